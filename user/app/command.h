@@ -1,0 +1,12 @@
+/* The subcommands. Each is defined in its own command_NAME.c and listed in main.c. */
+#pragma once
+
+#include "base/error.h"
+
+struct command {
+	const char *name;
+	const char *summary; /* one line, for --help */
+	/* argv[0] is "plumbline NAME", for argp. `status` starts as 0, and counts only on success.
+	 */
+	struct error *(*run)(int argc, char **argv, int *status);
+};

@@ -1,0 +1,67 @@
+#include <argp.h>
+#include <errno.h>
+#include <string.h>
+
+#include "app/command.h"
+
+static const struct command *const commands[] = {
+	NULL,
+};
+
+static void print_help(FILE *out)
+{
+	fputs("Usage: plumbline COMMAND [OPTION...]\n"
+	      "Profile every thread on a Linux machine, with every stack to its root.\n\n",
+	      out);
+	for (const struct command *const *command = commands; *command; command++)
+		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+	fputs("\n`plumbline COMMAND --help` lists a command's options; `--version` prints ours.\n",
+	      out);
+}
+
+static const struct command *find_command(const char *name)
+{
+	const struct command *const *command = commands;
+
+	while (*command && strcmp((*command)->name, name) != 0)
+		command++;
+	return *command;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+	AUTO_FREE char *name = xasprintf("plumbline %s", command->name);
+	int status = 0;
+
+	argv[0] = name;
+	argp_err_exit_status = STATUS_USAGE;
+	struct error *error = command->run(argc, argv, &status);
+
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = error_errno(errno, "cannot write to standard output");
+	return error ? error_report(error) : status;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2) {
+		print_help(stderr);
+		return STATUS_USAGE;
+	}
+	const char *word = argv[1];
+
+	if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+		print_help(stdout);
+		return 0;
+	}
+	if (strcmp(word, "--version") == 0 || strcmp(word, "-V") == 0) {
+		puts("plumbline " PLUMBLINE_VERSION);
+		return 0;
+	}
+	const struct command *command = find_command(word);
+
+	if (!command)
+		return error_report(
+			error_usage("unknown command '%s'; `plumbline --help` lists them", word));
+	return run(command, argc - 1, argv + 1);
+}

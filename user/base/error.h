@@ -1,0 +1,50 @@
+/*
+ * Errors and warnings.
+ *
+ * A function that can fail returns `struct error *`: NULL for success, else an error that the
+ * caller owns. A message says what failed, on what, why, and what to do next.
+ */
+#pragma once
+
+#include "base/memory.h"
+
+enum exit_status {
+	STATUS_FAILURE = 1,
+	STATUS_USAGE = 2,
+	STATUS_CANNOT_EXECUTE = 126,
+	STATUS_NOT_FOUND = 127,
+};
+
+struct error {
+	char *message;
+	int errno_value; /* 0 unless made by error_errno() */
+	enum exit_status status;
+};
+
+#define MAKES_ERROR __attribute__((returns_nonnull, warn_unused_result))
+
+struct error *error_new(const char *format, ...) PRINTF_LIKE(1) MAKES_ERROR;
+/* A mistake in the command line or in a configuration file. */
+struct error *error_usage(const char *format, ...) PRINTF_LIKE(1) MAKES_ERROR;
+/* "MESSAGE: strerror(errno_value)". */
+struct error *error_errno(int errno_value, const char *format, ...) PRINTF_LIKE(2) MAKES_ERROR;
+/* Puts "CONTEXT: " before the message. NULL stays NULL. */
+struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+/* Puts "; REMEDY" after the message. NULL stays NULL. */
+struct error *error_advise(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+void error_destroy(struct error *error);
+DEFINE_CLEANUP(struct error *, error_destroy)
+
+/* Prints the error to stderr, destroys it, and returns the exit status that it stands for. */
+int error_report(struct error *error);
+/* Prints the error, if any, as a warning, and destroys it. */
+void error_warn(struct error *error);
+/* Prints one line to stderr. Control characters in it are shown, not obeyed. */
+void warning(const char *format, ...) PRINTF_LIKE(1);
+
+#define TRY(call)                               \
+	do {                                    \
+		struct error *failed_ = (call); \
+		if (failed_)                    \
+			return failed_;         \
+	} while (0)

@@ -1,0 +1,48 @@
+#include "base/memory.h"
+
+#include <string.h>
+
+static void *or_exit(void *allocation)
+{
+	if (allocation)
+		return allocation;
+	fputs("plumbline: out of memory; raise the memory limit, or record or load less\n", stderr);
+	_exit(1);
+}
+
+void *xcalloc(size_t count, size_t size_bytes)
+{
+	return or_exit(calloc(count ?: 1, size_bytes ?: 1));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size_bytes)
+{
+	return or_exit(reallocarray(old, count ?: 1, size_bytes ?: 1));
+}
+
+char *xstrdup(const char *text)
+{
+	return or_exit(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+	return or_exit(strndup(text, length));
+}
+
+char *xvasprintf(const char *format, va_list arguments)
+{
+	char *text;
+
+	return or_exit(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	char *text = xvasprintf(format, arguments);
+	va_end(arguments);
+	return text;
+}
