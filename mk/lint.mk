@@ -1,0 +1,26 @@
+# Linters and type checkers. `make lint FILES='a.c b.py'` checks only those; `make format` fixes.
+
+FILES ?= $(sort $(shell find user arch bpf include tests scripts .ci -type f))
+LINT_C := $(filter %.c %.h %.cc,$(FILES))
+LINT_PYTHON := $(filter %.py,$(FILES))
+LINT_TYPED_PYTHON := $(filter scripts/% tests/bench/%,$(LINT_PYTHON))
+LINT_SHELL := $(filter %.sh .ci/run,$(FILES))
+TIDY := $(addprefix tidy/,$(filter %.c %.cc,$(FILES)))
+TIDY_FLAGS = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS)
+
+.PHONY: lint format $(TIDY)
+
+tidy/%.cc: TIDY_FLAGS = -std=gnu++17 -Iinclude
+
+$(TIDY): tidy/%:
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>/dev/null
+
+lint: $(TIDY)
+	$(if $(LINT_C),@clang-format --dry-run -Werror $(LINT_C))
+	$(if $(LINT_PYTHON),@$(PYTHON) -m flake8 --max-line-length 100 $(LINT_PYTHON))
+	$(if $(LINT_TYPED_PYTHON),@$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(LINT_TYPED_PYTHON))
+	$(if $(LINT_SHELL),@shellcheck $(LINT_SHELL))
+	@$(PYTHON) scripts/check_layers.py
+
+format:
+	@clang-format -i $(LINT_C)

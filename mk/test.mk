@@ -1,0 +1,34 @@
+# Tests. `make test` runs all that need no guest; TESTS='-k name' passes options to pytest.
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
+UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
+TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+PYTEST = $(PYTHON) -B -m pytest
+
+.PHONY: test test-tools unit-programs sanitized
+
+$(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
+	@rm -f $@
+	@$(AR) rcsT $@ $^
+
+$(UNIT_PROGRAMS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
+	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+unit-programs: $(UNIT_PROGRAMS)
+test-tools: $(TEST_TOOLS)
+
+# The program and its unit tests again, built by clang with ASan and UBSan.
+sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' \
+		all unit-programs
+
+$(BUILD)/node/installed: tests/package.json
+	@mkdir -p $(@D)
+	cp $< $(@D)
+	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --loglevel=error
+	@touch $@
+
+test: all test-tools sanitized $(BUILD)/node/installed
+	$(PYTEST) tests/unit tests/live $(TESTS)
