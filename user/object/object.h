@@ -1,0 +1,81 @@
+/*
+ * One ELF file, or ELF image such as the vDSO, held in memory so that it outlives its path.
+ *
+ * An object is reference-counted, holds no descriptor, and never changes, so any thread may read
+ * it. Its bytes are untrusted. If the file is truncated meanwhile, they read as zeros.
+ *
+ * A *relative address* is an ELF virtual address minus that of the first loadable segment.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/reader.h"
+
+enum {
+	BUILD_ID_LIMIT_BYTES = 32
+};
+
+struct build_id {
+	uint8_t size; /* 0 if there is none */
+	uint8_t bytes[BUILD_ID_LIMIT_BYTES];
+};
+
+struct object_segment {
+	uint64_t relative_address;
+	uint64_t memory_size;
+	uint64_t file_offset;
+	struct bytes bytes;
+	bool is_executable;
+	bool is_writable;
+};
+
+struct object_section {
+	uint64_t relative_address;
+	struct bytes bytes; /* as stored: see `is_compressed` */
+	bool is_compressed;
+};
+
+struct object {
+	uint64_t serial; /* never given to another object, so safe as a cache key */
+	char *path;	 /* as the process that mapped it saw it */
+	struct bytes file;
+	struct build_id build_id;
+	uint64_t content_hash; /* the identity of a file that has no build id, else 0 */
+	uint16_t elf_machine;
+	bool is_64_bit;
+	uint64_t base_virtual_address;	 /* of the first loadable segment */
+	uint64_t entry_relative_address; /* 0 if there is none */
+	struct object_segment *segments; /* the loadable ones */
+	size_t segment_count;
+	struct object_section eh_frame_hdr; /* from the program headers; empty if there is none */
+};
+
+/* Maps the regular file open at `fd`, which the caller keeps. */
+struct error *object_open(int fd, const char *path, struct object **out);
+/* Copies an image that is in memory. */
+struct error *object_from_memory(struct bytes image, const char *path, struct object **out);
+/* This kernel's vDSO, taken from our own address space and named "[vdso]". */
+struct error *object_open_vdso(struct object **out);
+struct object *object_ref(struct object *object);
+void object_unref(struct object *object);
+DEFINE_CLEANUP(struct object *, object_unref)
+/* Whether the caller holds the only reference. */
+bool object_is_unshared(const struct object *object);
+
+/* False once the file has been truncated or rewritten in place: its bytes then mean nothing. */
+bool object_is_intact(const struct object *object);
+/* Gives back the memory of the pages read so far. They are read again when needed. */
+void object_release_pages(const struct object *object);
+
+bool object_find_section(const struct object *object, const char *name, struct object_section *out);
+/* The segment whose file bytes hold an address, or NULL. */
+const struct object_segment *object_segment_at(const struct object *object,
+					       uint64_t relative_address);
+/* The bytes from an address to the end of its segment; empty if the file has none there. */
+struct bytes object_bytes_at(const struct object *object, uint64_t relative_address);
+/*
+ * For an executable mapping of `size_bytes` from `file_offset`, the relative address of its first
+ * byte. False if it overlaps no loadable segment.
+ */
+bool object_mapping_address(const struct object *object, uint64_t file_offset, uint64_t size_bytes,
+			    uint64_t *relative_address);

@@ -1,0 +1,79 @@
+/*
+ * Names for addresses. A symbolizer belongs to one thread at a time. Damage in a file costs only
+ * that file's detail, with one warning, so nothing here returns an error.
+ */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "base/vec.h"
+#include "object/object.h"
+
+enum symbol_detail {
+	SYMBOL_DETAIL_ADDRESSES,
+	SYMBOL_DETAIL_FUNCTIONS,
+	SYMBOL_DETAIL_LINES, /* inline frames, files and lines */
+};
+
+struct symbolizer_options {
+	enum symbol_detail detail;
+	const struct string_vec *directories; /* searched for debug files; may be NULL */
+	bool use_debuginfod;
+	int64_t debuginfod_timeout_ns;
+	/* Once this is not zero, the remaining addresses get only what is quick. May be NULL. */
+	const volatile sig_atomic_t *hurry;
+};
+
+struct source_frame {
+	const char *function; /* demangled and qualified; never NULL */
+	const char *file;     /* the file that `line` is in, or NULL */
+	uint32_t line; /* of the instruction, or in an outer frame of the call; 0 if unknown */
+	uint32_t column;
+	uint32_t function_line; /* where the function is declared, if that is in `file` */
+};
+
+/* What is known of one address. */
+struct symbol_info {
+	/* The machine-level function: a symbol, or `fun_<start>`. NULL if its bounds are unknown.
+	 */
+	const char *symbol;
+	uint64_t symbol_relative_address;
+	uint64_t symbol_size_bytes;	   /* 0 if unknown */
+	bool is_named;			   /* false for `fun_<start>` and `0x<address>` */
+	const struct source_frame *frames; /* outermost first, then those inlined; at least one */
+	size_t frame_count;
+};
+
+/* Receives the result for addresses[index]. `info` and its strings last only for the call. */
+typedef void symbol_visitor(void *context, size_t index, const struct symbol_info *info);
+
+struct symbolizer;
+
+/* The options' pointers must outlive the symbolizer. */
+struct symbolizer *symbolizer_create(const struct symbolizer_options *options);
+void symbolizer_destroy(struct symbolizer *symbolizer);
+DEFINE_CLEANUP(struct symbolizer *, symbolizer_destroy)
+
+/*
+ * Visits each of `count` ascending relative addresses once, in order, and keeps nothing of the
+ * object afterwards. Returns the path of the separate debug file used, for the caller to free, or
+ * NULL.
+ */
+char *symbolizer_resolve(struct symbolizer *symbolizer, struct object *object,
+			 const uint64_t *addresses, size_t count, symbol_visitor *visit,
+			 void *context);
+
+/* The kernel proper, one of its modules, or its BPF programs. */
+struct kernel_image {
+	const char *name;	       /* "[kernel.kallsyms]", "[ext4]", "[bpf]" */
+	uint64_t base_runtime_address; /* relative addresses count from here, and stay below 2^31 */
+	struct build_id build_id;
+};
+
+typedef void kernel_symbol_visitor(void *context, size_t index, const struct kernel_image *image,
+				   const struct symbol_info *info);
+
+/* The same for ascending runtime addresses in the running kernel. */
+void symbolizer_resolve_kernel(struct symbolizer *symbolizer, const uint64_t *addresses,
+			       size_t count, kernel_symbol_visitor *visit, void *context);

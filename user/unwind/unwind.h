@@ -1,0 +1,82 @@
+/*
+ * The stack walk: from registers, copied stack bytes and an address space to frames, and the reason
+ * why it stopped. It guesses no frame. An unwinder caches rules across processes, and belongs to
+ * one thread.
+ */
+#pragma once
+
+#include "object/object.h"
+#include "plumbline/arch.h"
+
+/* Why a walk ended. */
+enum unwind_stop {
+	UNWIND_ROOT,	/* the stack is complete */
+	UNWIND_NO_RULE, /* no table covers the code, and analysis proved nothing */
+	UNWIND_BAD_TABLE,
+	UNWIND_UNREADABLE_FILE,
+	UNWIND_UNMAPPED_CODE,
+	UNWIND_STACK_CUT, /* the walk needs bytes beyond those copied */
+	UNWIND_ABSENT_PAGE,
+	UNWIND_LOST_REGISTER,
+	UNWIND_BAD_RETURN_ADDRESS,
+	UNWIND_NO_PROGRESS,
+	UNWIND_TOO_DEEP,
+	UNWIND_NOT_CAPTURED, /* never from a walk: the kernel sent no stack */
+	UNWIND_STOP_COUNT,
+};
+
+/* The REASON of `[incomplete stack: REASON]`. */
+const char *unwind_stop_text(enum unwind_stop stop);
+
+enum {
+	STACK_SEGMENT_LIMIT = 8
+};
+
+/* A run of copied stack bytes. Absent pages fall between two runs. */
+struct stack_segment {
+	uint64_t runtime_address;
+	struct bytes bytes;
+};
+
+/* One executable mapping. */
+struct code_region {
+	uint64_t start, end;   /* runtime addresses */
+	uint64_t bias;	       /* runtime address minus relative address */
+	struct object *object; /* NULL for generated code, and for a file that cannot be read */
+	bool is_generated;     /* anonymous memory, as JIT compilers use */
+	uint32_t module;       /* the owner's number for the file; the walk only passes it on */
+};
+
+struct unwind_input {
+	const struct registers *registers;
+	struct stack_segment segments[STACK_SEGMENT_LIMIT];
+	size_t segment_count;
+	const struct code_region *regions; /* sorted and disjoint */
+	size_t region_count;
+	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
+	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
+	bool is_32_bit;
+	bool in_system_call; /* the pc follows a system call instruction */
+};
+
+struct unwind_frame {
+	/* The interrupted pc, or a return address minus one: either way, inside the instruction. */
+	uint64_t runtime_address;
+	uint64_t stack_pointer;
+	const struct code_region *region; /* NULL only for a first frame in unmapped code */
+};
+
+struct unwind_result {
+	const struct unwind_frame *frames; /* innermost first; valid until the next walk */
+	size_t frame_count;
+	enum unwind_stop stop;
+};
+
+struct unwinder;
+
+struct unwinder *unwinder_create(const struct arch *arch);
+void unwinder_destroy(struct unwinder *unwinder);
+DEFINE_CLEANUP(struct unwinder *, unwinder_destroy)
+struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input);
+/* Frees what is cached for an object that will not be walked through again. */
+void unwinder_forget(struct unwinder *unwinder, const struct object *object);
