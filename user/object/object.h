@@ -2,7 +2,8 @@
  * One ELF file, or ELF image such as the vDSO, held in memory so that it outlives its path.
  *
  * An object is reference-counted, holds no descriptor, and never changes, so any thread may read
- * it. Its bytes are untrusted. If the file is truncated meanwhile, they read as zeros.
+ * it. Its bytes are untrusted. If the file is truncated meanwhile, they read as zeros: this takes a
+ * SIGBUS handler, so a thread that reads objects must not block that signal.
  *
  * A *relative address* is an ELF virtual address minus that of the first loadable segment.
  */
@@ -33,6 +34,13 @@ struct object_section {
 	uint64_t relative_address;
 	struct bytes bytes; /* as stored: see `is_compressed` */
 	bool is_compressed;
+	bool is_executable;
+	const char *name;
+	uint32_t type;
+	uint32_t link;	      /* the number of a related section */
+	uint64_t memory_size; /* known even where a debug file leaves the bytes out */
+	uint64_t entry_size;
+	uint64_t alignment;
 };
 
 struct object {
@@ -49,6 +57,14 @@ struct object {
 	size_t segment_count;
 	struct object_section eh_frame_hdr; /* from the program headers; empty if there is none */
 };
+
+static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+/* An id that is too long loses its end. */
+struct build_id build_id_from_bytes(struct bytes bytes);
 
 /* Maps the regular file open at `fd`, which the caller keeps. */
 struct error *object_open(int fd, const char *path, struct object **out);
@@ -67,6 +83,9 @@ bool object_is_intact(const struct object *object);
 /* Gives back the memory of the pages read so far. They are read again when needed. */
 void object_release_pages(const struct object *object);
 
+/* Section number `index`. False past the last one, so that a loop can visit them all. */
+bool object_section_at(const struct object *object, uint32_t index, struct object_section *out);
+/* The first section with this name that has bytes in the file. */
 bool object_find_section(const struct object *object, const char *name, struct object_section *out);
 /* The segment whose file bytes hold an address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object,

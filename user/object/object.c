@@ -1,0 +1,346 @@
+#include "object/object.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+
+#include "base/table.h"
+#include "object/elf_records.h"
+#include "object/file_map.h"
+
+enum {
+	HEAD_BYTES = 4096,
+	/* A larger file with no build id is told from others by samples and its modification time.
+	 */
+	WHOLE_HASH_LIMIT_BYTES = 8 << 20,
+	HASH_SAMPLES = 32,
+};
+
+struct owned_object {
+	struct object object;
+	atomic_size_t references;
+	struct file_map map;
+	struct bytes build_id_note;
+	uint64_t fingerprint; /* of the bytes as they were when opened */
+	Elf64_Ehdr header;
+};
+
+static struct owned_object *owned(const struct object *object)
+{
+	return (struct owned_object *)object;
+}
+
+struct build_id build_id_from_bytes(struct bytes bytes)
+{
+	struct build_id id = { .size = MIN(bytes.size, BUILD_ID_LIMIT_BYTES) };
+
+	if (id.size)
+		memcpy(id.bytes, bytes.data, id.size);
+	return id;
+}
+
+static uint64_t hash_more(uint64_t hash, const void *bytes, size_t size_bytes)
+{
+	uint64_t pair[] = { hash, hash_bytes(bytes, size_bytes) };
+
+	return hash_bytes(pair, sizeof(pair));
+}
+
+/* Hashes as little as will change when another program is written over the file. */
+static uint64_t fingerprint(const struct owned_object *self)
+{
+	struct bytes file = self->object.file, note = self->build_id_note;
+	uint64_t hash = hash_bytes(file.data, MIN(file.size, HEAD_BYTES));
+
+	if (note.size)
+		return hash_more(hash, note.data, note.size);
+	if (file.size <= WHOLE_HASH_LIMIT_BYTES)
+		return hash_bytes(file.data, file.size);
+	for (size_t i = 1; i <= HASH_SAMPLES; i++)
+		hash = hash_more(hash, file.data + file.size / HASH_SAMPLES * i - HEAD_BYTES,
+				 HEAD_BYTES);
+	return hash;
+}
+
+static Elf64_Shdr section_header(const struct owned_object *self, uint64_t index)
+{
+	struct reader reader = reader_at(self->object.file, self->header.e_shoff);
+
+	reader_take(&reader, index * self->header.e_shentsize);
+	return elf_read_section(&reader, self->object.is_64_bit);
+}
+
+static struct bytes section_bytes(const struct object *object, const Elf64_Shdr *header)
+{
+	return bytes_slice(object->file, header->sh_offset,
+			   header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
+}
+
+bool object_section_at(const struct object *object, uint32_t index, struct object_section *out)
+{
+	const struct owned_object *self = owned(object);
+	const Elf64_Ehdr *elf = &self->header;
+	Elf64_Shdr header, names;
+
+	/* Numbers too large for the file's header are kept in section 0. */
+	if (!elf->e_shoff || elf->e_shentsize < sizeof(Elf32_Shdr) ||
+	    index >= object->file.size / elf->e_shentsize ||
+	    index >= (elf->e_shnum ?: section_header(self, 0).sh_size))
+		return false;
+	names = section_header(self, elf->e_shstrndx == SHN_XINDEX ? section_header(self, 0).sh_link
+								   : elf->e_shstrndx);
+	header = section_header(self, index);
+	*out = (struct object_section){
+		.relative_address = header.sh_addr - object->base_virtual_address,
+		.bytes = section_bytes(object, &header),
+		.is_compressed = header.sh_flags & SHF_COMPRESSED,
+		.is_executable = header.sh_flags & SHF_EXECINSTR,
+		.name = elf_string(section_bytes(object, &names), header.sh_name),
+		.type = header.sh_type,
+		.link = header.sh_link,
+		.memory_size = header.sh_size,
+		.entry_size = header.sh_entsize,
+		.alignment = header.sh_addralign,
+	};
+	return true;
+}
+
+bool object_find_section(const struct object *object, const char *name, struct object_section *out)
+{
+	for (uint32_t index = 1; object_section_at(object, index, out); index++) {
+		if (out->bytes.size && strcmp(out->name, name) == 0)
+			return true;
+	}
+	*out = (struct object_section){ 0 };
+	return false;
+}
+
+static void look_for_build_id(struct owned_object *self, struct bytes notes, uint64_t alignment)
+{
+	if (!self->build_id_note.size)
+		self->build_id_note = elf_find_note(notes, alignment, "GNU", NT_GNU_BUILD_ID);
+}
+
+static void read_segments(struct owned_object *self)
+{
+	struct object *object = &self->object;
+	VEC(struct object_segment) segments = { 0 };
+
+	for (uint64_t i = 0; i < self->header.e_phnum; i++) {
+		struct reader reader = reader_at(object->file, self->header.e_phoff);
+		Elf64_Phdr header;
+		struct bytes bytes;
+
+		reader_take(&reader, i * self->header.e_phentsize);
+		header = elf_read_segment(&reader, object->is_64_bit);
+		/* A file that was cut short keeps what it has. */
+		reader = reader_at(object->file, header.p_offset);
+		bytes = reader_take(&reader, MIN(header.p_filesz, reader_left(&reader)));
+		if (header.p_type == PT_NOTE)
+			look_for_build_id(self, bytes, header.p_align);
+		if (header.p_type == PT_GNU_EH_FRAME)
+			object->eh_frame_hdr = (struct object_section){ header.p_vaddr, bytes };
+		if (header.p_type != PT_LOAD)
+			continue;
+		if (!segments.count)
+			object->base_virtual_address = header.p_vaddr;
+		vec_push(&segments,
+			 (struct object_segment){
+				 .relative_address = header.p_vaddr - object->base_virtual_address,
+				 .memory_size = header.p_memsz,
+				 .file_offset = header.p_offset,
+				 .bytes = bytes,
+				 .is_executable = header.p_flags & PF_X,
+				 .is_writable = header.p_flags & PF_W,
+			 });
+	}
+	object->segments = segments.items;
+	object->segment_count = segments.count;
+	if (object->eh_frame_hdr.bytes.size)
+		object->eh_frame_hdr.relative_address -= object->base_virtual_address;
+}
+
+static struct error *parse(struct owned_object *self)
+{
+	struct object *object = &self->object;
+	struct reader reader = { .bytes = object->file };
+	struct object_section section;
+
+	if (object->file.size < EI_NIDENT || memcmp(object->file.data, ELFMAG, SELFMAG) != 0)
+		return error_new("it is not an ELF file");
+	if (object->file.data[EI_DATA] != ELFDATA2LSB)
+		return error_new("it is not little-endian");
+	object->is_64_bit = object->file.data[EI_CLASS] == ELFCLASS64;
+	self->header = elf_read_header(&reader, object->is_64_bit);
+	if (reader.failed)
+		return error_new("its ELF header is cut short");
+	object->elf_machine = self->header.e_machine;
+	read_segments(self);
+	if (self->header.e_entry)
+		object->entry_relative_address =
+			self->header.e_entry - object->base_virtual_address;
+
+	/* Some debug files, and Go's linker, leave the note out of every segment. */
+	for (uint32_t i = 1; !self->build_id_note.size && object_section_at(object, i, &section);
+	     i++) {
+		if (section.type == SHT_NOTE)
+			look_for_build_id(self, section.bytes, section.alignment);
+	}
+	object->build_id = build_id_from_bytes(self->build_id_note);
+	return NULL;
+}
+
+/* Takes over `map`. */
+static struct error *create(struct file_map map, const char *path, struct timespec modified,
+			    struct object **out)
+{
+	static atomic_uint_least64_t last_serial;
+	struct owned_object *self = xcalloc(1, sizeof(*self));
+	CLEANUP(object_unrefp) struct object *object = &self->object;
+
+	self->references = 1;
+	self->map = map;
+	object->serial = ++last_serial;
+	object->path = xstrdup(path);
+	object->file = map.bytes;
+	TRY(error_wrap(parse(self), "%s", path));
+	self->fingerprint = fingerprint(self);
+	if (!object->build_id.size)
+		object->content_hash =
+			(object->file.size <= WHOLE_HASH_LIMIT_BYTES
+				 ? self->fingerprint
+				 : hash_more(self->fingerprint, &modified, sizeof(modified))) |
+			1;
+	*out = TAKE(object);
+	return NULL;
+}
+
+struct error *object_open(int fd, const char *path, struct object **out)
+{
+	struct file_map map;
+	struct stat status;
+
+	if (fstat(fd, &status) != 0)
+		return error_errno(errno, "%s", path);
+	if (!S_ISREG(status.st_mode))
+		return error_new("%s: it is not a regular file", path);
+	TRY(error_wrap(file_map_init(&map, fd, &status), "%s", path));
+	return create(map, path, status.st_mtim, out);
+}
+
+struct error *object_from_memory(struct bytes image, const char *path, struct object **out)
+{
+	struct file_map map;
+
+	file_map_init_copy(&map, image);
+	return create(map, path, (struct timespec){ 0 }, out);
+}
+
+struct error *object_open_vdso(struct object **out)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct bytes image = { (const uint8_t *)header };
+
+	if (!header)
+		return error_new("this kernel maps no vDSO");
+	/* The section headers come last. */
+	image.size = header->e_shoff + header->e_shnum * header->e_shentsize;
+	return object_from_memory(image, "[vdso]", out);
+}
+
+struct object *object_ref(struct object *object)
+{
+	owned(object)->references++;
+	return object;
+}
+
+void object_unref(struct object *object)
+{
+	if (!object || --owned(object)->references)
+		return;
+	file_map_deinit(&owned(object)->map);
+	free(object->segments);
+	free(object->path);
+	free(object);
+}
+
+bool object_is_unshared(const struct object *object)
+{
+	return owned(object)->references == 1;
+}
+
+bool object_is_intact(const struct object *object)
+{
+	const struct owned_object *self = owned(object);
+
+	if (!self->map.guard)
+		return true;
+	/* If the file has shrunk, reading its last byte makes the map fault. */
+	(void)*(const volatile uint8_t *)&object->file.data[object->file.size - 1];
+	return fingerprint(self) == self->fingerprint && !file_map_has_faulted(&self->map);
+}
+
+void object_release_pages(const struct object *object)
+{
+	file_map_release_pages(&owned(object)->map);
+}
+
+const struct object_segment *object_segment_at(const struct object *object,
+					       uint64_t relative_address)
+{
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct object_segment *segment = &object->segments[i];
+
+		if (relative_address - segment->relative_address < segment->bytes.size)
+			return segment;
+	}
+	return NULL;
+}
+
+struct bytes object_bytes_at(const struct object *object, uint64_t relative_address)
+{
+	const struct object_segment *segment = object_segment_at(object, relative_address);
+	uint64_t offset;
+
+	if (!segment)
+		return (struct bytes){ 0 };
+	offset = relative_address - segment->relative_address;
+	return bytes_slice(segment->bytes, offset, segment->bytes.size - offset);
+}
+
+/*
+ * How likely it is that file bytes [start, end) were mapped for this segment; 0 if they cannot have
+ * been. Segments may share a page of the file, which is then mapped once for each, so overlap alone
+ * does not tell. A loader's mapping starts and ends on the pages where its segment does.
+ */
+static unsigned int mapping_fit(const struct object_segment *segment, uint64_t start, uint64_t end)
+{
+	uint64_t page_size = getpagesize();
+	uint64_t segment_start = segment->file_offset;
+	uint64_t segment_end = segment_start + segment->bytes.size;
+
+	if (!segment->bytes.size || segment_end <= start || segment_start >= end)
+		return 0;
+	return 1 + 16 * segment->is_executable + 8 * (segment_start < start + page_size) +
+	       4 * (segment_start / page_size == start / page_size) +
+	       2 * ((segment_end - 1) / page_size == (end - 1) / page_size);
+}
+
+bool object_mapping_address(const struct object *object, uint64_t file_offset, uint64_t size_bytes,
+			    uint64_t *relative_address)
+{
+	unsigned int best_fit = 0;
+
+	for (size_t i = 0; i < object->segment_count; i++) {
+		const struct object_segment *segment = &object->segments[i];
+		unsigned int fit = mapping_fit(segment, file_offset, file_offset + size_bytes);
+
+		if (fit > best_fit) {
+			best_fit = fit;
+			*relative_address =
+				segment->relative_address + file_offset - segment->file_offset;
+		}
+	}
+	return best_fit;
+}
