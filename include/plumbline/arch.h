@@ -24,10 +24,24 @@ struct code_view {
 				uint64_t *end);
 };
 
+/* The `size` executable bytes at `address`, or NULL if there are fewer. */
+static inline const uint8_t *code_view_bytes(const struct code_view *view, uint64_t address,
+					     size_t size)
+{
+	size_t available = 0;
+	const uint8_t *bytes = view->bytes_at(view, address, &available);
+
+	return available >= size ? bytes : NULL;
+}
+
 /* Working memory for instruction analysis, which allocates nothing itself. */
 struct analysis_scratch;
 struct analysis_scratch *analysis_scratch_create(void);
 void analysis_scratch_destroy(struct analysis_scratch *scratch);
+
+enum {
+	NO_REGISTER = 0xfe
+};
 
 struct arch {
 	const char *name; /* as `uname -m` prints it */
@@ -35,20 +49,41 @@ struct arch {
 	uint8_t register_count;
 	uint8_t stack_pointer;
 	uint8_t frame_pointer;
+	uint8_t link_register;	 /* NO_REGISTER where a call pushes its return address */
+	uint8_t result_register; /* of a system call */
+	uint8_t pc_dwarf_number;
+	uint8_t word_size;
 	uint32_t callee_saved; /* a bit for each register */
 
 	/*
 	 * Derives the rule at `address` from the instructions, in bounded time. `after_call` says
 	 * that it is a return address, not an interrupted pc. False if the code does not prove one
-	 * rule.
+	 * rule. NULL for a processor that has no analysis.
 	 */
 	bool (*analyze)(struct analysis_scratch *scratch, const struct code_view *code,
 			uint64_t address, bool after_call, struct rule *rule);
 	/* Whether a call instruction ends just before `address`. */
 	bool (*follows_call)(const struct code_view *code, uint64_t address);
+
+	/* The size of the system call instruction that ends just before `address`, or 0. */
+	size_t (*system_call_before)(const struct code_view *code, uint64_t address);
+	/* The rule in the trampoline that signal handlers return to. May be NULL. */
+	bool (*signal_rule)(const struct code_view *code, uint64_t address, struct rule *rule);
+	/* The rule in the procedure linkage table that starts at `table_address`. May be NULL. */
+	bool (*plt_rule)(const struct code_view *code, uint64_t table_address, uint64_t address,
+			 struct rule *rule);
+	/*
+	 * Whether `address` lies between a clone system call and the call of the new thread's first
+	 * function or, with `after_call`, just after that call. May be NULL.
+	 */
+	bool (*starts_thread)(const struct code_view *code, uint64_t address, bool after_call);
+	/* Whether the instructions at `address` point the frame pointer at a new frame record. */
+	bool (*sets_frame_pointer)(const struct code_view *code, uint64_t address);
 };
 
 extern const struct arch arch_x86_64, arch_aarch64;
+/* The 32-bit processes of an x86_64 machine. Registers have i386's DWARF numbers. */
+extern const struct arch arch_i386;
 
 /* NULL for a processor that is not supported. */
 const struct arch *arch_by_name(const char *name);

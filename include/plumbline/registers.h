@@ -25,6 +25,19 @@ enum {
 	X86_REGISTER_COUNT,
 };
 
+/* The kernel sends a 32-bit process's registers in the places of their 64-bit namesakes. */
+enum {
+	I386_EAX,
+	I386_ECX,
+	I386_EDX,
+	I386_EBX,
+	I386_ESP,
+	I386_EBP,
+	I386_ESI,
+	I386_EDI,
+	I386_REGISTER_COUNT,
+};
+
 enum {
 	ARM64_X0 = 0,
 	ARM64_FP = 29,

@@ -18,6 +18,9 @@ enum rule_kind {
 	RULE_UNDEFINED, /* it is lost; for the return address, this frame is the root */
 	RULE_VALUE,	/* base + offset */
 	RULE_LOAD,	/* the word at base + offset, plus addend */
+	/* Only from tables. The DWARF expression is `addend` bytes at `offset` in `expressions`. */
+	RULE_EXPRESSION,
+	RULE_LOAD_EXPRESSION, /* the word at the address that the expression yields */
 };
 
 struct rule_value {
@@ -27,9 +30,28 @@ struct rule_value {
 	int32_t addend;
 };
 
+/* How a function of Go's runtime moves from a goroutine's stack to its thread's. */
+enum rule_switch {
+	RULE_SWITCH_NONE,
+	RULE_SWITCH_KEEPS_FRAME,  /* its own frame stays behind, at the goroutine's saved sp */
+	RULE_SWITCH_SAVES_CALLER, /* the goroutine's saved registers are its caller's */
+};
+
 struct rule {
 	struct rule_value cfa;
 	struct rule_value return_address;
 	struct rule_value registers[REGISTER_LIMIT];
 	bool is_signal_frame; /* the caller was interrupted, so its pc is not a return address */
+	uint8_t stack_switch;
+	const uint8_t *expressions;
 };
+
+static inline struct rule_value rule_value_sum(uint8_t base, int32_t offset)
+{
+	return (struct rule_value){ .kind = RULE_VALUE, .base = base, .offset = offset };
+}
+
+static inline struct rule_value rule_value_load(uint8_t base, int32_t offset)
+{
+	return (struct rule_value){ .kind = RULE_LOAD, .base = base, .offset = offset };
+}

@@ -1,0 +1,14 @@
+/*
+ * Recognises the short, fixed pieces of aarch64 code that often have no unwind table: signal
+ * trampolines, linkage tables and thread starts. `struct arch` describes each function.
+ */
+#pragma once
+
+#include "plumbline/arch.h"
+
+size_t aarch64_system_call_before(const struct code_view *code, uint64_t address);
+bool aarch64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule);
+bool aarch64_plt_rule(const struct code_view *code, uint64_t table_address, uint64_t address,
+		      struct rule *rule);
+bool aarch64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);
+bool aarch64_sets_frame_pointer(const struct code_view *code, uint64_t address);

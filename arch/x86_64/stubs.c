@@ -1,0 +1,144 @@
+#include "x86_64/stubs.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define SYSCALL "\x0f\x05"
+#define MATCHES(code, address, text) matches(code, address, text, sizeof(text) - 1)
+
+static bool matches(const struct code_view *code, uint64_t address, const char *text, size_t size)
+{
+	const uint8_t *bytes = code_view_bytes(code, address, size);
+
+	return bytes && memcmp(bytes, text, size) == 0;
+}
+
+size_t x86_64_system_call_before(const struct code_view *code, uint64_t address)
+{
+	return MATCHES(code, address - 2, SYSCALL) ? 2 : 0;
+}
+
+/* "mov $__NR_rt_sigreturn, %rax; syscall", with either width of the first instruction. */
+static bool is_in_signal_trampoline(const struct code_view *code, uint64_t address)
+{
+#define WIDE "\x48\xc7\xc0\x0f\0\0\0" SYSCALL
+#define NARROW "\xb8\x0f\0\0\0" SYSCALL
+	return MATCHES(code, address, WIDE) || MATCHES(code, address - 7, WIDE) ||
+	       MATCHES(code, address, NARROW) || MATCHES(code, address - 5, NARROW);
+}
+
+bool x86_64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule)
+{
+	/* The stack pointer is at a ucontext, whose sigcontext holds these and then the pc. */
+	static const uint8_t saved[] = { X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13,
+					 X86_R14, X86_R15, X86_RDI, X86_RSI, X86_RBP, X86_RBX,
+					 X86_RDX, X86_RAX, X86_RCX, X86_RSP };
+	int32_t offset = 40;
+
+	if (!is_in_signal_trampoline(code, address))
+		return false;
+	*rule = (struct rule){ .is_signal_frame = true };
+	for (size_t i = 0; i < ARRAY_SIZE(saved); i++, offset += 8)
+		rule->registers[saved[i]] = rule_value_load(X86_RSP, offset);
+	rule->return_address = rule_value_load(X86_RSP, offset);
+	rule->cfa = rule->registers[X86_RSP];
+	return true;
+}
+
+/* All that GNU ld, gold, lld and mold put in a linkage table. */
+static const struct plt_instruction {
+	const char *opcode;
+	uint8_t size;
+	uint8_t pushed_bytes;
+} plt_instructions[] = {
+	{ "\xf3\x0f\x1e\xfa", 4, 0 }, /* endbr64 */
+	{ "\xff\x25", 6, 0 },	      /* jmp *slot(%rip) */
+	{ "\xf2\xff\x25", 7, 0 },     /* bnd jmp *slot(%rip) */
+	{ "\x68", 5, 8 },	      /* push $index */
+	{ "\xff\x35", 6, 8 },	      /* push slot(%rip) */
+	{ "\x41\x53", 2, 8 },	      /* push %r11 */
+	{ "\x41\xbb", 6, 0 },	      /* mov $index, %r11d */
+	{ "\x66\x90", 2, 0 },	      /* nop */
+};
+
+static const struct plt_instruction *plt_instruction_at(const struct code_view *code,
+							uint64_t address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(plt_instructions); i++) {
+		const char *opcode = plt_instructions[i].opcode;
+
+		if (matches(code, address, opcode, strlen(opcode)))
+			return &plt_instructions[i];
+	}
+	return NULL;
+}
+
+bool x86_64_plt_rule(const struct code_view *code, uint64_t table_address, uint64_t address,
+		     struct rule *rule)
+{
+	uint64_t next = address - (address - table_address) % 16;
+	/* The table's header is entered with a relocation's index already pushed. */
+	int32_t frame_size = MATCHES(code, next, "\xff\x35") ? 16 : 8;
+
+	while (next < address) {
+		const struct plt_instruction *instruction = plt_instruction_at(code, next);
+
+		if (!instruction)
+			return false;
+		frame_size += instruction->pushed_bytes;
+		next += instruction->size;
+	}
+	*rule = (struct rule){ .cfa = rule_value_sum(X86_RSP, frame_size),
+			       .return_address = rule_value_load(RULE_BASE_CFA, -8) };
+	return next == address;
+}
+
+static bool is_clone_system_call(const struct code_view *code, uint64_t address)
+{
+	if (!MATCHES(code, address, SYSCALL))
+		return false;
+	for (uint64_t at = address - 2; at != address - 48; at--)
+		if (MATCHES(code, at, "\xb8\x38\0\0\0") || MATCHES(code, at, "\xb0\x38") ||
+		    MATCHES(code, at, "\xb8\xb3\x01\0\0"))
+			return true;
+	return false;
+}
+
+/* The end of the first "call *%register" soon after `address`, or 0. */
+static uint64_t end_of_indirect_call(const struct code_view *code, uint64_t address)
+{
+	for (uint64_t at = address; at != address + 32; at++) {
+		const uint8_t *bytes = code_view_bytes(code, at, 2);
+
+		if (bytes && bytes[0] == 0xff && (bytes[1] & 0xf8) == 0xd0)
+			return at + 2;
+	}
+	return 0;
+}
+
+bool x86_64_starts_thread(const struct code_view *code, uint64_t address, bool after_call)
+{
+	enum {
+		REACH_BYTES = 32
+	};
+	const uint8_t *before = code_view_bytes(code, address - REACH_BYTES, REACH_BYTES);
+	const uint8_t *found = before ? memmem(before, REACH_BYTES, SYSCALL, 2) : NULL;
+
+	if (!found)
+		return false;
+	uint64_t system_call = address - REACH_BYTES + (found - before);
+	uint64_t end = end_of_indirect_call(code, system_call);
+
+	return (after_call ? address == end : address < end) &&
+	       is_clone_system_call(code, system_call);
+}
+
+/* "push %rbp; mov %rsp, %rbp", in both encodings, and the same for %ebp. */
+bool x86_64_sets_frame_pointer(const struct code_view *code, uint64_t address)
+{
+	return MATCHES(code, address, "\x55") &&
+	       (MATCHES(code, address + 1, "\x48\x89\xe5") ||
+		MATCHES(code, address + 1, "\x48\x8b\xec") ||
+		MATCHES(code, address + 1, "\x89\xe5") || MATCHES(code, address + 1, "\x8b\xec"));
+}
