@@ -83,8 +83,8 @@ void string_vec_free(struct string_vec *strings);
 	} while (0)
 
 /* `item` points at each item in turn. The vector must not grow meanwhile. */
-#define vec_for_each(item, vec)                         \
-	for (typeof((vec)->items)(item) = (vec)->items; \
+#define vec_for_each(item, vec)                            \
+	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 /* Empties any vector. Also a cleanup function: `CLEANUP(vec_free) VEC(int) numbers = { 0 };`. */
