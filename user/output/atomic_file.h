@@ -1,0 +1,21 @@
+/*
+ * A file of mode 0600 that appears whole or not at all. Until it is committed it has no name, so
+ * neither an error nor a kill leaves anything behind or harms the file that it is to replace.
+ * On a file system without O_TMPFILE, such as NFS, it has a hidden name, which a kill does leave.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct atomic_file {
+	int fd;
+	const char *path; /* borrowed */
+	char *directory;
+	char *temporary_path; /* NULL while the file has no name */
+};
+
+/* Refuses a path that names anything but a regular file. Call the deinit after a failure too. */
+struct error *atomic_file_init(struct atomic_file *file, const char *path);
+/* Puts the file in its place, unless `write_errno` says that writing to `fd` failed. */
+struct error *atomic_file_commit(struct atomic_file *file, int write_errno);
+void atomic_file_deinit(struct atomic_file *file);

@@ -1,0 +1,115 @@
+#include "output/sink.h"
+
+#include <errno.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+	GZIP_WINDOW_BITS = MAX_WBITS + 16,
+	MEMORY_LEVEL = 8,
+	FAST_LEVEL = 1,
+	SMALL_LEVEL = 6,
+};
+
+static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uInt size_bytes)
+{
+	return xcalloc(count, size_bytes);
+}
+
+void sink_init_file(struct sink *sink, int fd, enum compression compression)
+{
+	*sink = (struct sink){ .fd = fd, .buffer = xreallocarray(NULL, SINK_BUFFER_BYTES, 1) };
+	if (compression == COMPRESS_NONE)
+		return;
+	sink->gzip = xcalloc(1, sizeof(*sink->gzip));
+	sink->gzip->zalloc = zlib_allocate;
+	deflateInit2(sink->gzip, compression == COMPRESS_FAST ? FAST_LEVEL : SMALL_LEVEL,
+		     Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+}
+
+void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compression compression)
+{
+	sink_init_file(sink, -1, compression);
+	sink->memory = memory;
+}
+
+void sink_deinit(struct sink *sink)
+{
+	if (sink->gzip)
+		deflateEnd(sink->gzip);
+	free(sink->gzip);
+	free(sink->buffer);
+}
+
+static void deliver(struct sink *sink, const void *bytes, size_t size_bytes)
+{
+	if (sink->memory) {
+		vec_append(sink->memory, bytes, size_bytes);
+		return;
+	}
+	for (size_t done = 0; done < size_bytes && !sink->errno_value;) {
+		ssize_t written = write(sink->fd, (const char *)bytes + done, size_bytes - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			sink->errno_value = errno;
+	}
+}
+
+static void deliver_compressed(struct sink *sink, int zlib_flush)
+{
+	uint8_t compressed[SINK_BUFFER_BYTES];
+
+	sink->gzip->next_in = (const Bytef *)sink->buffer;
+	sink->gzip->avail_in = sink->buffered_bytes;
+	do {
+		sink->gzip->next_out = compressed;
+		sink->gzip->avail_out = sizeof(compressed);
+		deflate(sink->gzip, zlib_flush);
+		deliver(sink, compressed, sizeof(compressed) - sink->gzip->avail_out);
+	} while (!sink->gzip->avail_out);
+}
+
+static void empty_buffer(struct sink *sink, int zlib_flush)
+{
+	if (!sink->gzip)
+		deliver(sink, sink->buffer, sink->buffered_bytes);
+	else if (!sink->errno_value)
+		deliver_compressed(sink, zlib_flush);
+	sink->flushed_bytes += sink->buffered_bytes;
+	sink->buffered_bytes = 0;
+}
+
+void sink_flush(struct sink *sink)
+{
+	empty_buffer(sink, Z_NO_FLUSH);
+}
+
+int sink_finish(struct sink *sink)
+{
+	empty_buffer(sink, Z_FINISH);
+	return sink->errno_value;
+}
+
+void sink_write(struct sink *sink, const void *bytes, size_t size_bytes)
+{
+	for (size_t done = 0, part; done < size_bytes; done += part) {
+		part = size_bytes - done < SINK_BUFFER_BYTES ? size_bytes - done
+							     : SINK_BUFFER_BYTES;
+		sink_advance(sink,
+			     mempcpy(sink_reserve(sink, part), (const char *)bytes + done, part));
+	}
+}
+
+void sink_printf(struct sink *sink, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	AUTO_FREE char *text = xvasprintf(format, arguments);
+
+	va_end(arguments);
+	sink_puts(sink, text);
+}

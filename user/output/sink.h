@@ -1,0 +1,62 @@
+/*
+ * Where a writer's bytes go: a file or a vector, plain or as one gzip member.
+ *
+ * Failure is sticky: after a failed write the rest is dropped, and sink_finish() tells. The sink
+ * borrows its descriptor or vector.
+ */
+#pragma once
+
+#include "base/vec.h"
+
+enum compression {
+	COMPRESS_NONE,
+	COMPRESS_FAST,
+	COMPRESS_SMALL,
+};
+
+enum {
+	SINK_BUFFER_BYTES = 64 << 10
+};
+
+struct sink {
+	char *buffer;
+	size_t buffered_bytes, flushed_bytes;
+	int fd;
+	struct byte_vec *memory; /* used in place of `fd` if set */
+	struct z_stream_s *gzip;
+	int errno_value;
+};
+
+void sink_init_file(struct sink *sink, int fd, enum compression compression);
+void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compression compression);
+/* Delivers what is left. Yields 0, or the errno of the first failure; memory cannot fail. */
+int sink_finish(struct sink *sink);
+void sink_deinit(struct sink *sink);
+
+void sink_flush(struct sink *sink);
+void sink_write(struct sink *sink, const void *bytes, size_t size_bytes);
+void sink_printf(struct sink *sink, const char *format, ...) PRINTF_LIKE(2);
+
+static inline void sink_puts(struct sink *sink, const char *text)
+{
+	sink_write(sink, text, strlen(text));
+}
+
+/* Room for up to SINK_BUFFER_BYTES, to be filled in place. Pass the end to sink_advance(). */
+static inline char *sink_reserve(struct sink *sink, size_t size_bytes)
+{
+	if (sink->buffered_bytes + size_bytes > SINK_BUFFER_BYTES)
+		sink_flush(sink);
+	return sink->buffer + sink->buffered_bytes;
+}
+
+static inline void sink_advance(struct sink *sink, const char *end)
+{
+	sink->buffered_bytes = end - sink->buffer;
+}
+
+/* All that was written, before compression. */
+static inline size_t sink_size_bytes(const struct sink *sink)
+{
+	return sink->flushed_bytes + sink->buffered_bytes;
+}
