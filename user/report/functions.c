@@ -1,0 +1,213 @@
+#include "report/functions.h"
+
+/* The first column decides the order, and is not shown. */
+// clang-format off
+#define COST_COLUMNS \
+	{ NULL, NULL, COLUMN_INTEGER }, \
+	{ "self_samples", NULL, COLUMN_INTEGER }, \
+	{ "total_samples", NULL, COLUMN_INTEGER }, \
+	{ "self_ms", "Self", COLUMN_MS }, \
+	{ "self_share", "%", COLUMN_SHARE }, \
+	{ "total_ms", "Total", COLUMN_MS }, \
+	{ "total_share", "%", COLUMN_SHARE }
+// clang-format on
+
+static const struct column function_columns[] = {
+	COST_COLUMNS,
+	{ "library", "Library", COLUMN_TEXT },
+	{ "function", "Function", COLUMN_TEXT },
+};
+
+static const struct column line_columns[] = {
+	COST_COLUMNS,
+	{ "function", "Function", COLUMN_TEXT },
+	{ "file", NULL, COLUMN_TEXT },
+	{ "line", NULL, COLUMN_INTEGER },
+	{ NULL, "Line", COLUMN_TEXT },
+};
+
+static const struct column label_columns[] = {
+	COST_COLUMNS,
+	{ "wait_ms", "Waiting", COLUMN_MS },
+	{ "label", "Label", COLUMN_TEXT },
+};
+
+static const struct column neighbour_columns[] = {
+	{ "total_samples", NULL, COLUMN_INTEGER }, { "total_ms", "CPU", COLUMN_MS },
+	{ "total_share", "%", COLUMN_SHARE },	   { "wait_ms", "Waiting", COLUMN_MS },
+	{ "library", "Library", COLUMN_TEXT },	   { "function", "Function", COLUMN_TEXT },
+};
+
+/* Begins a row with the cells of COST_COLUMNS. */
+static void add_cost(struct sheet *sheet, const struct tally *tally, const struct cost *cost,
+		     bool by_total)
+{
+	uint64_t self = cost->self.cpu, total = cost->total.cpu;
+
+	sheet_add(sheet, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
+		  NUMBER(weight_to_ms(tally->profile, self)),
+		  NUMBER(share_of(self, tally->sum.cpu)),
+		  NUMBER(weight_to_ms(tally->profile, total)),
+		  NUMBER(share_of(total, tally->sum.cpu)));
+}
+
+static struct sheet list_functions(struct sheet sheet, const struct tally *tally, bool by_total,
+				   const bool *is_chosen)
+{
+	AUTO_FREE struct cost *costs =
+		tally_groups(tally, tally->function_of_stack, tally->functions.count);
+
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		if (is_chosen ? !is_chosen[i] : !(by_total ? costs[i].total : costs[i].self).cpu)
+			continue;
+		add_cost(&sheet, tally, &costs[i], by_total);
+		sheet_add(&sheet, TEXT(tally_function_library(tally, i)),
+			  TEXT(tally_function_name(tally, i)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}
+
+struct sheet functions_by_self(const struct tally *tally)
+{
+	return list_functions(SHEET_INIT("self", "Functions by self time", function_columns), tally,
+			      false, NULL);
+}
+
+struct sheet functions_by_total(const struct tally *tally)
+{
+	return list_functions(SHEET_INIT("total", "Functions by total time", function_columns),
+			      tally, true, NULL);
+}
+
+struct sheet chosen_functions(const struct tally *tally, const bool *is_chosen)
+{
+	return list_functions(SHEET_INIT("function", "Function", function_columns), tally, true,
+			      is_chosen);
+}
+
+/* For each stack, its longest start that ends in a label, or in anything else; or none. */
+static uint32_t *nearest_stacks(const struct profile *profile, bool of_labels)
+{
+	uint32_t *nearest = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		if ((last_frame(profile, stack)->category == CATEGORY_LABEL) == of_labels)
+			nearest[stack] = stack;
+		else
+			nearest[stack] = parent == NO_INDEX ? NO_INDEX : nearest[parent];
+	}
+	return nearest;
+}
+
+struct sheet time_by_label(const struct tally *tally)
+{
+	struct sheet sheet = SHEET_INIT("labels", "Time by label", label_columns);
+	AUTO_FREE uint32_t *labels = nearest_stacks(tally->profile, true);
+
+	for (uint32_t stack = 0; stack < tally->profile->stacks.count; stack++)
+		if (labels[stack] != NO_INDEX)
+			labels[stack] = tally->function_of_stack[labels[stack]];
+	AUTO_FREE struct cost *costs = tally_groups(tally, labels, tally->functions.count);
+
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		if (!costs[i].total.cpu && !costs[i].total.wait)
+			continue;
+		add_cost(&sheet, tally, &costs[i], false);
+		sheet_add(&sheet, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
+			  TEXT(tally_function_name(tally, i)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}
+
+/* A label between two functions does not hide the call. */
+static struct sheet list_neighbours(struct sheet sheet, const struct tally *tally,
+				    const bool *is_chosen, bool callers)
+{
+	const struct profile *profile = tally->profile;
+	AUTO_FREE uint32_t *code = nearest_stacks(profile, false);
+	AUTO_FREE uint32_t *neighbours = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		neighbours[stack] = NO_INDEX;
+		if (code[stack] != stack || parent == NO_INDEX || code[parent] == NO_INDEX)
+			continue;
+		uint32_t caller = tally->function_of_stack[code[parent]];
+		uint32_t callee = tally->function_of_stack[stack];
+
+		if (is_chosen[callers ? callee : caller])
+			neighbours[stack] = callers ? caller : callee;
+	}
+	AUTO_FREE struct cost *costs = tally_groups(tally, neighbours, tally->functions.count);
+
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		struct weight total = costs[i].total;
+
+		if (total.cpu || total.wait)
+			sheet_add(&sheet, NUMBER(total.cpu),
+				  NUMBER(weight_to_ms(profile, total.cpu)),
+				  NUMBER(share_of(total.cpu, tally->sum.cpu)),
+				  NUMBER(weight_to_ms(profile, total.wait)),
+				  TEXT(tally_function_library(tally, i)),
+				  TEXT(tally_function_name(tally, i)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}
+
+struct sheet callers_of(const struct tally *tally, const bool *is_chosen)
+{
+	return list_neighbours(SHEET_INIT("callers", "Callers", neighbour_columns), tally,
+			       is_chosen, true);
+}
+
+struct sheet callees_of(const struct tally *tally, const bool *is_chosen)
+{
+	return list_neighbours(SHEET_INIT("callees", "Callees", neighbour_columns), tally,
+			       is_chosen, false);
+}
+
+struct line {
+	uint32_t function;
+	uint32_t source;
+	uint32_t number;
+};
+
+struct sheet hot_lines(const struct tally *tally, const bool *is_chosen)
+{
+	const struct profile *profile = tally->profile;
+	struct sheet sheet = SHEET_INIT("lines", "Hot lines", line_columns);
+	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line, struct line);
+	AUTO_FREE uint32_t *line_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_frame *frame = last_frame(profile, stack);
+		struct line line = { tally->function_of_stack[stack],
+				     profile_func(profile, frame->func)->source, frame->line };
+		bool is_wanted = line.source != NO_INDEX && line.number &&
+				 (!is_chosen || is_chosen[line.function]);
+
+		line_of_stack[stack] = is_wanted ? table_intern(&lines, &line, NULL) : NO_INDEX;
+	}
+	AUTO_FREE struct cost *costs = tally_groups(tally, line_of_stack, lines.count);
+
+	for (uint32_t i = 0; i < lines.count; i++) {
+		const struct line *line = table_row(&lines, i);
+		const char *file =
+			profile_string(profile, profile_source(profile, line->source)->filename);
+
+		if (!(is_chosen ? costs[i].total : costs[i].self).cpu)
+			continue;
+		add_cost(&sheet, tally, &costs[i], is_chosen);
+		sheet_add(&sheet, TEXT(tally_function_name(tally, line->function)), TEXT(file),
+			  NUMBER(line->number),
+			  TEXT(sheet_format(&sheet, "%s:%u", file, line->number)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}

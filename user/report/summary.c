@@ -1,0 +1,171 @@
+#include "report/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "report/functions.h"
+
+/* Flaws that touch less of the profile than this are left to `report`. */
+#define NOTABLE_BREAK_SHARE 0.001
+#define NOTABLE_UNNAMED_SHARE 0.01
+#define BYTES_PER_MIB (1024.0 * 1024)
+
+enum {
+	FUNCTION_LIMIT = 5,
+	FLAW_LIMIT = 3,
+};
+
+static const char *plural(size_t count, const char *ending)
+{
+	return count == 1 ? "" : ending;
+}
+
+static void print_samples(const struct terminal *terminal, const struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	AUTO_FREE bool *is_counted = xcalloc(profile->processes.count, sizeof(bool));
+	size_t threads = 0, processes = 0;
+
+	vec_for_each(thread, &profile->threads) {
+		if (thread->is_cpu_track)
+			continue;
+		threads++;
+		processes += !is_counted[thread->process];
+		is_counted[thread->process] = true;
+	}
+	terminal_say(
+		terminal,
+		"%" PRIu64 " sample%s (%s of CPU) in %s, from %zu thread%s of %zu process%s.",
+		tally->sum.cpu, plural(tally->sum.cpu, "s"),
+		number_text(COLUMN_MS, weight_to_ms(profile, tally->sum.cpu)).text,
+		number_text(COLUMN_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
+		threads, plural(threads, "s"), processes, plural(processes, "es"));
+}
+
+static void print_completeness(const struct terminal *terminal, struct weight complete,
+			       struct weight all)
+{
+	struct number_text cpu = number_text(COLUMN_SHARE, share_of(complete.cpu, all.cpu));
+	struct number_text wait = number_text(COLUMN_SHARE, share_of(complete.wait, all.wait));
+
+	if (all.cpu && all.wait)
+		terminal_say(terminal, "Complete stacks: %s on a CPU, %s of waits.", cpu.text,
+			     wait.text);
+	else if (all.cpu)
+		terminal_say(terminal, "Complete stacks: %s.", cpu.text);
+	else if (all.wait)
+		terminal_say(terminal, "Complete stacks: %s of waits.", wait.text);
+}
+
+static void print_losses(const struct terminal *terminal, const struct profile *profile)
+{
+	/* Another recorder's profile does not say. */
+	double samples = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES);
+	double events = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS);
+	double unmarked = fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS);
+
+	if (samples > 0 || events > 0)
+		terminal_say(terminal, "Lost: %.0f samples and %.0f other events.",
+			     fmax(samples, 0), fmax(events, 0));
+	else if (samples == 0)
+		terminal_say(terminal, "Lost: nothing.");
+	if (unmarked > 0)
+		terminal_say(terminal,
+			     "%.0f waits came too fast to get markers; their time still counts.",
+			     unmarked);
+}
+
+void summary_print_totals(const struct terminal *terminal, const struct tally *tally,
+			  const struct quality *quality)
+{
+	double cpu_ms = fact_number(tally->profile, "Profiler cost", "CPU time");
+	double peak_bytes = fact_number(tally->profile, "Profiler cost", "Peak memory");
+
+	print_samples(terminal, tally);
+	print_completeness(terminal, quality->complete, tally->sum);
+	print_losses(terminal, tally->profile);
+	if (isfinite(cpu_ms) && isfinite(peak_bytes))
+		terminal_say(terminal, "The profiler used %s of CPU and %.0f MiB.",
+			     number_text(COLUMN_MS, cpu_ms).text, peak_bytes / BYTES_PER_MIB);
+}
+
+bool fact_is_advice(const struct profile *profile, const struct profile_fact *fact)
+{
+	return fact->text != NO_INDEX &&
+	       strcmp(profile_string(profile, fact->section), "Advice") == 0;
+}
+
+static bool is_notable_unnamed(const union cell *row)
+{
+	return row[UNNAMED_SELF_SHARE].number >= NOTABLE_UNNAMED_SHARE;
+}
+
+static bool is_notable_break(const union cell *row)
+{
+	return row[BREAK_CPU_SHARE].number >= NOTABLE_BREAK_SHARE ||
+	       row[BREAK_WAIT_SHARE].number >= NOTABLE_BREAK_SHARE;
+}
+
+static const char *symbol_remedy(const union cell *row)
+{
+	if (strcmp(row[UNNAMED_LIBRARY].text, UNNAMED_NO_FILE) == 0)
+		return "have its runtime write /tmp/perf-PID.map";
+	if (strcmp(row[UNNAMED_LIBRARY].text, "[kernel.kallsyms]") == 0)
+		return "record with CAP_SYSLOG, and with kernel.kptr_restrict below 2";
+	if (!row[UNNAMED_BUILD_ID].text)
+		return "record a build that is not stripped";
+	return "install its debug package, or record with --symbol-dir DIR or --debuginfod";
+}
+
+void summary_print_advice(const struct terminal *terminal, const struct profile *profile,
+			  const struct quality *quality)
+{
+	CLEANUP(string_vec_free) struct string_vec lines = { 0 };
+
+	for (size_t i = 0; i < sheet_row_count(&quality->unnamed) && i < FLAW_LIMIT; i++) {
+		const union cell *row = sheet_row(&quality->unnamed, i);
+
+		if (is_notable_unnamed(row))
+			vec_push(&lines, xasprintf("To name the code in %s, %s.",
+						   row[UNNAMED_LIBRARY].text, symbol_remedy(row)));
+	}
+	vec_for_each(fact, &profile->facts)
+		if (fact_is_advice(profile, fact))
+			vec_push(&lines, xstrdup(profile_string(profile, fact->text)));
+	if (lines.count)
+		fputc('\n', terminal->out);
+	vec_for_each(line, &lines)
+		terminal_say(terminal, "%s", *line);
+}
+
+static void print_flaws(const struct terminal *terminal, const struct sheet *all,
+			bool (*is_notable)(const union cell *))
+{
+	CLEANUP(sheet_deinit)
+	struct sheet shown = { all->key, all->title, all->columns, all->column_count };
+
+	for (size_t i = 0; i < sheet_row_count(all) && sheet_row_count(&shown) < FLAW_LIMIT; i++)
+		if (is_notable(sheet_row(all, i)))
+			vec_append(&shown.cells, sheet_row(all, i), all->column_count);
+	shown.omitted_rows = sheet_row_count(all) - sheet_row_count(&shown);
+	terminal_print_sheet(terminal, &shown);
+}
+
+void summary_print(FILE *out, const struct profile *profile)
+{
+	struct terminal terminal = terminal_at(out);
+	CLEANUP(tally_deinit) struct tally tally;
+	CLEANUP(quality_deinit) struct quality quality;
+
+	tally_init(&tally, profile);
+	quality_init(&quality, &tally);
+	CLEANUP(sheet_deinit) struct sheet functions = functions_by_self(&tally);
+
+	functions.title = "Hottest functions";
+	sheet_limit(&functions, FUNCTION_LIMIT);
+	summary_print_totals(&terminal, &tally, &quality);
+	terminal_print_sheet(&terminal, &functions);
+	print_flaws(&terminal, &quality.breaks, is_notable_break);
+	print_flaws(&terminal, &quality.unnamed, is_notable_unnamed);
+	summary_print_advice(&terminal, profile, &quality);
+}

@@ -1,0 +1,166 @@
+#include "report/tally.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static void find_functions(struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	AUTO_FREE uint32_t *function_of_func = xcalloc(profile->funcs.count, sizeof(uint32_t));
+
+	for (uint32_t i = 0; i < profile->funcs.count; i++) {
+		const struct profile_func *func = profile_func(profile, i);
+		struct function function = {
+			func->name,
+			func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name,
+		};
+
+		function_of_func[i] = table_intern(&tally->functions, &function, NULL);
+	}
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
+		tally->function_of_stack[stack] =
+			function_of_func[last_frame(profile, stack)->func];
+}
+
+/* Parents precede their children, so two passes do it, with no recursion however deep the tree. */
+static void order_depth_first(struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	AUTO_FREE uint32_t *next_child_place = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	uint32_t next_root_place = 0;
+
+	for (uint32_t stack = profile->stacks.count; stack--;) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		tally->subtree_sizes[stack]++;
+		if (parent != NO_INDEX)
+			tally->subtree_sizes[parent] += tally->subtree_sizes[stack];
+	}
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+		uint32_t *place = parent == NO_INDEX ? &next_root_place : &next_child_place[parent];
+
+		tally->depth_first[*place] = stack;
+		next_child_place[stack] = *place + 1;
+		*place += tally->subtree_sizes[stack];
+	}
+}
+
+void tally_init(struct tally *tally, const struct profile *profile)
+{
+	*tally = (struct tally){
+		.profile = profile,
+		.stacks = xcalloc(profile->stacks.count, sizeof(struct cost)),
+		.functions = TABLE_INIT(struct function, struct function),
+		.function_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)),
+		.depth_first = xcalloc(profile->stacks.count, sizeof(uint32_t)),
+		.subtree_sizes = xcalloc(profile->stacks.count, sizeof(uint32_t)),
+	};
+	find_functions(tally);
+	order_depth_first(tally);
+	tally_recount(tally, INT64_MIN, INT64_MAX);
+}
+
+void tally_deinit(struct tally *tally)
+{
+	free(tally->stacks);
+	table_deinit(&tally->functions);
+	free(tally->function_of_stack);
+	free(tally->depth_first);
+	free(tally->subtree_sizes);
+}
+
+struct weight sample_weight(const struct profile *profile, const struct profile_sample *sample)
+{
+	if (sample->stack == NO_INDEX)
+		return (struct weight){ 0 };
+	if (profile_stack_is_idle(profile, sample->stack))
+		return (struct weight){ .wait = sample->weight };
+	return (struct weight){ .cpu = sample->weight };
+}
+
+void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns)
+{
+	const struct profile *profile = tally->profile;
+
+	memset(tally->stacks, 0, profile->stacks.count * sizeof(*tally->stacks));
+	tally->sum = (struct weight){ 0 };
+	vec_for_each(thread, &profile->threads) {
+		if (thread->is_cpu_track)
+			continue;
+		vec_for_each(sample, &thread->samples)
+			if (sample->stack != NO_INDEX && sample->time_ns >= from_ns &&
+			    sample->time_ns < to_ns)
+				weight_add(&tally->stacks[sample->stack].self,
+					   sample_weight(profile, sample));
+	}
+	for (uint32_t stack = profile->stacks.count; stack--;) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+		struct cost *cost = &tally->stacks[stack];
+
+		weight_add(&cost->total, cost->self);
+		weight_add(parent == NO_INDEX ? &tally->sum : &tally->stacks[parent].total,
+			   cost->total);
+	}
+}
+
+struct cost *tally_groups(const struct tally *tally, const uint32_t *group_of_stack,
+			  uint32_t group_count)
+{
+	struct cost *costs = xcalloc(group_count, sizeof(*costs));
+	/* Where, in depth-first order, the subtree ends that the group's total last took in. */
+	AUTO_FREE uint32_t *counted_until = xcalloc(group_count, sizeof(uint32_t));
+
+	for (uint32_t place = 0; place < tally->profile->stacks.count; place++) {
+		uint32_t stack = tally->depth_first[place], group = group_of_stack[stack];
+
+		if (group == NO_INDEX)
+			continue;
+		weight_add(&costs[group].self, tally->stacks[stack].self);
+		if (place < counted_until[group])
+			continue;
+		weight_add(&costs[group].total, tally->stacks[stack].total);
+		counted_until[group] = place + tally->subtree_sizes[stack];
+	}
+	return costs;
+}
+
+static struct function function_at(const struct tally *tally, uint32_t function)
+{
+	if (function == NO_INDEX)
+		return (struct function){ NO_INDEX, NO_INDEX };
+	return *(const struct function *)table_row(&tally->functions, function);
+}
+
+const char *tally_function_name(const struct tally *tally, uint32_t function)
+{
+	return profile_string(tally->profile, function_at(tally, function).name);
+}
+
+const char *tally_function_library(const struct tally *tally, uint32_t function)
+{
+	return profile_string(tally->profile, function_at(tally, function).library);
+}
+
+static bool is_hex_after(const char *name, const char *prefix)
+{
+	if (!text_starts_with(name, prefix))
+		return false;
+	name += strlen(prefix);
+	return *name && !name[strspn(name, "0123456789abcdef")];
+}
+
+bool is_made_up_name(const char *name)
+{
+	return is_hex_after(name, "fun_") || is_hex_after(name, "0x");
+}
+
+double ns_to_ms(double ns)
+{
+	return ns / NS_PER_MS;
+}
+
+double weight_to_ms(const struct profile *profile, double weight)
+{
+	return ns_to_ms(weight * profile->interval_ns);
+}

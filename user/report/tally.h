@@ -1,0 +1,75 @@
+/*
+ * A profile's samples, added up by stack and by any grouping of stacks, in linear time. A tally
+ * borrows its profile, whose tables must not grow meanwhile.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* In sampling intervals. */
+struct weight {
+	uint64_t cpu, wait;
+};
+
+/* Of the samples that end in something, and of those that pass through it. */
+struct cost {
+	struct weight self, total;
+};
+
+/* Funcs with one name in one library are one function, whichever files their lines are in. */
+struct function {
+	string_id name;
+	string_id library; /* may be none */
+};
+
+struct tally {
+	const struct profile *profile;
+	struct weight sum;
+	struct cost *stacks;
+	struct table functions;
+	uint32_t *function_of_stack; /* that of the stack's last frame */
+	uint32_t *depth_first;	     /* every stack, each followed by its descendants */
+	uint32_t *subtree_sizes;
+};
+
+void tally_init(struct tally *tally, const struct profile *profile);
+void tally_deinit(struct tally *tally);
+/* Counts again, taking only the samples in [from_ns, to_ns). */
+void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns);
+
+/*
+ * The cost of each group, for the caller to free. A stack's group may be none. A sample counts once
+ * in a group's total, however often its stack passes through the group.
+ */
+struct cost *tally_groups(const struct tally *tally, const uint32_t *group_of_stack,
+			  uint32_t group_count);
+
+static inline void weight_add(struct weight *sum, struct weight more)
+{
+	sum->cpu += more.cpu;
+	sum->wait += more.wait;
+}
+
+/* Nothing for a row that has no stack. */
+struct weight sample_weight(const struct profile *profile, const struct profile_sample *sample);
+
+static inline const struct profile_frame *last_frame(const struct profile *profile, uint32_t stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
+/* These two give NULL for no function. */
+const char *tally_function_name(const struct tally *tally, uint32_t function);
+const char *tally_function_library(const struct tally *tally, uint32_t function);
+
+/* Whether a name was made up from an address, for code with no symbol. */
+bool is_made_up_name(const char *name);
+
+double ns_to_ms(double ns);
+double weight_to_ms(const struct profile *profile, double weight);
+
+/* Not finite if the whole is 0. */
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / whole : __builtin_nan("");
+}

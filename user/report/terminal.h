@@ -1,0 +1,24 @@
+/* Sheets and sentences as text that fits a terminal. Control characters are shown, not obeyed. */
+#pragma once
+
+#include "report/sheet.h"
+
+struct terminal {
+	FILE *out;
+	size_t width; /* in character cells; 0 for no limit */
+};
+
+/* As wide as the terminal at `out`; with no limit if `out` is a file or a pipe. */
+struct terminal terminal_at(FILE *out);
+
+/* One paragraph, broken at spaces. */
+void terminal_say(const struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
+/* A blank line, the title and the rows, with long texts cut in the middle. Nothing if no rows. */
+void terminal_print_sheet(const struct terminal *terminal, const struct sheet *sheet);
+
+struct number_text {
+	char text[32];
+};
+
+/* "12.5 ms", "+3.0%". In a call's arguments, `number_text(...).text` lasts for that call. */
+struct number_text number_text(enum column_kind kind, double number);
