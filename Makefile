@@ -14,7 +14,7 @@ DEFINES := -D_GNU_SOURCE -DPLUMBLINE_VERSION='"$(VERSION)"'
 HARDENING := -fstack-protector-strong -fPIE
 COMPILE = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK = -pie -Wl,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
-LIBS := -lbpf -ldw -lelf -lz -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
+LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
 	-lmicrohttpd -lcurl -ldebuginfod -lcap -lsystemd -lm -pthread
 
 SOURCES := $(sort $(shell find user arch -name '*.c'))

@@ -40,6 +40,13 @@ struct build_id build_id_from_bytes(struct bytes bytes)
 	return id;
 }
 
+void build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_BYTES])
+{
+	*text = '\0';
+	for (size_t i = 0; i < id->size; i++)
+		sprintf(text + 2 * i, "%02x", id->bytes[i]);
+}
+
 static uint64_t hash_more(uint64_t hash, const void *bytes, size_t size_bytes)
 {
 	uint64_t pair[] = { hash, hash_bytes(bytes, size_bytes) };
@@ -259,6 +266,8 @@ void object_unref(struct object *object)
 {
 	if (!object || --owned(object)->references)
 		return;
+	for (size_t i = 0; i < ATTACHED_FILE_COUNT; i++)
+		object_unref(object->attached[i]);
 	file_map_deinit(&owned(object)->map);
 	free(object->segments);
 	free(object->path);

@@ -13,7 +13,8 @@
 #include "base/reader.h"
 
 enum {
-	BUILD_ID_LIMIT_BYTES = 32
+	BUILD_ID_LIMIT_BYTES = 32,
+	BUILD_ID_TEXT_BYTES = 2 * BUILD_ID_LIMIT_BYTES + 1,
 };
 
 struct build_id {
@@ -43,6 +44,13 @@ struct object_section {
 	uint64_t alignment;
 };
 
+enum attached_file {
+	ATTACHED_DEBUG_FILE,
+	ATTACHED_SUPPLEMENT,
+	ATTACHED_PACKAGE,
+	ATTACHED_FILE_COUNT,
+};
+
 struct object {
 	uint64_t serial; /* never given to another object, so safe as a cache key */
 	char *path;	 /* as the process that mapped it saw it */
@@ -56,6 +64,7 @@ struct object {
 	struct object_segment *segments; /* the loadable ones */
 	size_t segment_count;
 	struct object_section eh_frame_hdr; /* from the program headers; empty if there is none */
+	struct object *attached[ATTACHED_FILE_COUNT]; /* see debug_files_attach() */
 };
 
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
@@ -65,8 +74,13 @@ static inline bool build_id_equal(const struct build_id *a, const struct build_i
 
 /* An id that is too long loses its end. */
 struct build_id build_id_from_bytes(struct bytes bytes);
+/* In lower-case hexadecimal. */
+void build_id_format(const struct build_id *id, char text[BUILD_ID_TEXT_BYTES]);
 
-/* Maps the regular file open at `fd`, which the caller keeps. */
+/*
+ * Maps the regular file open at `fd`, which the caller keeps. For a process with a root directory
+ * of its own, follow this with debug_files_attach() from object/debug_file.h.
+ */
 struct error *object_open(int fd, const char *path, struct object **out);
 /* Copies an image that is in memory. */
 struct error *object_from_memory(struct bytes image, const char *path, struct object **out);

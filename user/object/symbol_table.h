@@ -1,0 +1,36 @@
+/*
+ * The functions that ELF symbol tables name: one symbol for each, chosen among its aliases in a way
+ * that does not depend on their order. Labels inside a function are left out.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "object/object.h"
+
+struct symbol {
+	uint64_t relative_address;
+	uint64_t size_bytes; /* if `is_unsized`, the room before the next symbol */
+	const char *name;    /* as stored: mangled, perhaps with "@VERSION" */
+	uint32_t enclosing;  /* private */
+	uint8_t rank;	     /* private */
+	bool is_unsized;
+};
+
+/* Holds references to the files that its names point into. */
+struct symbol_table {
+	VEC(struct symbol) symbols; /* ascending */
+	VEC(struct object *) files;
+	/* If not, an unsized symbol's room may well hold functions that have no symbol. */
+	bool has_local_symbols;
+};
+
+/*
+ * Reads the object's tables, those of `debug_file` (which may be NULL), and failing those its
+ * MiniDebugInfo. The table is usable even after an error, which tells what it lacks.
+ */
+struct error *symbol_table_init(struct symbol_table *table, struct object *object,
+				struct object *debug_file);
+void symbol_table_deinit(struct symbol_table *table);
+
+/* The innermost symbol that holds the address, or NULL. */
+const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t relative_address);
