@@ -175,7 +175,7 @@ static int on_number(void *builder, const char *text, size_t length)
 	bool is_negative = text[0] == '-', in_fraction = false;
 	size_t at = is_negative;
 
-	for (; at < length && at <= EXACT_DIGITS - !in_fraction && (text[at] | ' ') != 'e'; at++) {
+	for (; at < length && at - in_fraction < EXACT_DIGITS && (text[at] | ' ') != 'e'; at++) {
 		if (text[at] == '.') {
 			in_fraction = true;
 			continue;
