@@ -3,8 +3,10 @@
 #include <elf.h>
 #include <string.h>
 
+#include "aarch64/analysis.h"
 #include "aarch64/stubs.h"
 #include "base/memory.h"
+#include "x86_64/analysis.h"
 #include "x86_64/stubs.h"
 
 #define BIT(number) (1U << (number))
@@ -21,6 +23,8 @@ const struct arch arch_x86_64 = {
 	.word_size = 8,
 	.callee_saved = BIT(X86_RBX) | BIT(X86_RBP) | BIT(X86_R12) | BIT(X86_R13) | BIT(X86_R14) |
 			BIT(X86_R15),
+	.analyze = x86_64_analyze,
+	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
 	.signal_rule = x86_64_signal_rule,
 	.plt_rule = x86_64_plt_rule,
@@ -55,6 +59,8 @@ const struct arch arch_aarch64 = {
 	.pc_dwarf_number = 32,
 	.word_size = 8,
 	.callee_saved = BIT(ARM64_FP + 1) - BIT(19), /* x19 to x29 */
+	.analyze = aarch64_analyze,
+	.follows_call = aarch64_follows_call,
 	.system_call_before = aarch64_system_call_before,
 	.signal_rule = aarch64_signal_rule,
 	.plt_rule = aarch64_plt_rule,

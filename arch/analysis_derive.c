@@ -1,0 +1,215 @@
+/*
+ * The way to a rule is forward, from the pc to an exit. Where there is none, or it is in doubt, an
+ * *anchor* serves: an earlier instruction that leads to the pc, and whose own caller is known,
+ * because it also leads to an exit or because it starts the function.
+ */
+#include "analysis_derive.h"
+
+#include <sys/param.h>
+
+#include "analysis_search.h"
+#include "base/memory.h"
+
+enum {
+	/* The bounds on work, in instructions looked at. */
+	FORWARD_FETCH_LIMIT = 50000,
+	ANCHOR_FETCH_LIMIT = 100000,
+	/* Anchors are sought in steps that start this short and grow, up to the limit. */
+	FIRST_STEP_BYTES = 256,
+	STEP_LIMIT_BYTES = 4096,
+	REACH_BYTES = 32768,
+	PROLOGUE_REACH_BYTES = 256,
+};
+
+struct analysis_scratch {
+	struct search search;
+	struct state at_goal;
+	struct blocks blocks;
+};
+
+struct analysis_scratch *analysis_scratch_create(void)
+{
+	return xcalloc(1, sizeof(struct analysis_scratch));
+}
+
+void analysis_scratch_destroy(struct analysis_scratch *scratch)
+{
+	free(scratch);
+}
+
+/* The search for an anchor for one pc. */
+struct anchoring {
+	struct analysis_scratch *scratch;
+	struct goal goal;
+	bool has_missed; /* the latest anchor did not lead to the goal */
+	/* A rule that rests on a guess stands only if no anchor gives a different one. */
+	unsigned int guess_count;
+	bool guesses_differ;
+	struct rule guessed;
+};
+
+static bool rule_value_equal(struct rule_value a, struct rule_value b)
+{
+	return a.kind == b.kind && a.base == b.base && a.offset == b.offset && a.addend == b.addend;
+}
+
+static void add_guess(struct anchoring *anchoring, const struct rule *rule)
+{
+	if (!anchoring->guess_count++)
+		anchoring->guessed = *rule;
+	else if (!rule_value_equal(anchoring->guessed.cfa, rule->cfa))
+		anchoring->guesses_differ = true;
+}
+
+/*
+ * Whether a guessed exit shows a frame at the jump. If not, the guess may just have run into the
+ * next function.
+ */
+static bool guess_shows_frame(const struct instruction_set *set, const struct outcome *outcome)
+{
+	struct value at_jump = outcome->guess.stack_pointer;
+
+	if (set->link_register == OPERAND_NONE)
+		at_jump.offset += sizeof(uint64_t);
+	return !value_equal(at_jump, outcome->caller.registers[set->arch->stack_pointer]);
+}
+
+/* Whether an anchor from which no exit is proven starts a function. */
+static bool is_entry(const struct search *search, const struct outcome *outcome,
+		     const struct caller *at_entry, bool has_symbol)
+{
+	if (outcome->inherits_frame)
+		return false;
+	if (outcome->kind == EXIT_GUESSED && guess_shows_frame(search->code.set, outcome))
+		return caller_equal(&search->symbols, &outcome->caller, at_entry);
+	return has_symbol || outcome->builds_frame;
+}
+
+static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_symbol,
+		       struct rule *rule)
+{
+	struct search *search = &anchoring->scratch->search;
+	struct state *at_goal = &anchoring->scratch->at_goal;
+	struct goal *goal = &anchoring->goal;
+	struct outcome outcome;
+	struct caller at_entry;
+
+	search_restart(search);
+
+	const struct state *reached = search_goal(search, anchor, goal, anchoring->has_missed);
+
+	anchoring->has_missed = !reached;
+	if (!reached)
+		return false;
+	state_copy(at_goal, reached);
+	search_exit(search, anchor, NULL, &outcome);
+	if (outcome.kind == EXIT_PROVEN)
+		return rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule);
+	caller_at_entry(&search->start, &search->symbols, &at_entry);
+	if (search->code.fetches_left && is_entry(search, &outcome, &at_entry, has_symbol))
+		return rule_to_caller(at_goal, &search->symbols, &at_entry, rule);
+	if (!outcome.inherits_frame)
+		goal->barriers[MIN(goal->barrier_count, BARRIER_LIMIT - 1)] = anchor;
+	if (!outcome.inherits_frame && goal->barrier_count < BARRIER_LIMIT)
+		goal->barrier_count++;
+	if (outcome.kind == EXIT_GUESSED &&
+	    (guess_shows_frame(search->code.set, &outcome) || !outcome.guess.is_dispatch) &&
+	    rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule))
+		add_guess(anchoring, rule);
+	return false;
+}
+
+/* Tries the blocks before the goal, nearest first. */
+static bool try_blocks(struct anchoring *anchoring, uint64_t low, struct rule *rule)
+{
+	struct code *code = &anchoring->scratch->search.code;
+	struct blocks *blocks = &anchoring->scratch->blocks;
+	const struct goal *goal = &anchoring->goal;
+	uint64_t high = goal->address, untried = goal->address + !goal->after_call;
+
+	for (uint64_t step = FIRST_STEP_BYTES, edge = high; edge > low && code->fetches_left;
+	     step = MIN(step * 4, STEP_LIMIT_BYTES)) {
+		edge -= MIN(step, edge - low);
+		code_find_blocks(code, edge, high, blocks);
+		for (size_t i = 0; i < blocks->count; i++) {
+			high = blocks->starts[i];
+			if (high < untried && try_anchor(anchoring, high, false, rule))
+				return true;
+			untried = MIN(untried, high);
+		}
+	}
+	return false;
+}
+
+static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t address, bool after_call,
+			       uint64_t reach_bytes, struct rule *rule)
+{
+	const struct code_view *view = scratch->search.code.view;
+	struct anchoring anchoring = { .scratch = scratch };
+	struct goal *goal = &anchoring.goal;
+	uint64_t start, end;
+
+	*goal = (struct goal){ .address = address,
+			       .after_call = after_call,
+			       .low = address - MIN(address, reach_bytes),
+			       .high = address + MIN(~address, reach_bytes) };
+	scratch->search.code.fetches_left = ANCHOR_FETCH_LIMIT;
+	if (view->function_bounds &&
+	    view->function_bounds(view, address - after_call, &start, &end) &&
+	    (start >= goal->low || reach_bytes == REACH_BYTES)) {
+		goal->low = start;
+		goal->high = end;
+		if (try_anchor(&anchoring, start, true, rule))
+			return true;
+	}
+	if (try_blocks(&anchoring, goal->low, rule))
+		return true;
+	*rule = anchoring.guessed;
+	return anchoring.guess_count && !anchoring.guesses_differ &&
+	       scratch->search.code.fetches_left;
+}
+
+/*
+ * Inside a prologue, two registers may point into one frame, which the analysis cannot know. A
+ * path then seems to restore a register from a word that in truth it has just stored.
+ */
+static uint32_t doubtful_restores(const struct arch *arch, const struct outcome *outcome,
+				  const struct rule *rule)
+{
+	uint32_t doubtful = 0;
+
+	if (rule->cfa.kind == RULE_VALUE && rule->cfa.base == arch->stack_pointer)
+		return 0;
+	for (unsigned int i = 0; i < arch->register_count; i++)
+		if (rule->registers[i].kind == RULE_LOAD)
+			doubtful |= outcome->stored & arch->callee_saved & 1U << i;
+	return doubtful;
+}
+
+bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruction_set *set,
+			  const struct code_view *view, uint64_t address, bool after_call,
+			  struct rule *rule)
+{
+	struct search *search = &scratch->search;
+	struct instruction call;
+	struct outcome outcome;
+	struct rule anchored;
+
+	if (!code_view_bytes(view, address - after_call, 1) ||
+	    (after_call && !code_call_before(set, view, address, &call)))
+		return false;
+	code_open(&search->code, set, view, FORWARD_FETCH_LIMIT);
+	search_restart(search);
+	search_exit(search, address, after_call ? &call : NULL, &outcome);
+	if (outcome.kind != EXIT_PROVEN)
+		return derive_from_anchor(scratch, address, after_call, REACH_BYTES, rule);
+	rule_to_caller(&search->start, &search->symbols, &outcome.caller, rule);
+
+	uint32_t doubtful = doubtful_restores(set->arch, &outcome, rule);
+
+	if (after_call || !(doubtful || (rule->cfa.kind == RULE_LOAD && outcome.stored)))
+		return true;
+	if (derive_from_anchor(scratch, address, false, PROLOGUE_REACH_BYTES, &anchored))
+		*rule = anchored;
+	return true;
+}
