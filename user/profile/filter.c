@@ -1,0 +1,319 @@
+#include "profile/filter.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+#include "profile/import.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+/* [from, to) in the profile's time. An end that cuts nothing off is far away. */
+struct range {
+	int64_t from_ns, to_ns;
+};
+
+#define FAR_NS (INT64_C(1) << 62)
+
+void profile_filter_deinit(struct profile_filter *filter)
+{
+	string_vec_free(&filter->processes);
+	string_vec_free(&filter->threads);
+	string_vec_free(&filter->cgroups);
+	string_vec_free(&filter->containers);
+}
+
+bool profile_filter_keeps_all(const struct profile_filter *filter)
+{
+	return filter->from_ns <= 0 && !filter->has_to && !filter->processes.count &&
+	       !filter->threads.count && !filter->cgroups.count && !filter->containers.count &&
+	       !filter->drops_waits;
+}
+
+/* A name such as "[main]" matches itself, too. */
+static bool name_matches(const char *pattern, const char *name)
+{
+	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static bool task_passes(const struct string_vec *patterns, struct task_id id, const char *name)
+{
+	if (!patterns->count)
+		return true;
+	AUTO_FREE char *number = xasprintf("%u", id.number);
+	AUTO_FREE char *whole_id = xasprintf("%u.%u", id.number, id.reuse);
+
+	vec_for_each(pattern, patterns)
+		if (strcmp(*pattern, number) == 0 || strcmp(*pattern, whole_id) == 0 ||
+		    name_matches(*pattern, name ?: ""))
+			return true;
+	return false;
+}
+
+/* With or without the mount point and the slashes at its ends, a path means the same. */
+static char *bare_cgroup(const char *path)
+{
+	path += text_starts_with(path, CGROUP_MOUNT) ? strlen(CGROUP_MOUNT) : 0;
+	path += strspn(path, "/");
+	return xstrndup(path, strlen(path) - text_ends_with(path, "/"));
+}
+
+static bool cgroup_matches(const char *pattern, const char *cgroup)
+{
+	AUTO_FREE char *wanted = bare_cgroup(pattern);
+	AUTO_FREE char *path = bare_cgroup(cgroup);
+
+	/* systemd's names have backslashes in them. */
+	return !*wanted || fnmatch(wanted, path, FNM_LEADING_DIR | FNM_NOESCAPE) == 0;
+}
+
+/* Either id may be the shortened one. */
+static bool container_matches(const char *pattern, const char *container)
+{
+	return name_matches(pattern, container) || text_starts_with(container, pattern) ||
+	       text_starts_with(pattern, container);
+}
+
+static bool text_passes(const struct string_vec *patterns, const char *text,
+			bool (*matches)(const char *pattern, const char *text))
+{
+	vec_for_each(pattern, patterns)
+		if (text && *text && matches(*pattern, text))
+			return true;
+	return !patterns->count;
+}
+
+static bool thread_passes(const struct profile *profile, const struct profile_thread *thread,
+			  const struct profile_filter *filter)
+{
+	const struct profile_process *process = &profile->processes.items[thread->process];
+
+	return task_passes(&filter->threads, thread->tid, profile_string(profile, thread->name)) &&
+	       task_passes(&filter->processes, process->pid,
+			   profile_string(profile, process->name)) &&
+	       text_passes(&filter->cgroups, profile_string(profile, process->cgroup),
+			   cgroup_matches) &&
+	       text_passes(&filter->containers, profile_string(profile, process->container),
+			   container_matches);
+}
+
+/* How many of a sample's instants are at `time_ns` or later. */
+static uint32_t instants_from(const struct profile_sample *sample, int64_t time_ns,
+			      int64_t interval_ns)
+{
+	if (sample->time_ns < time_ns)
+		return 0;
+	int64_t count = (sample->time_ns - time_ns) / interval_ns + 1;
+
+	return time_ns != -FAR_NS && count < sample->weight ? count : sample->weight;
+}
+
+static uint64_t cpu_share_ns(const struct profile_sample *sample, uint32_t instants)
+{
+	return (unsigned __int128)sample->cpu_ns * instants / sample->weight;
+}
+
+/* Yields whether anything is left of the sample. */
+static bool cut_sample(struct profile_sample *sample, struct range range, int64_t interval_ns)
+{
+	if (!sample->weight)
+		return sample->time_ns >= range.from_ns && sample->time_ns < range.to_ns;
+	uint32_t from_start = instants_from(sample, range.from_ns, interval_ns);
+	uint32_t past_end = instants_from(sample, range.to_ns, interval_ns);
+
+	sample->cpu_ns = cpu_share_ns(sample, from_start) - cpu_share_ns(sample, past_end);
+	sample->weight = from_start - past_end;
+	if (past_end)
+		sample->time_ns = range.to_ns - 1;
+	return sample->weight;
+}
+
+static void cut_samples(const struct profile *profile, struct sample_vec *samples,
+			struct range range, bool drops_waits)
+{
+	size_t kept = 0;
+
+	vec_for_each(sample, samples) {
+		if (!cut_sample(sample, range, profile->interval_ns))
+			continue;
+		/* The row stays for its CPU time, and to show that none was used until then. */
+		if (drops_waits && sample->stack != NO_INDEX &&
+		    profile_stack_is_idle(profile, sample->stack)) {
+			sample->stack = NO_INDEX;
+			sample->weight = 0;
+		}
+		samples->items[kept++] = *sample;
+	}
+	samples->count = kept;
+}
+
+/* The ends that lie before the range and have not met their starts yet, by name. */
+struct early_ends {
+	string_id name;
+	uint32_t count;
+};
+
+/* Takes a thread's markers from last to first. Yields whether anything is left of this one. */
+static bool cut_marker(struct profile_marker *marker, struct range range, struct table *early_ends)
+{
+	struct early_ends *ends;
+
+	switch (marker->phase) {
+	case MARKER_END:
+		if (marker->end_ns < range.from_ns)
+			((struct early_ends *)table_add(early_ends, &marker->name, NULL))->count++;
+		return marker->end_ns >= range.from_ns && marker->end_ns < range.to_ns;
+	case MARKER_START:
+		ends = table_find(early_ends, &marker->name);
+		if (marker->start_ns < range.from_ns && ends && ends->count) {
+			ends->count--;
+			return false;
+		}
+		break;
+	case MARKER_INTERVAL:
+		if (marker->start_ns < range.from_ns && marker->end_ns <= range.from_ns)
+			return false;
+		if (marker->end_ns > range.to_ns)
+			marker->end_ns = range.to_ns;
+		break;
+	default:
+		if (marker->start_ns < range.from_ns)
+			return false;
+	}
+	if (marker->start_ns < range.from_ns)
+		marker->start_ns = range.from_ns;
+	return marker->start_ns < range.to_ns;
+}
+
+static void cut_markers(struct profile_thread *thread, struct range range)
+{
+	CLEANUP(table_deinit) struct table early_ends = TABLE_INIT(string_id, struct early_ends);
+	size_t first_kept = thread->markers.count;
+
+	for (size_t i = thread->markers.count; i--;)
+		if (cut_marker(&thread->markers.items[i], range, &early_ends))
+			thread->markers.items[--first_kept] = thread->markers.items[i];
+	if (first_kept)
+		vec_splice(&thread->markers, 0, first_kept, 0);
+}
+
+static void cut_lifetime(int64_t *start_ns, int64_t *end_ns, struct range range)
+{
+	if (*start_ns < range.from_ns)
+		*start_ns = NO_TIME;
+	if (*end_ns > range.to_ns)
+		*end_ns = NO_TIME;
+}
+
+static bool cut_thread(const struct profile *profile, struct profile_thread *thread,
+		       struct range range, bool drops_waits)
+{
+	cut_samples(profile, &thread->samples, range, drops_waits);
+	if (range.from_ns == -FAR_NS && range.to_ns == FAR_NS)
+		return true;
+	cut_markers(thread, range);
+	cut_lifetime(&thread->start_ns, &thread->end_ns, range);
+	return thread->samples.count || thread->markers.count;
+}
+
+/* Memory holds its level from `before` on; CPU time grows evenly until the next point. */
+static int64_t level_at(const struct profile_counter *counter, const struct counter_point *before,
+			int64_t time_ns)
+{
+	if (counter->kind == COUNTER_MEMORY || before == vec_last(&counter->points))
+		return before->level;
+	return before->level + (__int128)(before[1].level - before->level) *
+				       (time_ns - before->time_ns) /
+				       (before[1].time_ns - before->time_ns);
+}
+
+static void cut_counter(struct profile_counter *counter, struct range range)
+{
+	struct counter_point *points = counter->points.items;
+	size_t first =
+		PARTITION_POINT(i, counter->points.count, points[i].time_ns <= range.from_ns);
+	size_t end = PARTITION_POINT(i, counter->points.count, points[i].time_ns < range.to_ns);
+
+	if (first) {
+		int64_t level = level_at(counter, &points[--first], range.from_ns);
+
+		points[first] = (struct counter_point){ range.from_ns, level };
+		for (size_t i = first; i < end && counter->kind == COUNTER_CPU; i++)
+			points[i].level -= level;
+	}
+	counter->points.count = end;
+	if (first)
+		vec_splice(&counter->points, 0, first, 0);
+}
+
+/* Drops the processes that have no thread left, with their counters, and cuts the others. */
+static void cut_processes(struct profile *profile, struct range range)
+{
+	AUTO_FREE uint32_t *rows_plus_one = xcalloc(profile->processes.count, sizeof(uint32_t));
+	size_t kept = 0;
+
+	vec_for_each(thread, &profile->threads)
+		rows_plus_one[thread->process] = true;
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		struct profile_process process = profile->processes.items[i];
+
+		if (!rows_plus_one[i])
+			continue;
+		cut_lifetime(&process.start_ns, &process.end_ns, range);
+		profile->processes.items[kept++] = process;
+		rows_plus_one[i] = kept;
+	}
+	profile->processes.count = kept;
+	vec_for_each(thread, &profile->threads)
+		thread->process = rows_plus_one[thread->process] - 1;
+	kept = 0;
+	vec_for_each(counter, &profile->counters) {
+		counter->process = rows_plus_one[counter->process] - 1;
+		if (counter->process != NO_INDEX)
+			cut_counter(counter, range);
+		if (counter->process != NO_INDEX && counter->points.count)
+			profile->counters.items[kept++] = *counter;
+		else
+			vec_free(&counter->points);
+	}
+	profile->counters.count = kept;
+}
+
+/* Narrows the profile's own range. Yields false if nothing is left of it. */
+static bool cut_range(struct profile *profile, const struct profile_filter *filter,
+		      struct range *range)
+{
+	int64_t begin_ns = profile->begin_ns, length_ns = profile->end_ns - begin_ns;
+
+	*range = (struct range){ -FAR_NS, FAR_NS };
+	if ((filter->from_ns > 0 && filter->from_ns >= length_ns) ||
+	    (filter->has_to && (filter->to_ns <= 0 || filter->to_ns <= filter->from_ns)))
+		return false;
+	if (filter->from_ns > 0)
+		profile->begin_ns = range->from_ns = begin_ns + filter->from_ns;
+	if (filter->has_to && filter->to_ns < length_ns)
+		profile->end_ns = range->to_ns = begin_ns + filter->to_ns;
+	return true;
+}
+
+void profile_filter(struct profile *profile, const struct profile_filter *filter)
+{
+	struct range range;
+	size_t kept = 0;
+
+	if (profile_filter_keeps_all(filter))
+		return;
+	bool has_time = cut_range(profile, filter, &range);
+
+	vec_for_each(thread, &profile->threads) {
+		if (has_time && thread_passes(profile, thread, filter) &&
+		    cut_thread(profile, thread, range, filter->drops_waits)) {
+			profile->threads.items[kept++] = *thread;
+		} else {
+			vec_free(&thread->samples);
+			vec_free(&thread->markers);
+		}
+	}
+	profile->threads.count = kept;
+	cut_processes(profile, range);
+	profile_compact(profile);
+}

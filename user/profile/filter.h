@@ -1,0 +1,31 @@
+/* Cutting a profile down to a range of time, and to some processes and threads. */
+#pragma once
+
+#include "profile/profile.h"
+
+/*
+ * A zeroed filter keeps everything. A thread stays if it passes every list that is not empty, and
+ * it passes a list by matching any entry. The filter owns its lists.
+ */
+struct profile_filter {
+	/* [from, to), counted from the profile's `begin_ns`. */
+	int64_t from_ns, to_ns;
+	bool has_to;
+	struct string_vec processes, threads; /* ids such as 100 and 100.1, or globs of names */
+	struct string_vec cgroups;	      /* globs of paths; each covers the cgroups below it */
+	struct string_vec containers;	      /* globs of ids, or their first characters */
+	bool drops_waits;
+};
+
+void profile_filter_deinit(struct profile_filter *filter);
+bool profile_filter_keeps_all(const struct profile_filter *filter);
+
+/*
+ * Applies the filter, drops what is no longer used, and renumbers every table. No thread may be
+ * left.
+ *
+ * A sample of weight N stands for N instants, an interval apart, of which its own time is the
+ * last. It keeps those in the range, so adjacent ranges share out a long sleep exactly. Markers are
+ * clipped to the range. The facts still describe the whole recording.
+ */
+void profile_filter(struct profile *profile, const struct profile_filter *filter);

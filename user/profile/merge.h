@@ -1,0 +1,35 @@
+/* Joining profiles one after another, and joining the tracks within one. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+
+/* The interval marker, on each process that follows it, for a time that no window covers. */
+#define GAP_MARKER "Not recorded"
+
+/*
+ * Appends windows, one at a time, so that each can be freed before the next is read.
+ *
+ * - A process or thread with an identity that was seen before continues its track.
+ * - Every sample is kept. If the rates differ, the shortest interval wins, and the weights of the
+ *   other windows grow so as to stand for the same time.
+ * - A window that starts before the last one ended, as after a clock step, is moved to that end.
+ * - In the facts' "Quality" section, counts and durations add up, sizes keep their maximum, and
+ *   shares stay only if all windows agree. Of any other fact the latest value stays.
+ */
+struct merger;
+
+struct merger *merger_create(void);
+void merger_destroy(struct merger *merger);
+DEFINE_CLEANUP(struct merger *, merger_destroy)
+
+/* Windows come in order of time. One that is refused, for its date, leaves the merger as it was. */
+struct error *merger_add(struct merger *merger, const struct profile *window);
+/* The result, for the caller to destroy, or NULL if no window came. The merger is then spent. */
+struct profile *merger_finish(struct merger *merger);
+
+/*
+ * Makes one process of all that have one name, and in it one thread of all that have one name.
+ * Each keeps the id of the first. All samples and markers stay, and counters add up.
+ */
+void profile_merge_by_name(struct profile *profile);
