@@ -5,6 +5,8 @@
 #include "base/user.h"
 #include "output/atomic_file.h"
 #include "output/firefox.h"
+#include "output/folded.h"
+#include "output/pprof.h"
 
 struct format {
 	const char *extension;
@@ -17,6 +19,8 @@ static const struct format formats[] = {
 	{ ".json.gz", firefox_write_json, COMPRESS_FAST },
 	{ ".jslb", firefox_write_slabs, COMPRESS_NONE },
 	{ ".jslb.gz", firefox_write_slabs, COMPRESS_SMALL },
+	{ ".pb.gz", pprof_write, COMPRESS_SMALL },
+	{ ".folded", folded_write, COMPRESS_NONE },
 };
 
 static struct error *find_format(const char *path, const struct format **found)
