@@ -3,39 +3,39 @@
 /* The first column decides the order, and is not shown. */
 // clang-format off
 #define COST_COLUMNS \
-	{ NULL, NULL, COLUMN_INTEGER }, \
-	{ "self_samples", NULL, COLUMN_INTEGER }, \
-	{ "total_samples", NULL, COLUMN_INTEGER }, \
-	{ "self_ms", "Self", COLUMN_MS }, \
-	{ "self_share", "%", COLUMN_SHARE }, \
-	{ "total_ms", "Total", COLUMN_MS }, \
-	{ "total_share", "%", COLUMN_SHARE }
+	{ NULL, NULL, CELL_INTEGER }, \
+	{ "self_samples", NULL, CELL_INTEGER }, \
+	{ "total_samples", NULL, CELL_INTEGER }, \
+	{ "self_ms", "Self", CELL_MS }, \
+	{ "self_share", "%", CELL_SHARE }, \
+	{ "total_ms", "Total", CELL_MS }, \
+	{ "total_share", "%", CELL_SHARE }
 // clang-format on
 
-static const struct column function_columns[] = {
+static const struct sheet_column function_columns[] = {
 	COST_COLUMNS,
-	{ "library", "Library", COLUMN_TEXT },
-	{ "function", "Function", COLUMN_TEXT },
+	{ "library", "Library", CELL_TEXT },
+	{ "function", "Function", CELL_TEXT },
 };
 
-static const struct column line_columns[] = {
+static const struct sheet_column line_columns[] = {
 	COST_COLUMNS,
-	{ "function", "Function", COLUMN_TEXT },
-	{ "file", NULL, COLUMN_TEXT },
-	{ "line", NULL, COLUMN_INTEGER },
-	{ NULL, "Line", COLUMN_TEXT },
+	{ "function", "Function", CELL_TEXT },
+	{ "file", NULL, CELL_TEXT },
+	{ "line", NULL, CELL_INTEGER },
+	{ NULL, "Line", CELL_TEXT },
 };
 
-static const struct column label_columns[] = {
+static const struct sheet_column label_columns[] = {
 	COST_COLUMNS,
-	{ "wait_ms", "Waiting", COLUMN_MS },
-	{ "label", "Label", COLUMN_TEXT },
+	{ "wait_ms", "Waiting", CELL_MS },
+	{ "label", "Label", CELL_TEXT },
 };
 
-static const struct column neighbour_columns[] = {
-	{ "total_samples", NULL, COLUMN_INTEGER }, { "total_ms", "CPU", COLUMN_MS },
-	{ "total_share", "%", COLUMN_SHARE },	   { "wait_ms", "Waiting", COLUMN_MS },
-	{ "library", "Library", COLUMN_TEXT },	   { "function", "Function", COLUMN_TEXT },
+static const struct sheet_column neighbour_columns[] = {
+	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "CPU", CELL_MS },
+	{ "total_share", "%", CELL_SHARE },	   { "wait_ms", "Waiting", CELL_MS },
+	{ "library", "Library", CELL_TEXT },	   { "function", "Function", CELL_TEXT },
 };
 
 /* Begins a row with the cells of COST_COLUMNS. */

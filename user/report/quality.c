@@ -8,21 +8,21 @@ enum {
 	FACT_ROW_LIMIT = 10
 };
 
-static const struct column break_columns[] = {
-	[BREAK_CPU_SAMPLES] = { "cpu_samples", NULL, COLUMN_INTEGER },
-	[BREAK_WAIT_SAMPLES] = { "wait_samples", NULL, COLUMN_INTEGER },
-	[BREAK_CPU_SHARE] = { "cpu_share", "Of CPU", COLUMN_SHARE },
-	[BREAK_WAIT_SHARE] = { "wait_share", "Of waits", COLUMN_SHARE },
-	[BREAK_REASON] = { "reason", "Reason", COLUMN_TEXT },
-	[BREAK_LIBRARY] = { "library", "Library", COLUMN_TEXT },
-	[BREAK_FUNCTION] = { "function", "Function", COLUMN_TEXT },
+static const struct sheet_column break_columns[] = {
+	[BREAK_CPU_SAMPLES] = { "cpu_samples", NULL, CELL_INTEGER },
+	[BREAK_WAIT_SAMPLES] = { "wait_samples", NULL, CELL_INTEGER },
+	[BREAK_CPU_SHARE] = { "cpu_share", "Of CPU", CELL_SHARE },
+	[BREAK_WAIT_SHARE] = { "wait_share", "Of waits", CELL_SHARE },
+	[BREAK_REASON] = { "reason", "Reason", CELL_TEXT },
+	[BREAK_LIBRARY] = { "library", "Library", CELL_TEXT },
+	[BREAK_FUNCTION] = { "function", "Function", CELL_TEXT },
 };
 
-static const struct column unnamed_columns[] = {
-	[UNNAMED_SELF_SHARE] = { "self_share", "Self", COLUMN_SHARE },
-	[UNNAMED_TOTAL_SHARE] = { "total_share", "Total", COLUMN_SHARE },
-	[UNNAMED_BUILD_ID] = { "build_id", "Build id", COLUMN_TEXT },
-	[UNNAMED_LIBRARY] = { "library", "Library", COLUMN_TEXT },
+static const struct sheet_column unnamed_columns[] = {
+	[UNNAMED_SELF_SHARE] = { "self_share", "Self", CELL_SHARE },
+	[UNNAMED_TOTAL_SHARE] = { "total_share", "Total", CELL_SHARE },
+	[UNNAMED_BUILD_ID] = { "build_id", "Build id", CELL_TEXT },
+	[UNNAMED_LIBRARY] = { "library", "Library", CELL_TEXT },
 };
 
 struct break_place {

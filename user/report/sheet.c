@@ -30,7 +30,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	int order = 0;
 
 	for (size_t i = 0; i < sheet->column_count && !order; i++)
-		order = sheet->columns[i].kind == COLUMN_TEXT
+		order = sheet->columns[i].kind == CELL_TEXT
 				? strcmp(a[i].text ?: "", b[i].text ?: "")
 				: COMPARE(b[i].number, a[i].number);
 	return order;

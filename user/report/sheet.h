@@ -6,19 +6,19 @@
 
 #include "base/vec.h"
 
-enum column_kind {
-	COLUMN_TEXT,
-	COLUMN_INTEGER,
-	COLUMN_MS,
-	COLUMN_SHARE,	  /* 1 is 100% */
-	COLUMN_CHANGE_MS, /* these two show their sign */
-	COLUMN_CHANGE_SHARE,
+enum cell_kind {
+	CELL_TEXT,
+	CELL_INTEGER,
+	CELL_MS,
+	CELL_SHARE,	  /* 1 is 100% */
+	CELL_CHANGE_MS, /* these two show their sign */
+	CELL_CHANGE_SHARE,
 };
 
-struct column {
+struct sheet_column {
 	const char *key;     /* NULL: left out of JSON */
 	const char *heading; /* NULL: left out of text */
-	enum column_kind kind;
+	enum cell_kind kind;
 };
 
 /* A NULL text, or a number that is not finite, means "none". */
@@ -33,7 +33,7 @@ union cell {
 struct sheet {
 	const char *key;
 	const char *title;
-	const struct column *columns;
+	const struct sheet_column *columns;
 	size_t column_count;
 	VEC(union cell) cells; /* row after row */
 	size_t omitted_rows;

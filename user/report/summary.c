@@ -37,16 +37,16 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 		terminal,
 		"%" PRIu64 " sample%s (%s of CPU) in %s, from %zu thread%s of %zu process%s.",
 		tally->sum.cpu, plural(tally->sum.cpu, "s"),
-		number_text(COLUMN_MS, weight_to_ms(profile, tally->sum.cpu)).text,
-		number_text(COLUMN_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
+		number_text(CELL_MS, weight_to_ms(profile, tally->sum.cpu)).text,
+		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
 		threads, plural(threads, "s"), processes, plural(processes, "es"));
 }
 
 static void print_completeness(const struct terminal *terminal, struct weight complete,
 			       struct weight all)
 {
-	struct number_text cpu = number_text(COLUMN_SHARE, share_of(complete.cpu, all.cpu));
-	struct number_text wait = number_text(COLUMN_SHARE, share_of(complete.wait, all.wait));
+	struct number_text cpu = number_text(CELL_SHARE, share_of(complete.cpu, all.cpu));
+	struct number_text wait = number_text(CELL_SHARE, share_of(complete.wait, all.wait));
 
 	if (all.cpu && all.wait)
 		terminal_say(terminal, "Complete stacks: %s on a CPU, %s of waits.", cpu.text,
@@ -86,7 +86,7 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 	print_losses(terminal, tally->profile);
 	if (isfinite(cpu_ms) && isfinite(peak_bytes))
 		terminal_say(terminal, "The profiler used %s of CPU and %.0f MiB.",
-			     number_text(COLUMN_MS, cpu_ms).text, peak_bytes / BYTES_PER_MIB);
+			     number_text(CELL_MS, cpu_ms).text, peak_bytes / BYTES_PER_MIB);
 }
 
 bool fact_is_advice(const struct profile *profile, const struct profile_fact *fact)

@@ -65,25 +65,25 @@ void terminal_say(const struct terminal *terminal, const char *format, ...)
 	} while (*rest);
 }
 
-struct number_text number_text(enum column_kind kind, double number)
+struct number_text number_text(enum cell_kind kind, double number)
 {
 	struct number_text result = { "-" };
-	bool is_change = kind == COLUMN_CHANGE_MS || kind == COLUMN_CHANGE_SHARE;
+	bool is_change = kind == CELL_CHANGE_MS || kind == CELL_CHANGE_SHARE;
 	const char *sign = is_change && number > 0 ? "+" : "", *unit = "";
 	int decimals = 0;
 
 	if (!isfinite(number))
 		return result;
-	if (kind == COLUMN_SHARE || kind == COLUMN_CHANGE_SHARE) {
+	if (kind == CELL_SHARE || kind == CELL_CHANGE_SHARE) {
 		/* Nearly all is not all. */
 		number = number < 1 ? fmin(number * 100, 99.9) : number * 100;
 		unit = "%";
 		decimals = 1;
-	} else if (kind != COLUMN_INTEGER && fabs(number) >= MS_PER_SECOND) {
+	} else if (kind != CELL_INTEGER && fabs(number) >= MS_PER_SECOND) {
 		number /= MS_PER_SECOND;
 		unit = " s";
 		decimals = 2;
-	} else if (kind != COLUMN_INTEGER) {
+	} else if (kind != CELL_INTEGER) {
 		unit = " ms";
 		decimals = number != 0 && fabs(number) < 1 ? 3 : 1;
 	}
@@ -119,8 +119,8 @@ static void strip_add(struct strip *strip, const char *raw)
 
 static struct strip strip_of(const struct sheet *sheet, size_t column)
 {
-	enum column_kind kind = sheet->columns[column].kind;
-	struct strip strip = { .is_text = kind == COLUMN_TEXT };
+	enum cell_kind kind = sheet->columns[column].kind;
+	struct strip strip = { .is_text = kind == CELL_TEXT };
 
 	strip_add(&strip, sheet->columns[column].heading);
 	for (size_t row = 0; row < sheet_row_count(sheet); row++) {

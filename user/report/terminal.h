@@ -21,4 +21,4 @@ struct number_text {
 };
 
 /* "12.5 ms", "+3.0%". In a call's arguments, `number_text(...).text` lasts for that call. */
-struct number_text number_text(enum column_kind kind, double number);
+struct number_text number_text(enum cell_kind kind, double number);
