@@ -5,6 +5,7 @@
 #include "base/user.h"
 #include "output/atomic_file.h"
 #include "output/firefox.h"
+#include "output/flame.h"
 #include "output/folded.h"
 #include "output/pprof.h"
 
@@ -21,6 +22,7 @@ static const struct format formats[] = {
 	{ ".jslb.gz", firefox_write_slabs, COMPRESS_SMALL },
 	{ ".pb.gz", pprof_write, COMPRESS_SMALL },
 	{ ".folded", folded_write, COMPRESS_NONE },
+	{ ".html", flame_write, COMPRESS_NONE },
 };
 
 static struct error *find_format(const char *path, const struct format **found)
