@@ -1,0 +1,191 @@
+#include "report/change.h"
+
+#include <math.h>
+
+#define FALSE_ALARM_CHANCE 0.01
+/* The standard deviation that is assumed for the machine's speed between phases of one run. */
+#define PHASE_DRIFT 0.08
+/* A score that is this share of another explains the counts about as well. */
+#define SCORE_TIE 0.8
+/* An exact ratio is treated as one measured from this many times more samples. */
+#define EXACT_WEIGHT 1e9
+
+enum {
+	/* Fewer can show nothing, and testing them would only raise the bar for the others. */
+	FEWEST_SAMPLES = 10,
+	BASELINE_ROUND_LIMIT = 64,
+};
+
+static double sum_of(const double samples[SIDE_COUNT])
+{
+	return samples[OLD] + samples[NEW];
+}
+
+/* The score that noise is unlikely to reach in any of these tests (Bonferroni's correction). */
+static double critical_score(const struct change *changes, size_t count)
+{
+	double tests = 0, low = 0, high = 10;
+
+	for (size_t i = 0; i < count; i++)
+		tests += sum_of(changes[i].samples) >= FEWEST_SAMPLES;
+	while (high - low > 1e-3) {
+		double z = (low + high) / 2;
+
+		if (erfc(z / M_SQRT2) * fmax(tests, 1) > FALSE_ALARM_CHANCE)
+			low = z;
+		else
+			high = z;
+	}
+	return high * high;
+}
+
+/* What a change is held against: the baseline, without the change itself. */
+static struct baseline rest_of(struct baseline baseline, const struct change *change)
+{
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (baseline.is_exact)
+			baseline.samples[side] *= EXACT_WEIGHT;
+		else if (change->is_in_baseline)
+			baseline.samples[side] -= change->samples[side];
+	return baseline;
+}
+
+static double new_share(const struct change *change, struct baseline rest)
+{
+	return (change->samples[NEW] + rest.samples[NEW]) /
+	       (sum_of(change->samples) + sum_of(rest.samples));
+}
+
+/* The variance of the logarithm of the change's ratio over the rest's, from sampling alone. */
+static double sampling_variance(const struct change *change, struct baseline rest)
+{
+	double share = new_share(change, rest);
+
+	return (1 / sum_of(change->samples) + 1 / sum_of(rest.samples)) / (share * (1 - share));
+}
+
+static double drift_variance(const struct change *change, struct baseline rest)
+{
+	if (rest.is_exact)
+		return 0;
+	return pow(PHASE_DRIFT * hypot(change->apartness[OLD], change->apartness[NEW]), 2);
+}
+
+static double deviance(const double samples[SIDE_COUNT], double share)
+{
+	const double expected[SIDE_COUNT] = { sum_of(samples) * (1 - share),
+					      sum_of(samples) * share };
+	double result = 0;
+
+	for (int side = 0; side < SIDE_COUNT; side++)
+		if (samples[side] > 0)
+			result += 2 * samples[side] * log(samples[side] / expected[side]);
+	return result;
+}
+
+/* A G-test, weakened by drift. With no real change, this is a squared standard normal. */
+static double score(const struct change *change, struct baseline rest)
+{
+	if (sum_of(change->samples) < FEWEST_SAMPLES || !sum_of(rest.samples))
+		return 0;
+	double share = new_share(change, rest), sampling = sampling_variance(change, rest);
+	double g = deviance(change->samples, share) + deviance(rest.samples, share);
+
+	/* Drift stretches a function's time; it does not make the function appear or vanish. */
+	if (!change->samples[OLD] || !change->samples[NEW])
+		return g;
+	double log_ratio = log(change->samples[NEW] / change->samples[OLD] * rest.samples[OLD] /
+			       rest.samples[NEW]);
+
+	return fmin(g, log_ratio * log_ratio / (sampling + drift_variance(change, rest)));
+}
+
+static double scaled(const struct change *change, struct baseline baseline)
+{
+	return change->samples[NEW] * baseline.samples[OLD] / baseline.samples[NEW];
+}
+
+static bool is_large(const struct change *change, struct baseline baseline, double threshold)
+{
+	return fabs(scaled(change, baseline) - change->samples[OLD]) >=
+	       threshold * change->samples[OLD];
+}
+
+static double baseline_score(const struct change *change, struct baseline baseline,
+			     double threshold)
+{
+	struct baseline rest = rest_of(baseline, change);
+
+	if (!change->is_in_baseline || !rest.samples[OLD] || !rest.samples[NEW] ||
+	    !is_large(change, rest, threshold))
+		return 0;
+	return score(change, rest);
+}
+
+/*
+ * The function that fits the baseline worst, or NULL if all fit. When only two matter, one getting
+ * slower looks just like the other getting faster; then the one that kept its time is believed.
+ */
+static struct change *worst_fit(struct change *changes, size_t count, struct baseline baseline,
+				double rate_ratio, double threshold)
+{
+	double critical = critical_score(changes, count), top = 0, least_speed_change = INFINITY;
+	struct change *worst = NULL;
+
+	for (size_t i = 0; i < count; i++)
+		top = fmax(top, baseline_score(&changes[i], baseline, threshold));
+	for (size_t i = 0; i < count && top > critical; i++) {
+		struct baseline rest = rest_of(baseline, &changes[i]);
+		double speed_change = fabs(log(rest.samples[NEW] / rest.samples[OLD] / rate_ratio));
+
+		if (baseline_score(&changes[i], baseline, threshold) >= top * SCORE_TIE &&
+		    speed_change < least_speed_change) {
+			worst = &changes[i];
+			least_speed_change = speed_change;
+		}
+	}
+	return worst;
+}
+
+struct baseline baseline_choose(struct change *changes, size_t count, double rate_ratio,
+				double threshold)
+{
+	struct baseline baseline = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		changes[i].is_in_baseline = true;
+		baseline.samples[OLD] += changes[i].samples[OLD];
+		baseline.samples[NEW] += changes[i].samples[NEW];
+	}
+	for (int round = 0; round < BASELINE_ROUND_LIMIT; round++) {
+		struct change *worst = worst_fit(changes, count, baseline, rate_ratio, threshold);
+
+		if (!worst)
+			break;
+		baseline = rest_of(baseline, worst);
+		worst->is_in_baseline = false;
+	}
+	return baseline;
+}
+
+void changes_judge(struct change *changes, size_t count, struct baseline baseline, double threshold)
+{
+	double critical = critical_score(changes, count);
+
+	for (struct change *change = changes; change < changes + count; change++) {
+		struct baseline rest = rest_of(baseline, change);
+		double variance = sampling_variance(change, rest) + drift_variance(change, rest);
+
+		change->scaled_new_samples = scaled(change, baseline);
+		change->margin_samples = sqrt(critical * variance) *
+					 (change->samples[OLD] + change->scaled_new_samples) / 2;
+		if (score(change, rest) <= critical)
+			change->verdict = VERDICT_NOISE;
+		else if (!is_large(change, baseline, threshold))
+			change->verdict = VERDICT_SMALL;
+		else if (change->scaled_new_samples > change->samples[OLD])
+			change->verdict = VERDICT_SLOWER;
+		else
+			change->verdict = VERDICT_FASTER;
+	}
+}

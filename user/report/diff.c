@@ -1,0 +1,154 @@
+#include "report/diff.h"
+
+#include <math.h>
+
+#include "report/stable_name.h"
+
+enum {
+	/* A run is cut into this many, to see which functions ran at the same times. */
+	PERIOD_COUNT = 16
+};
+
+/* Adds the build ids of a profile's libraries. */
+static void list_builds(struct string_table *builds, const struct profile *profile)
+{
+	table_for_each(struct profile_lib, lib, &profile->libs)
+		if (lib->code_id != NO_INDEX)
+			string_table_intern(builds, profile_string(profile, lib->code_id));
+}
+
+/* Whether each library is the very same build in the other profile. */
+static bool *find_shared_libs(const struct profile *profile, const struct profile *other)
+{
+	CLEANUP(string_table_deinit) struct string_table builds = { 0 };
+	bool *is_shared = xcalloc(profile->libs.count, sizeof(bool));
+
+	list_builds(&builds, other);
+	size_t others_count = builds.strings.count;
+
+	for (uint32_t i = 0; i < profile->libs.count; i++) {
+		const char *build = profile_string(profile, profile_lib(profile, i)->code_id);
+
+		is_shared[i] = build && string_table_intern(&builds, build) < others_count;
+	}
+	return is_shared;
+}
+
+/* A name made of an address means the same code only in the same build. */
+static char *match_name(const struct profile *profile, const struct profile_func *func,
+			const bool *is_shared_lib)
+{
+	const char *name = profile_string(profile, func->name);
+
+	if (!is_made_up_name(name))
+		return stable_function_name(name);
+	if (func->lib == NO_INDEX)
+		return stable_unnamed_code_name(NULL);
+	const char *library = profile_string(profile, profile_lib(profile, func->lib)->name);
+
+	if (is_shared_lib[func->lib])
+		return xasprintf("%s in %s", name, library);
+	return stable_unnamed_code_name(library);
+}
+
+static void name_funcs(struct diff *diff, struct diff_side *side, const struct profile *other)
+{
+	const struct profile *profile = side->tally.profile;
+	AUTO_FREE bool *is_shared_lib = find_shared_libs(profile, other);
+
+	side->name_of_func = xcalloc(profile->funcs.count, sizeof(uint32_t));
+	for (uint32_t i = 0; i < profile->funcs.count; i++) {
+		AUTO_FREE char *name = match_name(profile, profile_func(profile, i), is_shared_lib);
+
+		side->name_of_func[i] = string_table_intern(&diff->names, name);
+	}
+}
+
+/* The start of a period. The first and the last take in whatever lies outside the profile. */
+static int64_t period_start_ns(const struct profile *profile, int period)
+{
+	if (period == 0 || period == PERIOD_COUNT)
+		return period ? INT64_MAX : INT64_MIN;
+	return profile->begin_ns / PERIOD_COUNT * (PERIOD_COUNT - period) +
+	       profile->end_ns / PERIOD_COUNT * period;
+}
+
+/* Apartness is the total variation distance between a function's times and those of the rest. */
+static void add_period(struct change *change, int side, double samples, double period_samples,
+		       double all_samples)
+{
+	double own = change->samples[side], rest = all_samples - own;
+
+	if (own && rest)
+		change->apartness[side] +=
+			fabs(samples / own - (period_samples - samples) / rest) / 2;
+}
+
+static void count_side(struct diff *diff, int side)
+{
+	struct tally *tally = &diff->sides[side].tally;
+	const struct profile *profile = tally->profile;
+	const uint32_t name_count = diff->names.strings.count;
+	const double all_samples = tally->sum.cpu;
+	AUTO_FREE uint32_t *names = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
+		names[stack] = diff->sides[side].name_of_func[last_frame(profile, stack)->func];
+	AUTO_FREE struct cost *costs = tally_groups(tally, names, name_count);
+
+	for (uint32_t i = 0; i < name_count; i++) {
+		diff->self[i].samples[side] = costs[i].self.cpu;
+		diff->total[i].samples[side] = costs[i].total.cpu;
+	}
+	for (int period = 0; period < PERIOD_COUNT; period++) {
+		tally_recount(tally, period_start_ns(profile, period),
+			      period_start_ns(profile, period + 1));
+		AUTO_FREE struct cost *part = tally_groups(tally, names, name_count);
+
+		for (uint32_t i = 0; i < name_count; i++) {
+			add_period(&diff->self[i], side, part[i].self.cpu, tally->sum.cpu,
+				   all_samples);
+			add_period(&diff->total[i], side, part[i].total.cpu, tally->sum.cpu,
+				   all_samples);
+		}
+	}
+	tally_recount(tally, INT64_MIN, INT64_MAX);
+}
+
+struct error *diff_init(struct diff *diff, const struct profile *const profiles[SIDE_COUNT],
+			const char *const paths[SIDE_COUNT], struct diff_options options)
+{
+	*diff = (struct diff){ .options = options };
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		diff->sides[side].path = paths[side];
+		tally_init(&diff->sides[side].tally, profiles[side]);
+		if (!diff->sides[side].tally.sum.cpu)
+			return error_new("%s has no samples on a CPU to compare", paths[side]);
+		name_funcs(diff, &diff->sides[side], profiles[side == OLD ? NEW : OLD]);
+	}
+	const size_t count = diff->names.strings.count;
+	const double rate_ratio = (double)profiles[OLD]->interval_ns / profiles[NEW]->interval_ns;
+	struct baseline baseline = { { 1, rate_ratio }, .is_exact = true };
+
+	diff->self = xcalloc(count, sizeof(struct change));
+	diff->total = xcalloc(count, sizeof(struct change));
+	count_side(diff, OLD);
+	count_side(diff, NEW);
+	if (!options.is_absolute)
+		baseline = baseline_choose(diff->self, count, rate_ratio, options.threshold);
+	changes_judge(diff->self, count, baseline, options.threshold);
+	changes_judge(diff->total, count, baseline, options.threshold);
+	diff->scale = baseline.samples[NEW] / baseline.samples[OLD] / rate_ratio;
+	return NULL;
+}
+
+void diff_deinit(struct diff *diff)
+{
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		tally_deinit(&diff->sides[side].tally);
+		free(diff->sides[side].name_of_func);
+	}
+	string_table_deinit(&diff->names);
+	free(diff->self);
+	free(diff->total);
+}
