@@ -34,8 +34,8 @@ static const struct sheet_column label_columns[] = {
 
 static const struct sheet_column neighbour_columns[] = {
 	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "CPU", CELL_MS },
-	{ "total_share", "%", CELL_SHARE },	   { "wait_ms", "Waiting", CELL_MS },
-	{ "library", "Library", CELL_TEXT },	   { "function", "Function", CELL_TEXT },
+	{ "total_share", "%", CELL_SHARE },	 { "wait_ms", "Waiting", CELL_MS },
+	{ "library", "Library", CELL_TEXT },	 { "function", "Function", CELL_TEXT },
 };
 
 /* Begins a row with the cells of COST_COLUMNS. */

@@ -13,6 +13,14 @@ void sheet_vec_free(struct sheet_vec *sheets)
 	vec_free(sheets);
 }
 
+struct sheet sheet_view(const struct sheet *sheet)
+{
+	struct sheet view = { sheet->key, sheet->title, sheet->columns, sheet->column_count };
+
+	vec_append(&view.cells, sheet->cells.items, sheet->cells.count);
+	return view;
+}
+
 const char *sheet_format(struct sheet *sheet, const char *format, ...)
 {
 	va_list arguments;

@@ -10,7 +10,7 @@ enum cell_kind {
 	CELL_TEXT,
 	CELL_INTEGER,
 	CELL_MS,
-	CELL_SHARE,	  /* 1 is 100% */
+	CELL_SHARE,	/* 1 is 100% */
 	CELL_CHANGE_MS, /* these two show their sign */
 	CELL_CHANGE_SHARE,
 };
@@ -50,6 +50,8 @@ struct sheet_vec VEC_OF(struct sheet);
 
 void sheet_deinit(struct sheet *sheet);
 void sheet_vec_free(struct sheet_vec *sheets);
+/* A sheet with the same rows, which borrows their texts. */
+struct sheet sheet_view(const struct sheet *sheet);
 
 /* Adds a row: one TEXT() or NUMBER() for each column. */
 #define sheet_add(sheet, ...)                                        \

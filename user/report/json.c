@@ -1,0 +1,44 @@
+#include "report/json.h"
+
+enum {
+	/* Rises only if a key goes away or changes its meaning. */
+	SCHEMA_VERSION = 1
+};
+
+void json_report_begin(struct json_report *report, FILE *out)
+{
+	sink_init_file(&report->sink, fileno(out), COMPRESS_NONE);
+	json_writer_init(&report->json, &report->sink, JSON_INDENTED);
+	json_begin_object(&report->json, NULL);
+	json_put_int(&report->json, "schema_version", SCHEMA_VERSION);
+}
+
+static void put_row(struct json_writer *json, const struct sheet *sheet, const union cell *row)
+{
+	json_begin_object(json, NULL);
+	for (size_t i = 0; i < sheet->column_count; i++) {
+		const struct sheet_column *column = &sheet->columns[i];
+
+		if (column->key && column->kind == CELL_TEXT)
+			json_put_string(json, column->key, row[i].text);
+		else if (column->key)
+			json_put_double(json, column->key, row[i].number);
+	}
+	json_end_object(json);
+}
+
+struct error *json_report_end(struct json_report *report, const struct sheet_vec *sheets)
+{
+	vec_for_each(sheet, sheets) {
+		json_begin_array(&report->json, sheet->key);
+		for (size_t row = 0; row < sheet_row_count(sheet); row++)
+			put_row(&report->json, sheet, sheet_row(sheet, row));
+		json_end_array(&report->json);
+	}
+	json_end_object(&report->json);
+	json_writer_deinit(&report->json);
+	int errno_value = sink_finish(&report->sink);
+
+	sink_deinit(&report->sink);
+	return errno_value ? error_errno(errno_value, "cannot write the report") : NULL;
+}

@@ -1,0 +1,16 @@
+/* The outer object of every --json report, and sheets within it. docs/reading.md has the schema. */
+#pragma once
+
+#include "base/error.h"
+#include "output/json_writer.h"
+#include "report/sheet.h"
+
+struct json_report {
+	struct sink sink;
+	struct json_writer json;
+};
+
+/* Opens the object. The caller adds members through `report->json`. */
+void json_report_begin(struct json_report *report, FILE *out);
+/* Adds each sheet as an array of objects, closes the object and releases the report. */
+struct error *json_report_end(struct json_report *report, const struct sheet_vec *sheets);

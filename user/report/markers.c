@@ -1,0 +1,86 @@
+#include "report/markers.h"
+
+#include <math.h>
+
+static const struct sheet_column marker_columns[] = {
+	{ "total_ms", "Total", CELL_MS },    { "count", "Count", CELL_INTEGER },
+	{ "intervals", NULL, CELL_INTEGER }, { "median_ms", "Median", CELL_MS },
+	{ "p99_ms", "99%", CELL_MS },	     { "max_ms", "Longest", CELL_MS },
+	{ "marker", "Marker", CELL_TEXT },
+};
+
+struct series {
+	string_id name;
+	uint64_t count;
+	struct u64_vec durations_ns;
+	/* The starts that have not ended yet, which all belong to one thread. */
+	const struct profile_thread *thread;
+	VEC(int64_t) open_ns;
+};
+
+static void add_duration(struct series *series, int64_t start_ns, int64_t end_ns)
+{
+	if (end_ns >= start_ns)
+		vec_push(&series->durations_ns, (uint64_t)end_ns - start_ns);
+}
+
+/* Half of an interval counts as an occurrence, but has no duration. */
+static void add_marker(struct series *series, const struct profile_thread *thread,
+		       const struct profile_marker *marker)
+{
+	if (series->thread != thread)
+		series->open_ns.count = 0;
+	series->thread = thread;
+	if (marker->phase == MARKER_END && series->open_ns.count) {
+		add_duration(series, series->open_ns.items[--series->open_ns.count],
+			     marker->end_ns);
+		return;
+	}
+	series->count++;
+	if (marker->phase == MARKER_INTERVAL)
+		add_duration(series, marker->start_ns, marker->end_ns);
+	else if (marker->phase == MARKER_START)
+		vec_push(&series->open_ns, marker->start_ns);
+}
+
+static int compare_durations(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* The smallest value that at least this many percent of them do not exceed. */
+static double percentile_ms(const struct u64_vec *sorted_ns, size_t percent)
+{
+	if (!sorted_ns->count)
+		return NAN;
+	return ns_to_ms(sorted_ns->items[(sorted_ns->count * percent - 1) / 100]);
+}
+
+struct sheet marker_durations(const struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	struct sheet sheet = SHEET_INIT("markers", "Markers", marker_columns);
+	CLEANUP(table_deinit) struct table all = TABLE_INIT(string_id, struct series);
+
+	vec_for_each(thread, &profile->threads)
+		if (!thread->is_cpu_track)
+			vec_for_each(marker, &thread->markers)
+				add_marker(table_add(&all, &marker->name, NULL), thread, marker);
+	table_for_each(struct series, series, &all) {
+		struct u64_vec *durations_ns = &series->durations_ns;
+		double total_ns = 0;
+
+		vec_sort(durations_ns, compare_durations);
+		vec_for_each(duration_ns, durations_ns)
+			total_ns += *duration_ns;
+		sheet_add(&sheet, NUMBER(ns_to_ms(total_ns)), NUMBER(series->count),
+			  NUMBER(durations_ns->count), NUMBER(percentile_ms(durations_ns, 50)),
+			  NUMBER(percentile_ms(durations_ns, 99)),
+			  NUMBER(percentile_ms(durations_ns, 100)),
+			  TEXT(profile_string(profile, series->name)));
+		vec_free(durations_ns);
+		vec_free(&series->open_ns);
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}

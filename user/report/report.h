@@ -1,0 +1,25 @@
+/* The report on one profile, as text or as JSON. docs/reading.md describes both. */
+#pragma once
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "report/terminal.h"
+
+#define REPORT_SECTION_NAMES \
+	"processes, threads, self, total, lines, labels, waits, wakers, markers, quality"
+
+struct report_style {
+	struct terminal terminal;
+	bool as_json;
+	size_t row_limit; /* of each table; 0 for none */
+};
+
+/* Adds the sections in a comma-separated list to a set, which is 0 at first. */
+struct error *report_parse_sections(const char *list, uint32_t *sections);
+
+/* An empty set of sections means all. */
+struct error *report_print(const struct profile *profile, uint32_t sections,
+			   const struct report_style *style);
+/* One function's callers, callees and lines. `name` may be any part that fits only one name. */
+struct error *report_print_function(const struct profile *profile, const char *name,
+				    const struct report_style *style);

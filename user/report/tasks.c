@@ -1,0 +1,85 @@
+#include "report/tasks.h"
+
+static const struct sheet_column process_columns[] = {
+	{ "cpu_ms", "CPU", CELL_MS },		{ "samples", "Samples", CELL_INTEGER },
+	{ "share", "%", CELL_SHARE },		{ "wait_ms", "Waiting", CELL_MS },
+	{ "threads", "Threads", CELL_INTEGER }, { "pid", "PID", CELL_INTEGER },
+	{ "command_line", NULL, CELL_TEXT },	{ "process", "Process", CELL_TEXT },
+};
+
+static const struct sheet_column thread_columns[] = {
+	{ "cpu_ms", "CPU", CELL_MS },	     { "samples", "Samples", CELL_INTEGER },
+	{ "share", "%", CELL_SHARE },	     { "wait_ms", "Waiting", CELL_MS },
+	{ "pid", NULL, CELL_INTEGER },	     { "tid", "TID", CELL_INTEGER },
+	{ "process", "Process", CELL_TEXT }, { "thread", "Thread", CELL_TEXT },
+};
+
+struct usage {
+	double cpu_ns; /* by the kernel's accounting */
+	struct weight weight;
+	size_t thread_count;
+};
+
+static void add_thread(struct usage *usage, const struct profile *profile,
+		       const struct profile_thread *thread)
+{
+	usage->thread_count++;
+	vec_for_each(sample, &thread->samples) {
+		/* The first row's CPU time was used before it, and clients ignore it too. */
+		if (sample != thread->samples.items)
+			usage->cpu_ns += sample->cpu_ns;
+		weight_add(&usage->weight, sample_weight(profile, sample));
+	}
+}
+
+/* Begins a row of either sheet. */
+static void add_usage(struct sheet *sheet, const struct tally *tally, const struct usage *usage)
+{
+	sheet_add(sheet, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.cpu),
+		  NUMBER(share_of(usage->weight.cpu, tally->sum.cpu)),
+		  NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
+}
+
+struct sheet processes_by_cpu(const struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	struct sheet sheet = SHEET_INIT("processes", "Processes", process_columns);
+	AUTO_FREE struct usage *usages = xcalloc(profile->processes.count, sizeof(*usages));
+
+	vec_for_each(thread, &profile->threads)
+		if (!thread->is_cpu_track)
+			add_thread(&usages[thread->process], profile, thread);
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		const struct profile_process *process = &profile->processes.items[i];
+
+		if (!usages[i].thread_count)
+			continue;
+		add_usage(&sheet, tally, &usages[i]);
+		sheet_add(&sheet, NUMBER(usages[i].thread_count), NUMBER(process->pid.number),
+			  TEXT(profile_string(profile, process->command_line)),
+			  TEXT(profile_string(profile, process->name)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}
+
+struct sheet threads_by_cpu(const struct tally *tally)
+{
+	const struct profile *profile = tally->profile;
+	struct sheet sheet = SHEET_INIT("threads", "Threads", thread_columns);
+
+	vec_for_each(thread, &profile->threads) {
+		const struct profile_process *process = &profile->processes.items[thread->process];
+		struct usage usage = { 0 };
+
+		if (thread->is_cpu_track)
+			continue;
+		add_thread(&usage, profile, thread);
+		add_usage(&sheet, tally, &usage);
+		sheet_add(&sheet, NUMBER(process->pid.number), NUMBER(thread->tid.number),
+			  TEXT(profile_string(profile, process->name)),
+			  TEXT(profile_string(profile, thread->name)));
+	}
+	sheet_sort(&sheet);
+	return sheet;
+}

@@ -1,0 +1,13 @@
+/*
+ * Where threads waited, and who woke them. Threads of one name count as one. Each sheet is sorted,
+ * and borrows from the tally's profile.
+ */
+#pragma once
+
+#include "report/sheet.h"
+#include "report/tally.h"
+
+/* From the off-CPU samples, whose weights stay right when markers are thinned. */
+struct sheet top_waits(const struct tally *tally);
+/* From the `Blocked` and `Wakeup` markers. */
+struct sheet top_wakers(const struct tally *tally);
