@@ -1,0 +1,143 @@
+#include "serve/http.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <netdb.h>
+#include <signal.h>
+
+enum {
+	BODY_LIMIT_BYTES = 64 << 10,
+	CONNECTION_LIMIT = 64,
+	IDLE_TIMEOUT_SECONDS = 30,
+};
+
+struct http_server {
+	struct MHD_Daemon *daemon;
+	http_handler *handler;
+	void *context;
+};
+
+const char *http_request_header(const struct http_request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
+}
+
+static enum MHD_Result respond(const struct http_server *server, const struct http_request *request)
+{
+	struct http_response response = { .status = MHD_HTTP_NOT_FOUND };
+	struct MHD_Response *reply;
+
+	server->handler(server->context, request, &response);
+	if (response.lasting_body.data)
+		reply = MHD_create_response_from_buffer(response.lasting_body.size,
+							(void *)response.lasting_body.data,
+							MHD_RESPMEM_PERSISTENT);
+	else
+		reply = MHD_create_response_from_buffer(response.body.count, response.body.items,
+							MHD_RESPMEM_MUST_COPY);
+	if (reply)
+		vec_for_each(header, &response.headers)
+			MHD_add_response_header(reply, header->name, header->value);
+	enum MHD_Result result = MHD_queue_response(request->connection, response.status, reply);
+
+	MHD_destroy_response(reply);
+	vec_free(&response.headers);
+	vec_free(&response.body);
+	return result;
+}
+
+/* Called for the headers, for each part of the body, and once more when the request is whole. */
+static enum MHD_Result on_request(void *server, struct MHD_Connection *connection, const char *path,
+				  const char *method, const char *version __attribute__((unused)),
+				  const char *part, size_t *part_bytes, void **state)
+{
+	struct byte_vec *body = *state;
+
+	if (!body) {
+		*state = xcalloc(1, sizeof(*body));
+		return MHD_YES;
+	}
+	if (*part_bytes > BODY_LIMIT_BYTES - body->count)
+		return MHD_NO;
+	if (*part_bytes) {
+		vec_append(body, part, *part_bytes);
+		*part_bytes = 0;
+		return MHD_YES;
+	}
+	vec_push(body, '\0');
+	return respond(server,
+		       &(struct http_request){ method, path, (char *)body->items, connection });
+}
+
+static void on_completion(void *server __attribute__((unused)),
+			  struct MHD_Connection *connection __attribute__((unused)), void **state,
+			  enum MHD_RequestTerminationCode reason __attribute__((unused)))
+{
+	if (*state)
+		vec_free(*state);
+	free(TAKE(*state));
+}
+
+DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
+
+/* The socket is made here, as libmicrohttpd would not say why it could not. */
+static struct error *listen_at(const char *address, int *out_fd)
+{
+	const char *colon = strrchr(address, ':');
+
+	if (!colon)
+		return error_usage("'%s' is not an address such as 127.0.0.1:7070", address);
+	int brackets = *address == '[' && colon[-1] == ']';
+	AUTO_FREE char *host = xstrndup(address + brackets, colon - address - 2 * brackets);
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+	CLEANUP(freeaddrinfop) struct addrinfo *found = NULL;
+	int failure = getaddrinfo(host, colon + 1, &hints, &found);
+
+	if (failure)
+		return error_usage("cannot listen on %s: %s", address, gai_strerror(failure));
+	AUTO_CLOSE int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+
+	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, CONNECTION_LIMIT))
+		return error_errno(errno, "cannot listen on %s", address);
+	*out_fd = fd;
+	fd = -1;
+	return NULL;
+}
+
+struct error *http_server_create(const char *address, http_handler *handler, void *context,
+				 struct http_server **out)
+{
+	sigset_t all_signals, earlier_signals;
+	int fd = -1;
+
+	TRY(listen_at(address, &fd));
+	AUTO_FREE struct http_server *server = xcalloc(1, sizeof(*server));
+
+	*server = (struct http_server){ .handler = handler, .context = context };
+	sigfillset(&all_signals);
+	/* The new thread inherits this mask, and so leaves every signal to the program's own. */
+	pthread_sigmask(SIG_SETMASK, &all_signals, &earlier_signals);
+	server->daemon = MHD_start_daemon(
+		MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, server,
+		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL,
+		MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
+		IDLE_TIMEOUT_SECONDS, MHD_OPTION_END);
+	pthread_sigmask(SIG_SETMASK, &earlier_signals, NULL);
+	if (!server->daemon)
+		return error_new("cannot start the HTTP server on %s", address);
+	*out = TAKE(server);
+	return NULL;
+}
+
+void http_server_destroy(struct http_server *server)
+{
+	if (server)
+		MHD_stop_daemon(server->daemon);
+	free(server);
+}
+
+uint16_t http_server_port(const struct http_server *server)
+{
+	return MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
+}

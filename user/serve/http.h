@@ -1,0 +1,47 @@
+/* A small HTTP server on libmicrohttpd, which calls one handler, from one thread of its own. */
+#pragma once
+
+#include "base/error.h"
+#include "base/reader.h"
+#include "base/vec.h"
+
+struct http_request {
+	const char *method;
+	const char *path; /* decoded, without the query */
+	const char *body; /* NUL-terminated; a request with more than 64 KiB is dropped */
+	struct MHD_Connection *connection;
+};
+
+struct http_header {
+	const char *name, *value;
+};
+
+/* It starts as an empty 404. Headers are borrowed until the handler's caller has copied them. */
+struct http_response {
+	unsigned int status;
+	VEC(struct http_header) headers;
+	struct byte_vec body;
+	struct bytes lasting_body; /* if set, sent in place of `body`; must outlive the server */
+};
+
+typedef void http_handler(void *context, const struct http_request *request,
+			  struct http_response *response);
+
+struct http_server;
+
+/* `address` is "HOST:PORT" or "[IPV6]:PORT". Port 0 means any free one. */
+struct error *http_server_create(const char *address, http_handler *handler, void *context,
+				 struct http_server **out);
+/* Waits for a running handler to return. */
+void http_server_destroy(struct http_server *server);
+DEFINE_CLEANUP(struct http_server *, http_server_destroy)
+uint16_t http_server_port(const struct http_server *server);
+
+/* NULL if the request has no such header. */
+const char *http_request_header(const struct http_request *request, const char *name);
+
+static inline void http_add_header(struct http_response *response, const char *name,
+				   const char *value)
+{
+	vec_push(&response->headers, (struct http_header){ name, value });
+}
