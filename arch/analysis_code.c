@@ -5,9 +5,7 @@
 #include "base/memory.h"
 
 enum {
-	PADDING_LIMIT = 64,	 /* instructions */
-	CALLEE_BLOCK_LIMIT = 64, /* looked at to see whether one function returns */
-	CALLEE_DEPTH_LIMIT = 3,
+	PADDING_LIMIT = 64, /* instructions */
 	/* Decoding that starts inside an instruction falls into step within this distance. */
 	SYNCHRONIZE_BYTES = 48,
 };
@@ -80,62 +78,6 @@ uint64_t code_skip_padding(struct code *code, uint64_t address)
 		address += instruction->size_bytes;
 	}
 	return address;
-}
-
-struct callee_blocks {
-	uint64_t starts[CALLEE_BLOCK_LIMIT];
-	size_t count;
-};
-
-static void add_callee_block(struct callee_blocks *blocks, uint64_t start)
-{
-	for (size_t i = 0; i < blocks->count; i++)
-		if (blocks->starts[i] == start)
-			return;
-	if (blocks->count < ARRAY_SIZE(blocks->starts))
-		blocks->starts[blocks->count++] = start;
-}
-
-static bool can_return(struct code *code, uint64_t address, int depth);
-
-static bool block_returns(struct code *code, uint64_t address, int depth,
-			  struct callee_blocks *blocks)
-{
-	for (;;) {
-		struct instruction instruction = *code_fetch(code, address);
-		bool is_direct = instruction.target_operand == OPERAND_NONE;
-
-		address += instruction.size_bytes;
-		if (instruction.flow == FLOW_RETURN)
-			return true;
-		if (instruction.flow == FLOW_TRAP || instruction.is_linked)
-			return false;
-		if (instruction.flow == FLOW_CALL && is_direct &&
-		    !can_return(code, instruction.target, depth + 1))
-			return false;
-		if (instruction.flow != FLOW_JUMP && instruction.flow != FLOW_BRANCH)
-			continue;
-		if (!is_direct)
-			return true;
-		add_callee_block(blocks, instruction.target);
-		if (instruction.flow == FLOW_JUMP)
-			return false;
-	}
-}
-
-static bool can_return(struct code *code, uint64_t address, int depth)
-{
-	struct callee_blocks blocks = { .starts = { address }, .count = 1 };
-
-	for (size_t i = 0; i < blocks.count && depth < CALLEE_DEPTH_LIMIT; i++)
-		if (block_returns(code, blocks.starts[i], depth, &blocks))
-			return true;
-	return false;
-}
-
-bool code_can_return(struct code *code, uint64_t address)
-{
-	return can_return(code, address, 0);
 }
 
 static bool ends_block(enum flow flow)

@@ -1,5 +1,5 @@
 /*
- * Reading the code under analysis: decoded instructions, and what control flow alone can tell.
+ * Reading the code under analysis: its instructions and its blocks.
  *
  * Decoding costs more than all the rest, and nearby addresses lead through the same code, so
  * instructions are kept from one analysis to the next.
@@ -40,8 +40,6 @@ void code_open(struct code *code, const struct instruction_set *set, const struc
 /* Valid until the next fetch. */
 const struct instruction *code_fetch(struct code *code, uint64_t address);
 uint64_t code_skip_padding(struct code *code, uint64_t address);
-/* Whether the function at `address` has a way to a return that needs no other file. */
-bool code_can_return(struct code *code, uint64_t address);
 /* The starts of blocks after `low`, up to and with `high`, which must begin an instruction. */
 void code_find_blocks(struct code *code, uint64_t low, uint64_t high, struct blocks *blocks);
 

@@ -13,7 +13,7 @@
 enum {
 	/* The bounds on work, in instructions looked at. */
 	FORWARD_FETCH_LIMIT = 50000,
-	ANCHOR_FETCH_LIMIT = 100000,
+	ANCHOR_FETCH_LIMIT = 70000,
 	/* Anchors are sought in steps that start this short and grow, up to the limit. */
 	FIRST_STEP_BYTES = 256,
 	STEP_LIMIT_BYTES = 4096,
@@ -199,6 +199,7 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	    (after_call && !code_call_before(set, view, address, &call)))
 		return false;
 	code_open(&search->code, set, view, FORWARD_FETCH_LIMIT);
+	search->callees = (struct callees){ 0 };
 	search_restart(search);
 	search_exit(search, address, after_call ? &call : NULL, &outcome);
 	if (outcome.kind != EXIT_PROVEN)

@@ -11,6 +11,8 @@ enum {
 	DOUBT_OF_GUESS = 1 << 16,
 	/* A loop this short is followed round once, to see whether it moves the stack pointer. */
 	SHORT_LOOP_BYTES = 64,
+	FAR_BYTES = 8192,
+	NEAR_BYTES = 256,
 	CALL_ALIGNMENT_BYTES = 16,
 	WORD_BYTES = 8,
 };
@@ -30,11 +32,12 @@ static bool pushes_return_address(const struct search *search)
 	return set_of(search)->link_register == OPERAND_NONE;
 }
 
-static bool surely_returns(struct search *search, const struct call *call)
+static bool may_be_helper(struct search *search, const struct call *call)
 {
 	if (call->is_linked || call->is_padded)
 		return false;
-	return !call->is_direct || code_can_return(&search->code, call->target);
+	return !call->is_direct ||
+	       callee_ask(&search->callees, &search->code, CALLEE_IS_HELPER, call->target);
 }
 
 /*
@@ -53,7 +56,7 @@ static bool calls_fit(struct search *search, struct value cfa)
 		if (depth < 0)
 			return false;
 		if (pushes_return_address(search) && depth <= WORD_BYTES &&
-		    !surely_returns(search, call))
+		    !may_be_helper(search, call))
 			return false;
 	}
 	return true;
@@ -151,7 +154,7 @@ static void weigh_prologue(struct search *search, const struct call *call)
 		outcome->builds_frame |= is_kept(search, set->arch->stack_pointer, OPERAND_NONE);
 	} else if (call && depth % CALL_ALIGNMENT_BYTES) {
 		outcome->builds_frame = true;
-	} else if (call && !surely_returns(search, call)) {
+	} else if (call && !may_be_helper(search, call)) {
 		outcome->inherits_frame = true;
 	} else if (depth) {
 		outcome->builds_frame |= search->path.state.stored & set->arch->callee_saved;
@@ -179,6 +182,7 @@ static void pass_call(struct search *search, const struct instruction *instructi
 	uint64_t end = instruction_end(instruction);
 	uint64_t next = code_skip_padding(&search->code, end);
 	struct call call = { .stack_pointer = stack_pointer(search),
+			     .end = end,
 			     .target = instruction->target,
 			     .previous = path->last_call,
 			     .is_direct = instruction->target_operand == OPERAND_NONE,
@@ -196,11 +200,36 @@ static void pass_call(struct search *search, const struct instruction *instructi
 		search->is_done = true;
 		return;
 	}
-	if (search->call_count == CALL_LIMIT || leaves_function(search, end, next))
+	if (search->call_count == CALL_LIMIT || leaves_function(search, end, next) ||
+	    (call.is_direct &&
+	     !callee_ask(&search->callees, &search->code, CALLEE_MAY_RETURN, call.target)))
 		return;
 	path->last_call = search->call_count++;
 	search->calls[path->last_call] = call;
 	paths_add(&search->paths, path, end, call.is_padded ? DOUBT_OF_PADDED_CALL : DOUBT_OF_CALL);
+}
+
+/*
+ * Compilers gather the cold parts of all functions in one far place. There, a call that does not
+ * return runs into another function's part, which jumps back to that function.
+ */
+static bool may_be_foreign_jump(struct search *search, const struct instruction *jump)
+{
+	const struct code_view *view = search->code.view;
+	const struct call *call = &search->calls[search->path.last_call];
+	uint64_t start, end;
+
+	if (!search->path.last_call || search->path.state.frame_released ||
+	    !pushes_return_address(search) ||
+	    jump->target - jump->address + FAR_BYTES < 2 * FAR_BYTES ||
+	    jump->address - call->end > NEAR_BYTES)
+		return false;
+	if (view->function_bounds && view->function_bounds(view, call->end - 1, &start, &end))
+		return false;
+	if (call->is_linked || call->is_padded)
+		return true;
+	return call->is_direct &&
+	       !callee_ask(&search->callees, &search->code, CALLEE_HAS_RETURN, call->target);
 }
 
 static void pass_branch(struct search *search, const struct instruction *instruction)
@@ -231,8 +260,9 @@ static void pass_branch(struct search *search, const struct instruction *instruc
 	for (int turn = 0; turn < 2; turn++) {
 		bool is_taken = turn == take_first;
 
-		paths_add(&search->paths, path, is_taken ? target : end, 0)->table_size =
-			sizes[is_taken];
+		if (!is_taken || !may_be_foreign_jump(search, instruction))
+			paths_add(&search->paths, path, is_taken ? target : end, 0)->table_size =
+				sizes[is_taken];
 	}
 }
 
@@ -284,6 +314,25 @@ static bool is_final_system_call(const struct search *search)
 	return false;
 }
 
+/*
+ * Whether the path has been through a prologue since its last call, which then did not return. A
+ * prologue saves the link register, or makes up for a pushed return address in the alignment.
+ */
+static bool has_entered_function(struct search *search)
+{
+	const struct call *call = &search->calls[search->path.last_call];
+	const struct state *state = &search->path.state;
+	struct value sp = stack_pointer(search);
+	int64_t growth = (int64_t)(call->stack_pointer.offset - sp.offset);
+
+	for (uint32_t i = 0; i < state->slot_count; i++)
+		if (state->slots[i].value.symbol == SYMBOL_LINK && growth > 0)
+			return true;
+	return search->path.last_call && pushes_return_address(search) &&
+	       sp.symbol == call->stack_pointer.symbol && growth > 0 &&
+	       growth % CALL_ALIGNMENT_BYTES && !may_be_helper(search, call);
+}
+
 /* Follows the path to the end of its block, and queues its ways on from there. */
 static void follow_block(struct search *search)
 {
@@ -293,7 +342,7 @@ static void follow_block(struct search *search)
 
 	do {
 		if (goal && !goal->after_call && path->address == goal->address) {
-			search->is_done = true;
+			search->is_done = !has_entered_function(search);
 			return;
 		}
 		fetched = code_fetch(&search->code, path->address);
@@ -306,6 +355,8 @@ static void follow_block(struct search *search)
 
 	struct instruction last = *fetched;
 
+	if (has_entered_function(search))
+		return;
 	if (last.flow == FLOW_BRANCH)
 		pass_branch(search, &last);
 	else if (last.flow == FLOW_CALL)
@@ -314,7 +365,7 @@ static void follow_block(struct search *search)
 		leave_by_return(search, path->state.operands[last.target_operand]);
 	else if (last.flow == FLOW_JUMP && last.target_operand != OPERAND_NONE)
 		pass_indirect_jump(search, &last);
-	else if (last.flow == FLOW_JUMP)
+	else if (last.flow == FLOW_JUMP && !may_be_foreign_jump(search, &last))
 		paths_add(&search->paths, path, last.target, 0);
 }
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "analysis_code.h"
+#include "analysis_callee.h"
 #include "analysis_paths.h"
 #include "analysis_rule.h"
 
@@ -45,6 +45,7 @@ struct goal {
 
 struct call {
 	struct value stack_pointer;
+	uint64_t end;
 	uint64_t target;
 	uint32_t previous;
 	bool is_direct;
@@ -54,6 +55,7 @@ struct call {
 
 struct search {
 	struct code code;
+	struct callees callees;
 	struct symbols symbols;
 	struct state start;
 	struct path path;	 /* the one being followed */

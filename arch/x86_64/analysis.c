@@ -279,11 +279,7 @@ static enum flow decode_transfer(struct decoding *d, enum flow flow)
 	if (target->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) {
 		out->target = instruction_end(out) + target->imm.value.u;
 		out->condition = condition_of(d->zydis.mnemonic);
-		if (flow != FLOW_CALL || target->imm.value.u)
-			return flow;
-		/* A call to the next instruction only fetches the pc. */
-		add_push(out, OPERAND_NONE);
-		return FLOW_NEXT;
+		return flow;
 	}
 	out->is_linked =
 		target->type == ZYDIS_OPERAND_TYPE_MEMORY && target->mem.base == ZYDIS_REGISTER_RIP;
