@@ -146,3 +146,26 @@ void assert_same_profile(const struct profile *actual, const struct profile *exp
 			line = at + 1;
 	}
 }
+
+void add_profile_totals(struct profile_totals *totals, const struct profile *profile)
+{
+	vec_for_each(thread, &profile->threads) {
+		const char *name = TEXT(thread->name);
+
+		totals->sample_rows += thread->samples.count;
+		totals->markers += thread->markers.count;
+		vec_for_each(sample, &thread->samples) {
+			AUTO_FREE char *stack = describe_stack(profile, sample->stack);
+
+			totals->weight += sample->weight;
+			totals->cpu_ns += sample->cpu_ns;
+			totals->weight_by_identity += sample->weight * thread->identity;
+			totals->weight_by_name_and_stack +=
+				sample->weight *
+				(hash_bytes(stack, strlen(stack)) ^ hash_bytes(name, strlen(name)));
+		}
+		vec_for_each(marker, &thread->markers)
+			if (marker->phase == MARKER_INTERVAL && marker->schema != NO_INDEX)
+				totals->marked_ns += marker->end_ns - marker->start_ns;
+	}
+}

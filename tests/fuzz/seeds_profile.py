@@ -1,0 +1,13 @@
+"""seeds_profile.py DIR: small profiles in each container."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOL = "build/tests/tools/write_synthetic"
+
+subprocess.run(["make", "-s", TOOL], cwd=ROOT, check=True)
+for samples in (16, 136):
+    names = [f"{sys.argv[1]}/{samples}.{kind}" for kind in ("json", "jslb", "jslb.gz")]
+    subprocess.run([ROOT / TOOL, "1", str(samples), "hostile", *names], check=True)

@@ -1,0 +1,201 @@
+#include "support/test.h"
+
+#include "base/clock.h"
+#include "output/decimal.h"
+#include "output/json_tree.h"
+#include "output/json_writer.h"
+#include "output/output.h"
+#include "output/read.h"
+#include "support/describe.h"
+#include "support/synthetic.h"
+
+static const char *const containers[] = { ".json", ".json.gz", ".jslb", ".jslb.gz" };
+
+static struct bytes as_bytes(const struct byte_vec *vec)
+{
+	return (struct bytes){ vec->items, vec->count };
+}
+
+static void assert_survives(const struct profile *profile)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(containers); i++) {
+		CLEANUP(vec_free) struct byte_vec file = { 0 };
+		CLEANUP(vec_free) struct byte_vec again = { 0 };
+		CLEANUP(profile_destroyp) struct profile *copy = NULL;
+
+		assert_ok(output_encode(profile, containers[i], &file));
+		assert_ok(profile_read_bytes(as_bytes(&file), &copy));
+		assert_same_profile(copy, profile);
+		assert_ok(output_encode(copy, containers[i], &again));
+		assert_int_equal(again.count, file.count);
+		assert_memory_equal(again.items, file.items, file.count);
+	}
+}
+
+TEST(every_container_gives_back_all_that_was_written)
+{
+	static const uint32_t sample_counts[] = { 8, 100, 3000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sample_counts); i++) {
+		CLEANUP(profile_destroyp)
+		struct profile *profile =
+			synthetic_profile((struct synthetic_options){ i, sample_counts[i], true });
+
+		assert_survives(profile);
+	}
+}
+
+TEST(a_profile_without_threads_survives)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = profile_create();
+
+	profile->interval_ns = NS_PER_SECOND / 19;
+	assert_survives(profile);
+}
+
+TEST(extreme_values_survive)
+{
+	CLEANUP(profile_destroyp)
+	struct profile *profile = synthetic_profile((struct synthetic_options){ 1, 400 });
+	struct profile_sample *last = vec_last(&profile->threads.items[0].samples);
+	struct profile_frame frame = *profile_frame(profile, 0);
+	struct profile_lib twin = *profile_lib(profile, 0);
+	struct profile_func func = *profile_func(profile, frame.func);
+
+	/* A second library of the same name. */
+	twin.code_id = profile_intern(profile, "ff");
+	func.lib = frame.lib = profile_add_lib(profile, twin);
+	frame.func = profile_add_func(profile, func);
+	frame.relative_address = UINT32_C(1) << 31;
+	frame.line = UINT32_MAX;
+	last->stack = profile_add_stack(
+		profile, (struct profile_stack){ NO_INDEX, profile_add_frame(profile, frame) });
+	last->weight = UINT32_MAX;
+	last->cpu_ns = (UINT64_C(1) << 53) - 1;
+	profile->end_ns = last->time_ns = NS_PER_SECOND * 3600 * 24 * 20 + 1;
+	profile->begin_ns = profile->threads.items[0].samples.items[0].time_ns = -1500;
+	profile->processes.items[0].identity = UINT64_MAX;
+	assert_survives(profile);
+}
+
+TEST(every_truncation_is_an_error)
+{
+	CLEANUP(profile_destroyp)
+	struct profile *profile = synthetic_profile((struct synthetic_options){ 2, 200, true });
+
+	for (size_t i = 0; i < ARRAY_SIZE(containers); i++) {
+		CLEANUP(vec_free) struct byte_vec file = { 0 };
+		struct profile *none = NULL;
+
+		assert_ok(output_encode(profile, containers[i], &file));
+		for (size_t cut = 1; cut + 8 < file.count; cut += 1 + cut / 8)
+			assert_fails_with(
+				profile_read_bytes((struct bytes){ file.items, file.count - cut },
+						   &none),
+				"truncated");
+		assert_null(none);
+	}
+}
+
+/* Under the sanitizers, writing what was read shows that every index in it is in range. */
+TEST(damage_gives_an_error_or_a_usable_profile)
+{
+	CLEANUP(profile_destroyp)
+	struct profile *profile = synthetic_profile((struct synthetic_options){ 3, 130, true });
+	uint64_t seed = 3;
+	size_t accepted = 0, refused = 0;
+
+	for (int round = 0; round < 400; round++) {
+		CLEANUP(vec_free) struct byte_vec file = { 0 };
+		CLEANUP(profile_destroyp) struct profile *copy = NULL;
+
+		assert_ok(output_encode(profile, round % 2 ? ".json" : ".jslb", &file));
+		file.items[random_below(&seed, file.count)] = "0123456789-.e,"[round % 14];
+		CLEANUP(error_destroyp)
+		struct error *error = profile_read_bytes(as_bytes(&file), &copy);
+
+		refused += error != NULL;
+		if (error)
+			continue;
+		accepted++;
+		assert_ok(output_encode(copy, ".jslb", &file));
+		assert_ok(output_encode(copy, ".folded", &file));
+	}
+	assert_true(accepted > 20 && refused > 20);
+}
+
+static struct error *one_byte_at_a_time(void *context, struct bytes *piece)
+{
+	*piece = reader_take(context, 1);
+	return NULL;
+}
+
+TEST(numbers_are_read_as_strtod_reads_them)
+{
+	uint64_t seed = 4;
+
+	for (int round = 0; round < 5000; round++) {
+		CLEANUP(string_table_deinit) struct string_table strings = { 0 };
+		CLEANUP(json_node_clear) struct json_node root = { 0 };
+		double number = ldexp(random_below(&seed, UINT32_MAX) - 2e9,
+				      (int)random_below(&seed, 70) - 40);
+		AUTO_FREE char *text = round % 5 ? xasprintf("[7,null,%.*f]", round % 12, number)
+						 : xasprintf("[7,null,%.*E]", round % 17, number);
+		struct reader reader = { { (const uint8_t *)text, strlen(text) } };
+
+		assert_ok(json_tree_from_text(one_byte_at_a_time, &reader, &strings, &root));
+		assert_true(json_number_at(&root, 0) == 7 && isnan(json_number_at(&root, 1)));
+		assert_true(json_number_at(&root, 2) == strtod(strrchr(text, ',') + 1, NULL));
+	}
+}
+
+TEST(times_are_written_exactly_and_briefly)
+{
+	static const struct {
+		int64_t time_ns;
+		const char *text;
+	} cases[] = {
+		{ 0, "0" },	    { 1, "0.000001" },	  { -1500, "-0.0015" },
+		{ 10000000, "10" }, { 10100000, "10.1" }, { INT64_MIN, "-9223372036854.775808" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char text[DECIMAL_MAX_BYTES];
+
+		*decimal_ms(text, cases[i].time_ns) = '\0';
+		assert_string_equal(text, cases[i].text);
+	}
+}
+
+TEST(json_for_a_page_cannot_end_its_script)
+{
+	CLEANUP(vec_free) struct byte_vec text = { 0 };
+	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(json_writer_deinit) struct json_writer json;
+
+	sink_init_memory(&sink, &text, COMPRESS_NONE);
+	json_writer_init(&json, &sink, JSON_IN_HTML);
+	json_begin_object(&json, NULL);
+	json_put_string(&json, "<!--", "</script>\n");
+	json_put_double(&json, "nan", NAN);
+	json_end_object(&json);
+	sink_finish(&sink);
+	vec_push(&text, 0);
+	assert_string_equal(text.items, "{\"\\u003c!--\":\"\\u003c/script>\\n\",\"nan\":null}");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_container_gives_back_all_that_was_written),
+		cmocka_unit_test(a_profile_without_threads_survives),
+		cmocka_unit_test(extreme_values_survive),
+		cmocka_unit_test(every_truncation_is_an_error),
+		cmocka_unit_test(damage_gives_an_error_or_a_usable_profile),
+		cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
+		cmocka_unit_test(times_are_written_exactly_and_briefly),
+		cmocka_unit_test(json_for_a_page_cannot_end_its_script),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
