@@ -27,7 +27,9 @@ struct user_scope {
  *
  *	AS_USER(invoking_user());
  */
-#define AS_USER(user) CLEANUP(user_scope_end) struct user_scope user_scope_ = user_scope_begin(user)
+#define AS_USER(user)           \
+	CLEANUP(user_scope_end) \
+	__attribute__((unused)) struct user_scope user_scope_ = user_scope_begin(user)
 struct user_scope user_scope_begin(struct user user);
 void user_scope_end(struct user_scope *scope);
 
