@@ -87,14 +87,15 @@ struct sheet chosen_functions(const struct tally *tally, const bool *is_chosen)
 }
 
 /* For each stack, its longest start that ends in a label, or in anything else; or none. */
-static uint32_t *nearest_stacks(const struct profile *profile, bool of_labels)
+static uint32_t *nearest_stacks(const struct tally *tally, bool of_labels)
 {
+	const struct profile *profile = tally->profile;
 	uint32_t *nearest = xcalloc(profile->stacks.count, sizeof(uint32_t));
 
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
 		uint32_t parent = profile_stack(profile, stack)->parent;
 
-		if ((last_frame(profile, stack)->category == CATEGORY_LABEL) == of_labels)
+		if ((tally->category_of_stack[stack] == CATEGORY_LABEL) == of_labels)
 			nearest[stack] = stack;
 		else
 			nearest[stack] = parent == NO_INDEX ? NO_INDEX : nearest[parent];
@@ -105,7 +106,7 @@ static uint32_t *nearest_stacks(const struct profile *profile, bool of_labels)
 struct sheet time_by_label(const struct tally *tally)
 {
 	struct sheet sheet = SHEET_INIT("labels", "Time by label", label_columns);
-	AUTO_FREE uint32_t *labels = nearest_stacks(tally->profile, true);
+	AUTO_FREE uint32_t *labels = nearest_stacks(tally, true);
 
 	for (uint32_t stack = 0; stack < tally->profile->stacks.count; stack++)
 		if (labels[stack] != NO_INDEX)
@@ -128,7 +129,7 @@ static struct sheet list_neighbours(struct sheet sheet, const struct tally *tall
 				    const bool *is_chosen, bool callers)
 {
 	const struct profile *profile = tally->profile;
-	AUTO_FREE uint32_t *code = nearest_stacks(profile, false);
+	AUTO_FREE uint32_t *code = nearest_stacks(tally, false);
 	AUTO_FREE uint32_t *neighbours = xcalloc(profile->stacks.count, sizeof(uint32_t));
 
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
@@ -178,22 +179,38 @@ struct line {
 	uint32_t number;
 };
 
-struct sheet hot_lines(const struct tally *tally, const bool *is_chosen)
+/* Adds the lines that are wanted, and gives each stack's. */
+static uint32_t *find_lines(const struct tally *tally, const bool *is_chosen, struct table *lines)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("lines", "Hot lines", line_columns);
-	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line, struct line);
-	AUTO_FREE uint32_t *line_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	uint32_t *line_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *first_stack_plus_one = xcalloc(profile->frames.count, sizeof(uint32_t));
 
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t *first = &first_stack_plus_one[profile_stack(profile, stack)->frame];
+
+		if (*first) {
+			line_of_stack[stack] = line_of_stack[*first - 1];
+			continue;
+		}
 		const struct profile_frame *frame = last_frame(profile, stack);
 		struct line line = { tally->function_of_stack[stack],
 				     profile_func(profile, frame->func)->source, frame->line };
 		bool is_wanted = line.source != NO_INDEX && line.number &&
 				 (!is_chosen || is_chosen[line.function]);
 
-		line_of_stack[stack] = is_wanted ? table_intern(&lines, &line, NULL) : NO_INDEX;
+		line_of_stack[stack] = is_wanted ? table_intern(lines, &line, NULL) : NO_INDEX;
+		*first = stack + 1;
 	}
+	return line_of_stack;
+}
+
+struct sheet hot_lines(const struct tally *tally, const bool *is_chosen)
+{
+	const struct profile *profile = tally->profile;
+	struct sheet sheet = SHEET_INIT("lines", "Hot lines", line_columns);
+	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line, struct line);
+	AUTO_FREE uint32_t *line_of_stack = find_lines(tally, is_chosen, &lines);
 	AUTO_FREE struct cost *costs = tally_groups(tally, line_of_stack, lines.count);
 
 	for (uint32_t i = 0; i < lines.count; i++) {

@@ -52,13 +52,11 @@ static void find_breaks(const struct tally *tally, struct table *breaks)
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
 		uint32_t parent = profile_stack(profile, stack)->parent;
 		uint32_t function = tally->function_of_stack[stack];
-		const struct profile_frame *frame = last_frame(profile, stack);
+		uint8_t category = tally->category_of_stack[stack];
 		uint32_t notice = parent == NO_INDEX ? NO_INDEX : pending[parent];
-		bool is_code =
-			frame->category != CATEGORY_LABEL && frame->category != CATEGORY_IDLE;
+		bool is_code = category != CATEGORY_LABEL && category != CATEGORY_IDLE;
 
-		if (frame->lib == NO_INDEX && text_starts_with(tally_function_name(tally, function),
-							       FRAME_INCOMPLETE_PREFIX)) {
+		if (tally->is_notice[function]) {
 			notice = function;
 		} else if (notice != NO_INDEX && is_code) {
 			count_break(breaks, (struct break_place){ notice, function },

@@ -17,9 +17,16 @@ static void find_functions(struct tally *tally)
 
 		function_of_func[i] = table_intern(&tally->functions, &function, NULL);
 	}
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
-		tally->function_of_stack[stack] =
-			function_of_func[last_frame(profile, stack)->func];
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_frame *frame = last_frame(profile, stack);
+
+		tally->function_of_stack[stack] = function_of_func[frame->func];
+		tally->category_of_stack[stack] = frame->category;
+	}
+	tally->is_notice = xcalloc(tally->functions.count, sizeof(bool));
+	for (uint32_t i = 0; i < tally->functions.count; i++)
+		tally->is_notice[i] =
+			text_starts_with(tally_function_name(tally, i), FRAME_INCOMPLETE_PREFIX);
 }
 
 /* Parents precede their children, so two passes do it, with no recursion however deep the tree. */
@@ -53,6 +60,7 @@ void tally_init(struct tally *tally, const struct profile *profile)
 		.stacks = xcalloc(profile->stacks.count, sizeof(struct cost)),
 		.functions = TABLE_INIT(struct function, struct function),
 		.function_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)),
+		.category_of_stack = xcalloc(profile->stacks.count, sizeof(uint8_t)),
 		.depth_first = xcalloc(profile->stacks.count, sizeof(uint32_t)),
 		.subtree_sizes = xcalloc(profile->stacks.count, sizeof(uint32_t)),
 	};
@@ -66,17 +74,10 @@ void tally_deinit(struct tally *tally)
 	free(tally->stacks);
 	table_deinit(&tally->functions);
 	free(tally->function_of_stack);
+	free(tally->category_of_stack);
+	free(tally->is_notice);
 	free(tally->depth_first);
 	free(tally->subtree_sizes);
-}
-
-struct weight sample_weight(const struct profile *profile, const struct profile_sample *sample)
-{
-	if (sample->stack == NO_INDEX)
-		return (struct weight){ 0 };
-	if (profile_stack_is_idle(profile, sample->stack))
-		return (struct weight){ .wait = sample->weight };
-	return (struct weight){ .cpu = sample->weight };
 }
 
 void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns)
@@ -92,7 +93,7 @@ void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns)
 			if (sample->stack != NO_INDEX && sample->time_ns >= from_ns &&
 			    sample->time_ns < to_ns)
 				weight_add(&tally->stacks[sample->stack].self,
-					   sample_weight(profile, sample));
+					   sample_weight(tally, sample));
 	}
 	for (uint32_t stack = profile->stacks.count; stack--;) {
 		uint32_t parent = profile_stack(profile, stack)->parent;

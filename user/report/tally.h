@@ -27,8 +27,11 @@ struct tally {
 	struct weight sum;
 	struct cost *stacks;
 	struct table functions;
-	uint32_t *function_of_stack; /* that of the stack's last frame */
-	uint32_t *depth_first;	     /* every stack, each followed by its descendants */
+	/* Those of each stack's last frame, kept close together for the passes over stacks. */
+	uint32_t *function_of_stack;
+	uint8_t *category_of_stack;
+	bool *is_notice;       /* by function: whether it is an `[incomplete stack: REASON]` */
+	uint32_t *depth_first; /* every stack, each followed by its descendants */
 	uint32_t *subtree_sizes;
 };
 
@@ -51,7 +54,15 @@ static inline void weight_add(struct weight *sum, struct weight more)
 }
 
 /* Nothing for a row that has no stack. */
-struct weight sample_weight(const struct profile *profile, const struct profile_sample *sample);
+static inline struct weight sample_weight(const struct tally *tally,
+					  const struct profile_sample *sample)
+{
+	if (sample->stack == NO_INDEX)
+		return (struct weight){ 0 };
+	if (tally->category_of_stack[sample->stack] == CATEGORY_IDLE)
+		return (struct weight){ .wait = sample->weight };
+	return (struct weight){ .cpu = sample->weight };
+}
 
 static inline const struct profile_frame *last_frame(const struct profile *profile, uint32_t stack)
 {

@@ -20,7 +20,7 @@ struct usage {
 	size_t thread_count;
 };
 
-static void add_thread(struct usage *usage, const struct profile *profile,
+static void add_thread(struct usage *usage, const struct tally *tally,
 		       const struct profile_thread *thread)
 {
 	usage->thread_count++;
@@ -28,7 +28,7 @@ static void add_thread(struct usage *usage, const struct profile *profile,
 		/* The first row's CPU time was used before it, and clients ignore it too. */
 		if (sample != thread->samples.items)
 			usage->cpu_ns += sample->cpu_ns;
-		weight_add(&usage->weight, sample_weight(profile, sample));
+		weight_add(&usage->weight, sample_weight(tally, sample));
 	}
 }
 
@@ -48,7 +48,7 @@ struct sheet processes_by_cpu(const struct tally *tally)
 
 	vec_for_each(thread, &profile->threads)
 		if (!thread->is_cpu_track)
-			add_thread(&usages[thread->process], profile, thread);
+			add_thread(&usages[thread->process], tally, thread);
 	for (size_t i = 0; i < profile->processes.count; i++) {
 		const struct profile_process *process = &profile->processes.items[i];
 
@@ -74,7 +74,7 @@ struct sheet threads_by_cpu(const struct tally *tally)
 
 		if (thread->is_cpu_track)
 			continue;
-		add_thread(&usage, profile, thread);
+		add_thread(&usage, tally, thread);
 		add_usage(&sheet, tally, &usage);
 		sheet_add(&sheet, NUMBER(process->pid.number), NUMBER(thread->tid.number),
 			  TEXT(profile_string(profile, process->name)),

@@ -37,21 +37,23 @@ static bool is_runtime_library(const char *name)
 	return false;
 }
 
-static struct site site_after(const struct tally *tally, struct site site, uint32_t stack)
+/* What a function's name and library say of it. */
+struct role {
+	bool is_runtime, is_scheduler;
+};
+
+static struct site site_after(const struct tally *tally, const struct role *roles, struct site site,
+			      uint32_t stack)
 {
 	uint32_t function = tally->function_of_stack[stack];
-	const char *name = tally_function_name(tally, function);
-	uint8_t category = last_frame(tally->profile, stack)->category;
+	uint8_t category = tally->category_of_stack[stack];
 
-	if (category == CATEGORY_IDLE || category == CATEGORY_LABEL ||
-	    text_starts_with(name, FRAME_INCOMPLETE_PREFIX))
+	if (category == CATEGORY_IDLE || category == CATEGORY_LABEL || tally->is_notice[function])
 		return site;
-	if (category != CATEGORY_KERNEL &&
-	    !is_runtime_library(tally_function_library(tally, function)))
+	if (category != CATEGORY_KERNEL && !roles[function].is_runtime)
 		return (struct site){ function, NO_INDEX };
-	/* A kernel thread has no function of its own: it is known by its last before the scheduler.
-	 */
-	if (site.function == NO_INDEX ? !strstr(name, "schedule") : site.call == NO_INDEX)
+	/* A kernel thread has no function of its own: its last before the scheduler stands in. */
+	if (site.function == NO_INDEX ? !roles[function].is_scheduler : site.call == NO_INDEX)
 		site.call = function;
 	return site;
 }
@@ -65,10 +67,15 @@ static struct site *find_sites(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
 	struct site *sites = xcalloc(profile->stacks.count, sizeof(*sites));
+	AUTO_FREE struct role *roles = xcalloc(tally->functions.count, sizeof(*roles));
 
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		roles[i].is_runtime = is_runtime_library(tally_function_library(tally, i));
+		roles[i].is_scheduler = strstr(tally_function_name(tally, i), "schedule");
+	}
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
 		sites[stack] = site_after(
-			tally, site_of(sites, profile_stack(profile, stack)->parent), stack);
+			tally, roles, site_of(sites, profile_stack(profile, stack)->parent), stack);
 	return sites;
 }
 
@@ -117,7 +124,7 @@ struct sheet top_waits(const struct tally *tally)
 
 	vec_for_each(thread, &profile->threads) {
 		vec_for_each(sample, &thread->samples) {
-			if (thread->is_cpu_track || !sample_weight(profile, sample).wait)
+			if (thread->is_cpu_track || !sample_weight(tally, sample).wait)
 				continue;
 			struct wait_key key = { thread->name,
 						tally->function_of_stack[sample->stack],
