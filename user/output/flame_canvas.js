@@ -21,9 +21,10 @@ const CATEGORY_TONES = new Map([
   ["Kernel", [160, 45]],
   ["Label", [212, 85]],
   ["Idle", [215, 14]],
+  ["Other", [30, 14]],
 ]);
-/** @type {[number, number]} */
-const OTHER_TONE = [85, 52];
+/** @type {[number, number]} For the categories of runtimes. */
+const SCRIPT_TONE = [85, 52];
 
 /** A number from -0.5 to 0.5 that stays the same for a name. @param {string} text */
 function jitterOf(text) {
@@ -34,7 +35,7 @@ function jitterOf(text) {
 
 /** @param {string} category @param {number} jitter */
 function categoryColor(category, jitter) {
-  const [hue, saturation] = CATEGORY_TONES.get(category) ?? OTHER_TONE;
+  const [hue, saturation] = CATEGORY_TONES.get(category) ?? SCRIPT_TONE;
   return `hsl(${hue + 26 * jitter} ${saturation}% ${71 + 6 * jitter}%)`;
 }
 

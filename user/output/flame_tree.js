@@ -134,6 +134,8 @@ class CallTree {
       child.leaves.push(leaf);
       weights.forEach((ms, side) => (child.ms[side] += ms[leaf]));
     });
+    // In deep recursion, keeping every level's lists would take quadratic memory.
+    if (this.inverted) box.nodes = box.leaves = [];
     box.children = [...children.values()].sort((a, b) =>
       functionName(this.graph, a.func) < functionName(this.graph, b.func) ? -1 : 1);
     return box.children;
