@@ -65,6 +65,14 @@ struct error *error_advise(struct error *error, const char *format, ...)
 	return reword(error, xasprintf("%s; %s", error->message, remedy));
 }
 
+void error_keep_first(struct error **first, struct error *error)
+{
+	if (*first)
+		error_destroy(error);
+	else
+		*first = error;
+}
+
 void error_destroy(struct error *error)
 {
 	if (error)

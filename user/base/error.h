@@ -32,6 +32,8 @@ struct error *error_errno(int errno_value, const char *format, ...) PRINTF_LIKE(
 struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Puts "; REMEDY" after the message. NULL stays NULL. */
 struct error *error_advise(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+/* For work that goes on after a failure: stores `error` unless `*first` is set already. */
+void error_keep_first(struct error **first, struct error *error);
 void error_destroy(struct error *error);
 DEFINE_CLEANUP(struct error *, error_destroy)
 

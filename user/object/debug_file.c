@@ -62,10 +62,7 @@ static bool has_debug_information(const struct object *file)
 
 static void refuse(struct search *search, struct error *why)
 {
-	if (search->refusal)
-		error_destroy(why);
-	else
-		search->refusal = why;
+	error_keep_first(&search->refusal, why);
 }
 
 static void consider(struct search *search, struct object *file)

@@ -11,8 +11,7 @@
 enum {
 	RANK_STRONG = 1 << 0, /* counts only after leading underscores */
 	RANK_EXPORTED = 1 << 1,
-	RANK_NOT_RESOLVER = 1 << 2,
-	RANK_CODE = 1 << 3, /* data among the code is kept only to end the symbol before it */
+	RANK_CODE = 1 << 2, /* data among the code is kept only to end the symbol before it */
 };
 
 enum {
@@ -48,8 +47,7 @@ static void add_symbol(struct symbol_table *table, const Elf64_Sym *entry, const
 			 .size_bytes =
 				 MIN(entry->st_size ?: UINT64_MAX, section->end - relative_address),
 			 .name = name,
-			 .rank = RANK_CODE * is_code + RANK_NOT_RESOLVER * (type != STT_GNU_IFUNC) +
-				 RANK_EXPORTED * (binding != STB_LOCAL) +
+			 .rank = RANK_CODE * is_code + RANK_EXPORTED * (binding != STB_LOCAL) +
 				 RANK_STRONG * (binding == STB_GLOBAL),
 			 .is_unsized = !entry->st_size,
 		 });

@@ -25,18 +25,21 @@ struct symbolizer_options {
 	const volatile sig_atomic_t *hurry;
 };
 
+/* All frames of one function have the same `function` and `file`, so the pair identifies it. */
 struct source_frame {
 	const char *function; /* demangled and qualified; never NULL */
-	const char *file;     /* the file that `line` is in, or NULL */
-	uint32_t line; /* of the instruction, or in an outer frame of the call; 0 if unknown */
+	const char *file;     /* where the function is defined, or NULL */
+	uint32_t line; /* in `file`: the instruction's, or in an outer frame the call's; or 0 */
 	uint32_t column;
-	uint32_t function_line; /* where the function is declared, if that is in `file` */
+	uint32_t function_line; /* where the function is declared; 0 if unknown */
+	/* In place of `line`, for code that came from another file, as by #include or #line. */
+	uint32_t other_line;
+	const char *other_file;
 };
 
 /* What is known of one address. */
 struct symbol_info {
-	/* The machine-level function: a symbol, or `fun_<start>`. NULL if its bounds are unknown.
-	 */
+	/* The machine-level function: a symbol or `fun_<start>`. NULL if it has no known bounds. */
 	const char *symbol;
 	uint64_t symbol_relative_address;
 	uint64_t symbol_size_bytes;	   /* 0 if unknown */
@@ -74,6 +77,9 @@ struct kernel_image {
 typedef void kernel_symbol_visitor(void *context, size_t index, const struct kernel_image *image,
 				   const struct symbol_info *info);
 
-/* The same for ascending runtime addresses in the running kernel. */
+/*
+ * The same for ascending runtime addresses in the running kernel. It needs the capabilities that
+ * recording does, and CAP_SYSLOG. `image`, too, lasts only for the call.
+ */
 void symbolizer_resolve_kernel(struct symbolizer *symbolizer, const uint64_t *addresses,
 			       size_t count, kernel_symbol_visitor *visit, void *context);

@@ -1,0 +1,93 @@
+#include "symbol/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+#undef ARRAY_SIZE /* libiberty has its own */
+
+#include "base/memory.h"
+#include "base/text.h"
+
+enum {
+	/* The C++ demangler takes about 100 bytes of stack for each of these. */
+	MANGLED_LIMIT_BYTES = 8192,
+	/* Back references let a short symbol stand for gigabytes. */
+	DEMANGLED_LIMIT_BYTES = 8192,
+};
+
+struct output {
+	char text[DEMANGLED_LIMIT_BYTES];
+	size_t length;
+	jmp_buf when_full;
+};
+
+bool symbol_is_mangled(const char *symbol)
+{
+	return (text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R")) &&
+	       isalnum((unsigned char)symbol[2]);
+}
+
+static void append(const char *text, size_t length, void *context)
+{
+	struct output *output = context;
+
+	if (length > sizeof(output->text) - output->length)
+		longjmp(output->when_full, 1); /* NOLINT(cert-err52-cpp): its only way to stop */
+	memcpy(output->text + output->length, text, length);
+	output->length += length;
+}
+
+static char *demangle_into(struct output *output, const char *symbol)
+{
+	if (setjmp(output->when_full))
+		return xasprintf("%.*s...", (int)output->length, output->text);
+	/* Rust goes first, because its older scheme is also valid C++. */
+	output->length = 0;
+	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output))
+		return xstrndup(output->text, output->length);
+	output->length = 0;
+	/* Its own limit refuses every symbol of more than 1024 bytes. */
+	if (cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output))
+		return xstrndup(output->text, output->length);
+	return NULL;
+}
+
+/* Where the first suffix that a compiler added begins, or else where the name ends. */
+static size_t stem_length(const char *symbol)
+{
+	static const char *const suffixes[] = {
+		".cold", ".part",	".isra",   ".constprop", ".lto_priv",
+		".llvm", ".localalias", ".__uniq", ".__part",	 ".specialized",
+	};
+	size_t length = strcspn(symbol, "@");
+
+	for (const char *dot = symbol; (dot = strchr(dot, '.')) && dot < symbol + length; dot++) {
+		size_t suffix_length = 1 + strcspn(dot + 1, ".@");
+
+		for (size_t i = 0; dot > symbol && i < ARRAY_SIZE(suffixes); i++) {
+			if (strlen(suffixes[i]) == suffix_length &&
+			    text_starts_with(dot, suffixes[i]))
+				return dot - symbol;
+		}
+	}
+	return length;
+}
+
+char *symbol_function_name(const char *symbol)
+{
+	AUTO_FREE char *stem = xstrndup(symbol, stem_length(symbol) ?: strlen(symbol));
+	struct output output;
+	char *name = NULL;
+
+	if (symbol_is_mangled(stem) && strlen(stem) <= MANGLED_LIMIT_BYTES)
+		name = demangle_into(&output, stem);
+	return name ?: TAKE(stem);
+}
+
+char *symbol_piece_name(const char *symbol)
+{
+	AUTO_FREE char *function = symbol_function_name(symbol);
+	const char *suffix = symbol + stem_length(symbol);
+
+	return xasprintf("%s%.*s", function, (int)strcspn(suffix, "@"), suffix);
+}

@@ -1,0 +1,144 @@
+#include "symbol/plt.h"
+
+#include "base/text.h"
+#include "object/elf_records.h"
+
+enum {
+	STUB_LIMIT_BYTES = 24,
+	STUB_ALIGNMENT = 8,
+};
+
+static bool skip_bytes(struct reader *code, const char *bytes)
+{
+	size_t size = strlen(bytes);
+
+	if (reader_left(code) < size || memcmp(code->bytes.data + code->offset, bytes, size) != 0)
+		return false;
+	code->offset += size;
+	return true;
+}
+
+/* [endbr64] [mov $index, %r11d] [bnd] jmp *slot(%rip), padded to 8 or 16 bytes. */
+static bool decode_x86_64(struct reader *code, struct plt_stub *stub, uint64_t *slot)
+{
+	skip_bytes(code, "\xf3\x0f\x1e\xfa");
+	if (skip_bytes(code, "\x41\xbb"))
+		reader_u32(code);
+	skip_bytes(code, "\xf2");
+	if (!skip_bytes(code, "\xff\x25"))
+		return false;
+	*slot = stub->relative_address + (int32_t)reader_u32(code);
+	*slot += code->offset;
+	/* A lazy stub goes on to push its index. */
+	stub->size_bytes = code->offset > 8 || skip_bytes(code, "\x68") ? 16 : 8;
+	return true;
+}
+
+/* [bti c] adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; [autia1716] br x17. */
+static bool decode_aarch64(struct reader *code, uint64_t base_virtual_address,
+			   struct plt_stub *stub, uint64_t *slot)
+{
+	const uint64_t page_mask = ~UINT64_C(0xfff);
+	uint64_t page;
+	uint32_t adrp, load;
+	int32_t pages;
+
+	skip_bytes(code, "\x5f\x24\x03\xd5");
+	page = (base_virtual_address + stub->relative_address + code->offset) & page_mask;
+	adrp = reader_u32(code);
+	load = reader_u32(code);
+	if ((adrp & 0x9f00001f) != 0x90000010 || (load & 0xffc003ff) != 0xf9400211)
+		return false;
+	pages = (int32_t)(((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3)) << 11) >> 11;
+	*slot = page + pages * INT64_C(4096) + (load >> 10 & 0xfff) * 8 - base_virtual_address;
+	reader_u32(code);
+	skip_bytes(code, "\x9f\x21\x03\xd5");
+	stub->size_bytes = code->offset + sizeof(uint32_t);
+	return true;
+}
+
+static bool decode(const struct object *object, struct plt_stub *stub, uint64_t *slot)
+{
+	struct reader code = { .bytes = object_bytes_at(object, stub->relative_address) };
+
+	if (object->elf_machine == EM_AARCH64)
+		return decode_aarch64(&code, object->base_virtual_address, stub, slot);
+	return object->elf_machine == EM_X86_64 && decode_x86_64(&code, stub, slot);
+}
+
+static const char *relocation_target(const struct object *object,
+				     const struct symbol_table *symbols,
+				     const struct object_section *relocations,
+				     const Elf64_Rela *relocation)
+{
+	uint64_t index = ELF64_R_SYM(relocation->r_info);
+	uint64_t resolver = relocation->r_addend - object->base_virtual_address;
+	struct object_section entries, names;
+	const struct symbol *symbol;
+	struct reader reader;
+
+	/* An indirect function's slot names no symbol, only the code that will fill it in. */
+	if (!index) {
+		symbol = symbol_table_find(symbols, resolver);
+		return symbol && symbol->relative_address == resolver ? symbol->name : "";
+	}
+	if (!object_section_at(object, relocations->link, &entries) ||
+	    !object_section_at(object, entries.link, &names))
+		return "";
+	reader = reader_at(entries.bytes, index * entries.entry_size);
+	return elf_string(names.bytes, elf_read_symbol(&reader, object->is_64_bit).st_name);
+}
+
+static const char *slot_target(const struct object *object, const struct symbol_table *symbols,
+			       uint64_t slot)
+{
+	static const char *const sections[] = { ".rela.plt", ".rela.iplt", ".rela.dyn" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		struct object_section section;
+		struct reader reader = { 0 };
+
+		object_find_section(object, sections[i], &section);
+		for (reader.bytes = section.bytes; reader_left(&reader);) {
+			Elf64_Rela relocation =
+				elf_read_relocation(&reader, object->is_64_bit, true);
+
+			if (relocation.r_offset - object->base_virtual_address == slot)
+				return relocation_target(object, symbols, &section, &relocation);
+		}
+	}
+	return "";
+}
+
+static bool find_plt_section(const struct object *object, uint64_t relative_address,
+			     struct object_section *section)
+{
+	for (uint32_t i = 1; object_section_at(object, i, section); i++) {
+		if (section->is_executable &&
+		    relative_address - section->relative_address < section->memory_size)
+			return text_starts_with(section->name, ".plt") ||
+			       strcmp(section->name, ".iplt") == 0;
+	}
+	return false;
+}
+
+bool plt_find_stub(const struct object *object, const struct symbol_table *symbols,
+		   uint64_t relative_address, struct plt_stub *out)
+{
+	struct object_section section;
+	uint64_t offset, slot;
+
+	if (!find_plt_section(object, relative_address, &section))
+		return false;
+	offset = relative_address - section.relative_address;
+	/* Linkers differ in a stub's size, and seldom record it. */
+	for (uint64_t back = offset % STUB_ALIGNMENT; back <= offset && back < STUB_LIMIT_BYTES;
+	     back += STUB_ALIGNMENT) {
+		out->relative_address = relative_address - back;
+		if (decode(object, out, &slot) && back < out->size_bytes) {
+			out->target = slot_target(object, symbols, slot);
+			return *out->target;
+		}
+	}
+	return false;
+}
