@@ -3,10 +3,11 @@
 #include "object/go_table.h"
 #include "symbol/answer.h"
 #include "symbol/demangle.h"
+#include "symbol/dwarf/source_map.h"
 #include "symbol/machine_function.h"
 
 enum {
-	FRAME_LIMIT = 256 /* a profile counts inline depth in one byte */
+	FRAME_LIMIT = SOURCE_MAP_FRAME_LIMIT
 };
 
 struct naming {
@@ -16,10 +17,12 @@ struct naming {
 	struct go_table go;
 	bool is_go;
 	bool wants_lines;
+	struct source_map *source_map; /* may be NULL */
 
 	/* The latest address's, since the next is likely to share them. */
 	struct machine_function function;
 	char *function_name, *piece_name;
+	const char *function_file; /* for a function that is declared nowhere: its first line's */
 
 	struct source_frame frames[FRAME_LIMIT];
 };
@@ -58,6 +61,7 @@ static void enter_function(struct naming *naming, const struct machine_function 
 	free(naming->function_name);
 	free(naming->piece_name);
 	naming->function = *function;
+	naming->function_file = NULL;
 	if (function->symbol && !function->is_stub) {
 		naming->function_name = symbol_function_name(function->symbol);
 		naming->piece_name = symbol_piece_name(function->symbol);
@@ -91,22 +95,71 @@ static void name_from_symbols(struct naming *naming, uint64_t relative_address,
 	answer->info.is_named = function.symbol;
 }
 
+static struct source_frame source_frame_of(const struct dw_frame *frame)
+{
+	const struct dw_position *position = &frame->position;
+	struct source_frame out = { frame->function, frame->file ?: position->file,
+				    .function_line = frame->file ? frame->function_line : 0 };
+
+	/* Paths are interned. */
+	if (position->file != out.file) {
+		out.other_file = position->file;
+		out.other_line = position->file ? position->line : 0;
+	} else if (position->file) {
+		out.line = position->line;
+		out.column = position->column;
+	}
+	return out;
+}
+
+static void add_source_frames(struct naming *naming, size_t index, struct answer *answer)
+{
+	struct dw_frame frames[FRAME_LIMIT], *outermost;
+	size_t count = source_map_frames(naming->source_map, index, frames);
+
+	if (!count)
+		return;
+	outermost = &frames[count - 1];
+	answer->info.is_named |= outermost->function != NULL;
+	outermost->function = outermost->function ?: answer->frame.function;
+	if (!outermost->file && answer->info.symbol) {
+		naming->function_file = naming->function_file ?: outermost->position.file;
+		outermost->file = naming->function_file;
+	}
+	for (size_t i = 0; i < count; i++)
+		naming->frames[count - 1 - i] = source_frame_of(&frames[i]);
+	answer->info.frames = naming->frames;
+	answer->info.frame_count = count;
+}
+
 struct error *name_addresses(const struct symbolizer_options *options,
 			     const struct naming_files *files, const uint64_t *addresses,
 			     size_t count, symbol_visitor *visit, void *context)
 {
 	struct naming naming = { options, files->object };
 	struct error *error = symbol_table_init(&naming.symbols, files->object, files->debug_file);
+	bool has_sought_lines = false;
 
 	naming.is_go = go_table_init(&naming.go, files->object);
+	naming.wants_lines = options->detail == SYMBOL_DETAIL_LINES && !is_hurried(&naming);
 	for (size_t i = 0; i < count; i++) {
 		struct answer answer;
 
 		answer_init(&answer, addresses[i]);
-		if (!name_from_go(&naming, addresses[i], &answer))
+		if (!name_from_go(&naming, addresses[i], &answer)) {
 			name_from_symbols(&naming, addresses[i], &answer);
+			/* Not before, since a Go program's addresses seldom need its DWARF. */
+			if (naming.wants_lines && !has_sought_lines)
+				naming.source_map =
+					source_map_create(files, options->directories,
+							  &naming.symbols, addresses, count);
+			has_sought_lines = true;
+			if (naming.wants_lines && naming.source_map)
+				add_source_frames(&naming, i, &answer);
+		}
 		visit(context, i, &answer.info);
 	}
+	error_keep_first(&error, source_map_destroy(naming.source_map));
 	symbol_table_deinit(&naming.symbols);
 	free(naming.function_name);
 	free(naming.piece_name);
