@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "symbol/plt.h"
-#include "unwind/function_bounds.h"
 
 enum {
 	X86_JUMP_BYTES = 5,
@@ -31,14 +30,14 @@ static const char *vdso_export_leading_to(const struct object *object,
 
 /* With no size to go by, a symbol holds only what cannot belong to a function that lost its name.
  */
-static bool find_unsized(const struct object *object, const struct symbol_table *symbols,
+static bool find_unsized(const struct symbol_table *symbols, struct function_bounds *bounds,
 			 const struct symbol *symbol, uint64_t relative_address,
 			 struct machine_function *out)
 {
 	uint64_t start, end;
 
 	if (!symbols->has_local_symbols ||
-	    (unwind_function_bounds(object, symbol->relative_address, &start, &end) &&
+	    (function_bounds_find(bounds, symbol->relative_address, &start, &end) &&
 	     end <= relative_address))
 		return false;
 	*out = (struct machine_function){ symbol->relative_address, symbol->size_bytes,
@@ -47,7 +46,8 @@ static bool find_unsized(const struct object *object, const struct symbol_table 
 }
 
 bool machine_function_find(const struct object *object, const struct symbol_table *symbols,
-			   uint64_t relative_address, struct machine_function *out)
+			   struct function_bounds *bounds, uint64_t relative_address,
+			   struct machine_function *out)
 {
 	const struct symbol *symbol = symbol_table_find(symbols, relative_address), *first;
 	struct plt_stub stub;
@@ -63,8 +63,8 @@ bool machine_function_find(const struct object *object, const struct symbol_tabl
 						  stub.target, true };
 		return true;
 	}
-	if (!unwind_function_bounds(object, relative_address, &start, &end))
-		return symbol && find_unsized(object, symbols, symbol, relative_address, out);
+	if (!function_bounds_find(bounds, relative_address, &start, &end))
+		return symbol && find_unsized(symbols, bounds, symbol, relative_address, out);
 
 	/* The unwind table's bounds win over labels, and the symbol at their start names them. */
 	first = symbol_table_find(symbols, start);
