@@ -4,12 +4,13 @@ import json
 import os
 import random
 import re
-from collections import Counter
+from pathlib import Path
 from typing import NamedTuple
 
-from support.tools import BUILD, need, run
+from support.tools import BUILD, PROGRAMS, build, need, run
 
 SYMBOLIZE = BUILD / "tests/tools/symbolize"
+SOURCES = PROGRAMS / "symbols"
 CLONE_SUFFIX = re.compile(r"(\.(cold|part|isra|constprop|lto_priv|llvm|localalias)\b|@).*")
 
 
@@ -105,16 +106,19 @@ def is_same_function(ours, symbol, readable, groups):
 def is_same_place(frame, theirs):
     if not theirs["Line"]:
         return not frame.line
-    return frame.line == theirs["Line"] and frame.line_file == os.path.normpath(theirs["FileName"])
+    path = os.path.normpath(theirs["FileName"])
+    # llvm-symbolizer 14 repeats a unit's directory if that is relative, as in Debian's packages.
+    return frame.line == theirs["Line"] and (
+        path == frame.line_file or path[0] != "/" and path.endswith("/" + frame.line_file))
 
 
 def disagreements(answers, expected, symbol_file):
-    """Count the addresses that differ by kind, and give an example of each kind."""
+    """The pairs of answers that differ, by what they differ in."""
     functions = functions_of(symbol_file)
     readable = readable_names({frame["FunctionName"] for frames in expected for frame in frames}
                               | {symbol for _, _, symbol in functions})
     groups = alias_groups(functions, readable)
-    kinds, examples = Counter(), {}
+    kinds = {}
     for answer, theirs in zip(answers, expected, strict=True):
         pairs = list(zip(answer.frames, theirs))
         if len(answer.frames) != len(theirs):
@@ -126,6 +130,35 @@ def disagreements(answers, expected, symbol_file):
             kind = "line"
         else:
             continue
-        kinds[kind] += 1
-        examples.setdefault(kind, []).append((answer, theirs))
-    return kinds, examples
+        kinds.setdefault(kind, []).append((answer, theirs))
+    return kinds
+
+
+def build_store(folder, *flags, compiler="g++"):
+    return build("symbols/store.cc", folder, SOURCES / "audit.cc", *flags, compiler=compiler)
+
+
+def build_rust_store(folder, *flags):
+    need("rustc")
+    run("rustc", "-O", "-g", *flags, SOURCES / "store.rs", "-o", folder / "store")
+    return folder / "store"
+
+
+def marked_line(source, mark):
+    """The number of the line that ends in `// line: MARK`."""
+    lines = (SOURCES / source).read_text().splitlines()
+    return next(i for i, line in enumerate(lines, 1) if line.endswith(f"// line: {mark}"))
+
+
+def build_id(path):
+    return re.search(r"Build ID: (\w+)", run("readelf", "-n", path).stdout)[1]
+
+
+def by_build_id(directory, path):
+    """Where a directory of debug files keeps the one for `path`."""
+    text = build_id(path)
+    return Path(directory, ".build-id", text[:2], text[2:] + ".debug")
+
+
+def system_library(name):
+    return Path(run("gcc", f"-print-file-name={name}").stdout.strip()).resolve()
