@@ -2,7 +2,6 @@
 #pragma once
 
 #include "object/symbol_table.h"
-#include "unwind/function_bounds.h"
 
 struct machine_function {
 	uint64_t relative_address;
@@ -13,5 +12,4 @@ struct machine_function {
 
 /* False if nothing is sure to hold the address. */
 bool machine_function_find(const struct object *object, const struct symbol_table *symbols,
-			   struct function_bounds *bounds, uint64_t relative_address,
-			   struct machine_function *out);
+			   uint64_t relative_address, struct machine_function *out);
