@@ -137,6 +137,20 @@ TEST(a_start_stays_unless_it_ended_before_the_range)
 	assert_int_equal(profile->threads.items[0].markers.items[0].start_ns, 20 * NS_PER_MS);
 }
 
+TEST(a_process_keeps_its_description)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = blank_profile();
+	struct profile_filter filter = between_ms(20, 50);
+
+	profile->schemas.items[0].name = profile_intern(profile, PROCESS_MARKER);
+	profile->schemas.items[0].fields.count = 0;
+	vec_push(&profile->threads.items[0].markers, (struct profile_marker){ .stack = NO_INDEX });
+	vec_push(&profile->threads.items[0].samples, (struct profile_sample){ 25 * NS_PER_MS });
+	profile_filter(profile, &filter);
+	assert_int_equal(profile->threads.items[0].markers.count, 1);
+	assert_int_equal(profile->threads.items[0].markers.items[0].start_ns, 20 * NS_PER_MS);
+}
+
 TEST(counters_start_at_their_level_at_the_cut)
 {
 	static const struct counter_point expected[][2] = {
@@ -214,6 +228,7 @@ int main(void)
 		cmocka_unit_test(adjacent_ranges_share_out_every_sample_exactly),
 		cmocka_unit_test(a_range_inside_a_sleep_gets_its_own_length),
 		cmocka_unit_test(a_start_stays_unless_it_ended_before_the_range),
+		cmocka_unit_test(a_process_keeps_its_description),
 		cmocka_unit_test(counters_start_at_their_level_at_the_cut),
 		cmocka_unit_test(dropping_waits_keeps_the_cpu_time),
 		cmocka_unit_test(nothing_is_left_of_what_was_filtered_out),

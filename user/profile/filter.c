@@ -196,6 +196,25 @@ static void cut_markers(struct profile_thread *thread, struct range range)
 		vec_splice(&thread->markers, 0, first_kept, 0);
 }
 
+/* The marker that describes a process is how clients find it, so it moves into the range. */
+static bool find_description(struct profile *profile, const struct profile_thread *thread,
+			     struct range range, struct profile_marker *moved)
+{
+	string_id name = profile_intern(profile, PROCESS_MARKER);
+
+	vec_for_each(marker, &thread->markers) {
+		if (marker->phase != MARKER_INSTANT || marker->start_ns >= range.from_ns ||
+		    marker->schema == NO_INDEX ||
+		    profile->schemas.items[marker->schema].name != name)
+			continue;
+		*moved = *marker;
+		moved->name = name;
+		moved->start_ns = range.from_ns;
+		return true;
+	}
+	return false;
+}
+
 static void cut_lifetime(int64_t *start_ns, int64_t *end_ns, struct range range)
 {
 	if (*start_ns < range.from_ns)
@@ -204,15 +223,22 @@ static void cut_lifetime(int64_t *start_ns, int64_t *end_ns, struct range range)
 		*end_ns = NO_TIME;
 }
 
-static bool cut_thread(const struct profile *profile, struct profile_thread *thread,
-		       struct range range, bool drops_waits)
+static bool cut_thread(struct profile *profile, struct profile_thread *thread, struct range range,
+		       bool drops_waits)
 {
 	cut_samples(profile, &thread->samples, range, drops_waits);
 	if (range.from_ns == -FAR_NS && range.to_ns == FAR_NS)
 		return true;
+	struct profile_marker description;
+	bool is_described = find_description(profile, thread, range, &description);
+
 	cut_markers(thread, range);
 	cut_lifetime(&thread->start_ns, &thread->end_ns, range);
-	return thread->samples.count || thread->markers.count;
+	if (!thread->samples.count && !thread->markers.count)
+		return false;
+	if (is_described)
+		vec_push(&thread->markers, description);
+	return true;
 }
 
 /* Memory holds its level from `before` on; CPU time grows evenly until the next point. */

@@ -145,6 +145,9 @@ struct marker_schema {
 	VEC(struct marker_field) fields;
 };
 
+/* The schema of the instant that gives a process's command line, parent, cgroup and container. */
+#define PROCESS_MARKER "Process"
+
 struct profile_marker {
 	int64_t start_ns, end_ns; /* 0 where the phase has none */
 	string_id name;
