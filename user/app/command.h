@@ -10,3 +10,5 @@ struct command {
 	 */
 	struct error *(*run)(int argc, char **argv, int *status);
 };
+
+extern const struct command command_convert;

@@ -5,6 +5,7 @@
 #include "app/command.h"
 
 static const struct command *const commands[] = {
+	&command_convert,
 	NULL,
 };
 

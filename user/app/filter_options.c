@@ -1,0 +1,137 @@
+#include "app/filter_options.h"
+
+#include "base/clock.h"
+
+enum {
+	/* Above the keys of the commands' own options. */
+	KEY_THREAD = 0x4000,
+	KEY_CGROUP,
+	KEY_CONTAINER,
+	KEY_NO_OFF_CPU,
+	KEY_FROM,
+	KEY_TO,
+};
+
+/* A list of ids is split at its commas; a name may hold one. */
+static void add_tasks(struct string_vec *patterns, const char *argument)
+{
+	AUTO_FREE char *copy = xstrdup(argument);
+	char *rest = copy;
+
+	if (argument[strspn(argument, "0123456789., ")] || !strpbrk(argument, "0123456789")) {
+		vec_push(patterns, TAKE(copy));
+		return;
+	}
+	for (const char *id; (id = strtok_r(rest, ", ", &rest));)
+		vec_push(patterns, xstrdup(id));
+}
+
+static error_t parse_task_option(int key, char *argument, struct argp_state *state)
+{
+	struct profile_filter *filter = state->input;
+
+	switch (key) {
+	case 'p':
+		add_tasks(&filter->processes, argument);
+		break;
+	case KEY_THREAD:
+		add_tasks(&filter->threads, argument);
+		break;
+	case KEY_CGROUP:
+		vec_push(&filter->cgroups, xstrdup(argument));
+		break;
+	case KEY_CONTAINER:
+		vec_push(&filter->containers, xstrdup(argument));
+		break;
+	case KEY_NO_OFF_CPU:
+		filter->drops_waits = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	if (!*argument)
+		argp_error(state, "a filter's value is empty");
+	return 0;
+}
+
+static const struct argp_option task_options[] = {
+	{ "process", 'p', "PID|GLOB", 0, "Keep the processes with these ids or this name" },
+	{ "pid", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "name", 0, NULL, OPTION_ALIAS | OPTION_HIDDEN },
+	{ "thread", KEY_THREAD, "TID|GLOB", 0, "Keep the threads with these ids or this name" },
+	{ "cgroup", KEY_CGROUP, "PATH", 0, "Keep the processes in this cgroup or below" },
+	{ "container", KEY_CONTAINER, "ID", 0, "Keep the processes of this container" },
+	{ "no-off-cpu", KEY_NO_OFF_CPU, NULL, 0, "Keep only the samples on a CPU" },
+	{ 0 },
+};
+
+const struct argp task_filter_argp = { .options = task_options, .parser = parse_task_option };
+
+static struct error *parse_seconds(const char *text, int64_t *time_ns)
+{
+	char *end;
+	double seconds = strtod(text, &end);
+
+	if (end == text || *end || !(seconds >= 0 && seconds < INT32_MAX))
+		return error_usage("'%s' is not a number of seconds", text);
+	*time_ns = (int64_t)(seconds * NS_PER_SECOND);
+	return NULL;
+}
+
+static error_t parse_time_option(int key, char *argument, struct argp_state *state)
+{
+	struct profile_filter *filter = state->input;
+	CLEANUP(error_destroyp) struct error *error = NULL;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = filter;
+		break;
+	case KEY_FROM:
+		error = error_wrap(parse_seconds(argument, &filter->from_ns), "--from");
+		break;
+	case KEY_TO:
+		filter->has_to = true;
+		error = error_wrap(parse_seconds(argument, &filter->to_ns), "--to");
+		break;
+	case ARGP_KEY_END:
+		if (filter->has_to && filter->to_ns <= filter->from_ns)
+			error = error_usage("--to must be later than --from");
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	if (error)
+		argp_error(state, "%s", error->message);
+	return 0;
+}
+
+static const struct argp_option time_options[] = {
+	{ "from", KEY_FROM, "TIME", 0, "Start this long into the profile: 500ms, 1.5s, 2m" },
+	{ "to", KEY_TO, "TIME", 0, "End this long into the profile" },
+	{ 0 },
+};
+
+static const struct argp_child children[] = { { &task_filter_argp }, { 0 } };
+
+const struct argp filter_argp = {
+	.options = time_options,
+	.parser = parse_time_option,
+	.children = children,
+};
+
+struct error *filter_or_fail(struct profile *profile, const struct profile_filter *filter,
+			     const char *name)
+{
+	int64_t length_ns = profile->end_ns - profile->begin_ns;
+
+	if (filter->from_ns > 0 && filter->from_ns >= length_ns)
+		return error_new("--from is past the end of %s, which lasts %.3f s", name,
+				 (double)length_ns / NS_PER_SECOND);
+	profile_filter(profile, filter);
+	if (!profile->threads.count && !profile_filter_keeps_all(filter))
+		return error_new("no thread in %s passes the filters; "
+				 "`plumbline report` without them lists its processes and threads",
+				 name);
+	return NULL;
+}
