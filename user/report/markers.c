@@ -53,7 +53,9 @@ static double percentile_ms(const struct u64_vec *sorted_ns, size_t percent)
 {
 	if (!sorted_ns->count)
 		return NAN;
-	return ns_to_ms(sorted_ns->items[(sorted_ns->count * percent - 1) / 100]);
+	size_t rank = (sorted_ns->count * percent - 1) / 100;
+
+	return ns_to_ms(sorted_ns->items[rank]);
 }
 
 struct sheet marker_durations(const struct tally *tally)
