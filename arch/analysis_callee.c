@@ -6,7 +6,6 @@ enum {
 	CALLEE_BLOCK_LIMIT = 48,
 	DEPTH_LIMIT = 4,
 	LOOP_LIMIT = 256, /* instructions */
-	FUNCTION_ALIGNMENT_BYTES = 16,
 };
 
 struct scan {
@@ -117,7 +116,7 @@ static bool ask(struct callees *callees, struct code *code, enum callee_question
 	if (answer->is_known && answer->address == address)
 		return answer->value;
 	if (depth == DEPTH_LIMIT)
-		return is_about_return;
+		return true;
 
 	struct scan scan = { callees, code, question, depth, .block_count = 1, { address } };
 

@@ -11,6 +11,7 @@
 enum {
 	DECODED_LIMIT = 8192,
 	BLOCK_LIMIT = 1024,
+	FUNCTION_ALIGNMENT_BYTES = 16, /* usual, but not required */
 };
 
 struct decoded {

@@ -65,13 +65,10 @@ static void add_guess(struct anchoring *anchoring, const struct rule *rule)
  * Whether a guessed exit shows a frame at the jump. If not, the guess may just have run into the
  * next function.
  */
-static bool guess_shows_frame(const struct instruction_set *set, const struct outcome *outcome)
+static bool guess_shows_frame(const struct search *search, const struct outcome *outcome)
 {
-	struct value at_jump = outcome->guess.stack_pointer;
-
-	if (set->link_register == OPERAND_NONE)
-		at_jump.offset += sizeof(uint64_t);
-	return !value_equal(at_jump, outcome->caller.registers[set->arch->stack_pointer]);
+	return caller_is_above_frame(&search->symbols, &outcome->caller,
+				     outcome->guess.stack_pointer);
 }
 
 /* Whether an anchor from which no exit is proven starts a function. */
@@ -80,7 +77,7 @@ static bool is_entry(const struct search *search, const struct outcome *outcome,
 {
 	if (outcome->inherits_frame)
 		return false;
-	if (outcome->kind == EXIT_GUESSED && guess_shows_frame(search->code.set, outcome))
+	if (outcome->kind == EXIT_GUESSED && guess_shows_frame(search, outcome))
 		return caller_equal(&search->symbols, &outcome->caller, at_entry);
 	return has_symbol || outcome->builds_frame;
 }
@@ -105,6 +102,10 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 	search_exit(search, anchor, NULL, &outcome);
 	if (outcome.kind == EXIT_PROVEN)
 		return rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule);
+	if (outcome.kind == EXIT_DRIFTING) {
+		search->code.fetches_left = 0;
+		return false;
+	}
 	caller_at_entry(&search->start, &search->symbols, &at_entry);
 	if (search->code.fetches_left && is_entry(search, &outcome, &at_entry, has_symbol))
 		return rule_to_caller(at_goal, &search->symbols, &at_entry, rule);
@@ -113,7 +114,7 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 	if (!outcome.inherits_frame && goal->barrier_count < BARRIER_LIMIT)
 		goal->barrier_count++;
 	if (outcome.kind == EXIT_GUESSED &&
-	    (guess_shows_frame(search->code.set, &outcome) || !outcome.guess.is_dispatch) &&
+	    (guess_shows_frame(search, &outcome) || !outcome.guess.needs_frame) &&
 	    rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule))
 		add_guess(anchoring, rule);
 	return false;
@@ -202,6 +203,12 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	search->callees = (struct callees){ 0 };
 	search_restart(search);
 	search_exit(search, address, after_call ? &call : NULL, &outcome);
+	if (outcome.kind == EXIT_DRIFTING)
+		return false;
+	if (outcome.kind != EXIT_PROVEN && outcome.has_continuation) {
+		*rule = outcome.continuation;
+		return true;
+	}
 	if (outcome.kind != EXIT_PROVEN)
 		return derive_from_anchor(scratch, address, after_call, REACH_BYTES, rule);
 	rule_to_caller(&search->start, &search->symbols, &outcome.caller, rule);

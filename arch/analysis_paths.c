@@ -66,7 +66,7 @@ static bool is_same_depth(struct value a, struct value b)
 
 enum arrival paths_arrive(struct paths *paths, const struct path *path, struct value stack_pointer)
 {
-	uint32_t index = path->address * 0x9e3779b97f4a7c15ULL >> 40;
+	uint32_t index = (path->address + path->context) * 0x9e3779b97f4a7c15ULL >> 40;
 	unsigned int earlier = 0;
 
 	for (;; index++) {
@@ -74,7 +74,7 @@ enum arrival paths_arrive(struct paths *paths, const struct path *path, struct v
 
 		if (visit->round != paths->round)
 			break;
-		if (visit->address != path->address)
+		if (visit->address != path->address || visit->context != path->context)
 			continue;
 		if (is_same_depth(visit->stack_pointer, stack_pointer))
 			return ARRIVAL_KNOWN;
@@ -87,6 +87,7 @@ enum arrival paths_arrive(struct paths *paths, const struct path *path, struct v
 		return ARRIVAL_KNOWN;
 	paths->visit_count++;
 	paths->visits[index % VISIT_LIMIT] =
-		(struct visit){ path->address, stack_pointer, paths->round, path->last_call };
+		(struct visit){ path->address, stack_pointer, paths->round, path->last_call,
+				path->context };
 	return ARRIVAL_NEW;
 }

@@ -11,7 +11,7 @@ enum {
 /* What was assumed to get past a jump whose target is not known. */
 struct guess {
 	bool is_made;
-	bool is_dispatch;	    /* the target looked like an entry of a jump table */
+	bool needs_frame; /* the jump stays in its function, yet a function may follow it */
 	struct value stack_pointer; /* at the jump */
 };
 
@@ -19,7 +19,12 @@ struct path {
 	uint64_t address;
 	uint32_t doubt;	    /* grows with each call and guess; the least doubtful path goes first */
 	uint32_t last_call; /* a number that the search gives to it, or 0 */
+	/* Code that ends by jumping to a given address is shared, and is new for each such jump. */
+	uint32_t context;
 	uint32_t table_size; /* the bound on an index that the latest branch has checked, or 0 */
+	bool branched_off_depth; /* a branch came after the stack pointer had moved */
+	bool has_strayed;	 /* by a branch that may leave the function */
+	struct value stray_stack_pointer;
 	struct guess guess;
 	struct state state;
 };
@@ -29,6 +34,7 @@ struct visit {
 	struct value stack_pointer;
 	uint32_t round;
 	uint32_t last_call;
+	uint32_t context;
 };
 
 struct paths {

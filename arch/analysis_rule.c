@@ -66,6 +66,14 @@ bool caller_equal(const struct symbols *symbols, const struct caller *a, const s
 	       value_equal(a->return_address, b->return_address);
 }
 
+bool caller_is_above_frame(const struct symbols *symbols, const struct caller *caller,
+			   struct value stack_pointer)
+{
+	if (symbols->set->link_register == OPERAND_NONE)
+		stack_pointer.offset += sizeof(uint64_t);
+	return !value_equal(stack_pointer, caller->registers[symbols->set->arch->stack_pointer]);
+}
+
 /* Where to look for values. */
 struct frame {
 	const struct state *state;
@@ -183,8 +191,8 @@ static bool is_plausible(const struct rule *rule, uint8_t sp)
 	return !ra.offset && ra.base != RULE_BASE_CFA && ra.base != sp;
 }
 
-bool rule_to_caller(const struct state *state, const struct symbols *symbols,
-		    const struct caller *caller, struct rule *rule)
+static bool find_all(const struct state *state, const struct symbols *symbols,
+		     const struct caller *caller, struct rule *rule)
 {
 	const struct arch *arch = symbols->set->arch;
 	struct frame frame = { .state = state, .symbols = symbols, .arch = arch };
@@ -197,7 +205,40 @@ bool rule_to_caller(const struct state *state, const struct symbols *symbols,
 		return false;
 	for (uint8_t i = 0; i < arch->register_count; i++)
 		rule->registers[i] = find_register(&frame, i, caller->registers[i]);
-	rule->registers[arch->stack_pointer] =
-		(struct rule_value){ .kind = RULE_VALUE, .base = RULE_BASE_CFA };
+	rule->registers[arch->stack_pointer] = (struct rule_value){ .kind = RULE_SAME };
+	return true;
+}
+
+bool rule_to_caller(const struct state *state, const struct symbols *symbols,
+		    const struct caller *caller, struct rule *rule)
+{
+	const struct arch *arch = symbols->set->arch;
+
+	if (!find_all(state, symbols, caller, rule))
+		return false;
+	/* A caller relies on a scratch register only if its helper leaves it alone or restores it.
+	 */
+	for (uint8_t i = 0; i < arch->register_count; i++) {
+		struct rule_value *value = &rule->registers[i];
+
+		if (!(arch->callee_saved >> i & 1) && value->kind != RULE_SAME &&
+		    (value->kind != RULE_LOAD || value->base != RULE_BASE_CFA ||
+		     value->offset >= 0))
+			*value = (struct rule_value){ .kind = RULE_UNDEFINED };
+	}
 	return is_plausible(rule, arch->stack_pointer);
+}
+
+bool rule_to_continuation(const struct state *state, const struct symbols *symbols,
+			  const struct caller *next, struct rule *rule)
+{
+	const struct rule_value *pc = &rule->return_address;
+
+	/* Below the stack pointer, the code on the way may store what the continuation needs. */
+	if (!find_all(state, symbols, next, rule) || rule->cfa.offset < 0 ||
+	    rule->cfa.base != symbols->set->arch->stack_pointer)
+		return false;
+	rule->is_continuation = true;
+	return pc->kind == RULE_LOAD ? pc->base == RULE_BASE_CFA && !pc->addend
+				     : pc->base != RULE_BASE_CFA && !pc->offset;
 }

@@ -20,6 +20,13 @@ void caller_by_rule(const struct state *state, struct symbols *symbols, const st
 /* Whether two callers have one stack pointer and one return address. */
 bool caller_equal(const struct symbols *symbols, const struct caller *a, const struct caller *b);
 
+/* False if `stack_pointer` is where it would be at the entry of a function that `caller` called. */
+bool caller_is_above_frame(const struct symbols *symbols, const struct caller *caller,
+			   struct value stack_pointer);
+
 /* The rule that finds `caller` from `state`. False if its pc or stack pointer is out of reach. */
 bool rule_to_caller(const struct state *state, const struct symbols *symbols,
 		    const struct caller *caller, struct rule *rule);
+/* The same for code that jumps on to `next`, whose "return address" is the jump's target. */
+bool rule_to_continuation(const struct state *state, const struct symbols *symbols,
+			  const struct caller *next, struct rule *rule);

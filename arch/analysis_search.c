@@ -1,6 +1,7 @@
 #include "analysis_search.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis_tables.h"
 #include "base/memory.h"
@@ -8,7 +9,13 @@
 enum {
 	DOUBT_OF_CALL = 1,
 	DOUBT_OF_PADDED_CALL = 16,
+	/* A compiler sends a case that cannot happen anywhere, often to another function. */
+	DOUBT_OF_FAILED_BOUND = 8,
+	DOUBT_OF_STRAY_BRANCH = 64,
+
 	DOUBT_OF_GUESS = 1 << 16,
+	/* Instructions to look at after an exit, when a loop may have moved the stack pointer. */
+	DRIFT_FETCH_LIMIT = 4000,
 	/* A loop this short is followed round once, to see whether it moves the stack pointer. */
 	SHORT_LOOP_BYTES = 64,
 	FAR_BYTES = 8192,
@@ -65,6 +72,7 @@ static bool calls_fit(struct search *search, struct value cfa)
 static void leave(struct search *search, const struct caller *caller)
 {
 	const struct path *path = &search->path;
+	enum exit_kind kind = path->guess.is_made ? EXIT_GUESSED : EXIT_PROVEN;
 	struct outcome *outcome = search->outcome;
 	struct value cfa = caller->registers[set_of(search)->arch->stack_pointer];
 	struct rule rule;
@@ -72,13 +80,19 @@ static void leave(struct search *search, const struct caller *caller)
 	if (!outcome || !rule_to_caller(&search->start, &search->symbols, caller, &rule) ||
 	    !calls_fit(search, cfa))
 		return;
-	search->is_done = true;
-	if (search->stack_drifts && cfa.symbol == search->drifting_symbol)
+	/* A stray branch that shows no frame may have led to the start of any function. */
+	if (outcome->kind >= kind ||
+	    (path->has_strayed &&
+	     !caller_is_above_frame(&search->symbols, caller, path->stray_stack_pointer)))
 		return;
-	outcome->kind = path->guess.is_made ? EXIT_GUESSED : EXIT_PROVEN;
+	outcome->kind = kind;
 	outcome->caller = *caller;
 	outcome->guess = path->guess;
 	outcome->stored = path->state.stored;
+
+	search->is_done = !path->branched_off_depth;
+	search->fetch_floor =
+		search->code.fetches_left - MIN(search->code.fetches_left, DRIFT_FETCH_LIMIT);
 }
 
 static void leave_by_tail_call(struct search *search)
@@ -95,6 +109,21 @@ static void leave_by_return(struct search *search, struct value return_address)
 
 	caller_after_return(&search->path.state, return_address, &caller);
 	leave(search, &caller);
+}
+
+/* Notes a jump to an address that the stack or a register already holds at the start. */
+static void note_continuation(struct search *search, struct value target)
+{
+	struct outcome *outcome = search->outcome;
+	struct caller next;
+
+	if (outcome->has_continuation || search->path.guess.is_made)
+		return;
+	caller_after_return(&search->path.state, target, &next);
+	outcome->has_continuation = rule_to_continuation(&search->start, &search->symbols, &next,
+							 &outcome->continuation);
+	for (uint32_t i = search->path.last_call; i; i = search->calls[i].previous)
+		outcome->has_continuation &= may_be_helper(search, &search->calls[i]);
 }
 
 /* False if no unwind table covers the path's address. */
@@ -209,6 +238,17 @@ static void pass_call(struct search *search, const struct instruction *instructi
 	paths_add(&search->paths, path, end, call.is_padded ? DOUBT_OF_PADDED_CALL : DOUBT_OF_CALL);
 }
 
+static bool is_far(uint64_t from, uint64_t to)
+{
+	return to - from + FAR_BYTES > 2ULL * FAR_BYTES;
+}
+
+/* Whether a branch leads to the cold parts, or to what may be the gap after its function. */
+static bool is_stray(struct search *search, uint64_t from, uint64_t to)
+{
+	return is_far(from, to) || code_fetch(&search->code, to)->flow == FLOW_PADDING;
+}
+
 /*
  * Compilers gather the cold parts of all functions in one far place. There, a call that does not
  * return runs into another function's part, which jumps back to that function.
@@ -220,8 +260,7 @@ static bool may_be_foreign_jump(struct search *search, const struct instruction 
 	uint64_t start, end;
 
 	if (!search->path.last_call || search->path.state.frame_released ||
-	    !pushes_return_address(search) ||
-	    jump->target - jump->address + FAR_BYTES < 2 * FAR_BYTES ||
+	    !pushes_return_address(search) || !is_far(jump->address, jump->target) ||
 	    jump->address - call->end > NEAR_BYTES)
 		return false;
 	if (view->function_bounds && view->function_bounds(view, call->end - 1, &start, &end))
@@ -243,6 +282,7 @@ static void pass_branch(struct search *search, const struct instruction *instruc
 			     end - target <= SHORT_LOOP_BYTES;
 
 	state->compared = OPERAND_NONE;
+	path->branched_off_depth |= state->operands[sp].symbol == sp && state->operands[sp].offset;
 	/* A loop that touches each page of a large frame ends with the stack pointer at its limit.
 	 */
 	if (is_probe_loop) {
@@ -255,14 +295,23 @@ static void pass_branch(struct search *search, const struct instruction *instruc
 					 sizes);
 
 	/* A branch forward skips code, so it is the quicker way to the end. */
+	bool strays = is_stray(search, instruction->address, target);
 	bool take_first = target >= end || end - target <= SHORT_LOOP_BYTES;
 
 	for (int turn = 0; turn < 2; turn++) {
 		bool is_taken = turn == take_first;
+		uint32_t doubt = sizes[!is_taken] ? DOUBT_OF_FAILED_BOUND : 0;
 
-		if (!is_taken || !may_be_foreign_jump(search, instruction))
-			paths_add(&search->paths, path, is_taken ? target : end, 0)->table_size =
-				sizes[is_taken];
+		if (is_taken && may_be_foreign_jump(search, instruction))
+			continue;
+		struct path *added = paths_add(&search->paths, path, is_taken ? target : end,
+					       is_taken && strays ? DOUBT_OF_STRAY_BRANCH : doubt);
+
+		added->table_size = sizes[is_taken];
+		if (is_taken && strays) {
+			added->has_strayed = true;
+			added->stray_stack_pointer = state->operands[sp];
+		}
 	}
 }
 
@@ -283,11 +332,15 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 	size_t count =
 		table_targets(&search->code, read, target.offset, path->table_size, next, targets);
 
-	if (target.symbol == SYMBOL_ZERO)
+	if (target.symbol == SYMBOL_ZERO) {
 		targets[count++] = target.offset;
+		path->context = target.offset;
+	}
 	path->table_size = 0;
 	for (size_t i = count; i--;)
-		paths_add(&search->paths, path, targets[i], 0);
+		paths_add(&search->paths, path, targets[i],
+			  is_stray(search, instruction->address, targets[i]) ? DOUBT_OF_STRAY_BRANCH
+									     : 0);
 	if (count)
 		return;
 	if (!pushes_return_address(search) && is_return_address(search, target)) {
@@ -297,8 +350,13 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 		leave_by_tail_call(search);
 	} else if (search->outcome) {
 		weigh_prologue(search, NULL);
+		if (pushes_return_address(search))
+			note_continuation(search, target);
 		if (!path->guess.is_made)
-			path->guess = (struct guess){ true, is_dispatch, stack_pointer(search) };
+			path->guess =
+				(struct guess){ true,
+						is_dispatch && next % FUNCTION_ALIGNMENT_BYTES == 0,
+						stack_pointer(search) };
 		paths_add(&search->paths, path, next, DOUBT_OF_GUESS);
 	}
 }
@@ -380,7 +438,7 @@ static bool is_worth_following(struct search *search)
 
 	enum arrival arrival = paths_arrive(&search->paths, path, stack_pointer(search));
 
-	if (arrival == ARRIVAL_DRIFTED) {
+	if (arrival == ARRIVAL_DRIFTED && path->doubt < DOUBT_OF_STRAY_BRANCH) {
 		search->stack_drifts = true;
 		search->drifting_symbol = stack_pointer(search).symbol;
 	}
@@ -396,6 +454,7 @@ static void begin(struct search *search, uint64_t address)
 	path->address = address;
 	search->is_done = false;
 	search->stack_drifts = false;
+	search->fetch_floor = 0;
 	search->call_count = 1;
 	paths_forget_pending(&search->paths);
 }
@@ -404,7 +463,8 @@ static void run(struct search *search)
 {
 	struct path *path = &search->path;
 
-	while (!search->is_done && search->code.fetches_left && paths_take(&search->paths, path))
+	while (!search->is_done && search->code.fetches_left > search->fetch_floor &&
+	       paths_take(&search->paths, path))
 		if (is_worth_following(search) && (search->goal || !leave_by_table(search)))
 			follow_block(search);
 }
@@ -418,7 +478,7 @@ void search_exit(struct search *search, uint64_t address, const struct instructi
 		 struct outcome *outcome)
 {
 	outcome->kind = EXIT_NONE;
-	outcome->builds_frame = outcome->inherits_frame = false;
+	outcome->builds_frame = outcome->inherits_frame = outcome->has_continuation = false;
 	search->goal = NULL;
 	search->outcome = outcome;
 	paths_forget_visits(&search->paths);
@@ -428,6 +488,10 @@ void search_exit(struct search *search, uint64_t address, const struct instructi
 	else
 		paths_add(&search->paths, &search->path, address, 0);
 	run(search);
+	if (search->stack_drifts && outcome->kind != EXIT_NONE &&
+	    outcome->caller.registers[set_of(search)->arch->stack_pointer].symbol ==
+		    search->drifting_symbol)
+		outcome->kind = EXIT_DRIFTING;
 }
 
 const struct state *search_goal(struct search *search, uint64_t address, const struct goal *goal,

@@ -20,6 +20,8 @@ enum exit_kind {
 	EXIT_NONE,
 	EXIT_GUESSED, /* by taking the block after a jump for one of its unknown targets */
 	EXIT_PROVEN,
+	EXIT_DRIFTING, /* a loop moves the stack pointer, so only the data say where the caller is
+			*/
 };
 
 /* What a search for the way out of a function has found. */
@@ -28,6 +30,8 @@ struct outcome {
 	struct caller caller;
 	struct guess guess;
 	uint32_t stored; /* as in the state at the exit */
+	bool has_continuation;
+	struct rule continuation;
 	/* Signs for and against the start of the search being the start of a function. */
 	bool builds_frame;
 	bool inherits_frame;
@@ -62,7 +66,8 @@ struct search {
 	const struct goal *goal; /* NULL in a search for an exit */
 	struct outcome *outcome; /* NULL in a search for a goal */
 	bool is_done;
-	bool stack_drifts; /* paths meet with different offsets from `drifting_symbol` */
+	uint32_t fetch_floor; /* the search ends with this many fetches left */
+	bool stack_drifts;    /* paths meet with different offsets from `drifting_symbol` */
 	uint32_t drifting_symbol;
 	uint32_t call_count;
 	struct call calls[CALL_LIMIT];

@@ -42,6 +42,8 @@ struct rule {
 	struct rule_value return_address;
 	struct rule_value registers[REGISTER_LIMIT];
 	bool is_signal_frame; /* the caller was interrupted, so its pc is not a return address */
+	/* The rule yields no caller, but a later pc in the same frame: the target of a jump. */
+	bool is_continuation;
 	uint8_t stack_switch;
 	const uint8_t *expressions;
 };

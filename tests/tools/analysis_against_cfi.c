@@ -121,7 +121,7 @@ static bool is_saved_elsewhere(Dwarf_Frame *frame, int number, struct rule_value
 static enum verdict judge(const struct arch *arch, Dwarf_Frame *frame, const Dwarf_Op *cfa,
 			  const struct rule *rule)
 {
-	if (rule->cfa.kind != RULE_VALUE || rule->cfa.base != cfa->number)
+	if (rule->is_continuation || rule->cfa.kind != RULE_VALUE || rule->cfa.base != cfa->number)
 		return OTHER_BASE;
 	if (rule->cfa.offset != (int64_t)cfa->number2 ||
 	    is_saved_elsewhere(frame, dwarf_frame_info(frame, NULL, NULL, NULL),

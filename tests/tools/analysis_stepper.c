@@ -25,6 +25,7 @@
 
 enum {
 	FRAME_LIMIT = 4,
+	CONTINUATION_LIMIT = 8,
 	KNOWN_RULE_LIMIT = 65521,
 	PAUSE_US = 500,
 	STRAY_STEP_LIMIT = 300, /* outside the chosen files, before a burst is given up */
@@ -191,7 +192,8 @@ static enum verdict unwind(struct stepper *s, const struct rule *rule, const str
 	if (!evaluate(s, frame, rule->cfa, 0, &cfa) ||
 	    !evaluate(s, frame, rule->return_address, cfa, &caller.registers.pc))
 		return REFUSED;
-	if (cfa != truth->cfa || caller.registers.pc != truth->return_address)
+	if (!rule->is_continuation &&
+	    (cfa != truth->cfa || caller.registers.pc != truth->return_address))
 		return WRONG;
 	for (int i = 0; i < arch->register_count; i++) {
 		if (rule->registers[i].kind == RULE_SAME)
@@ -200,6 +202,7 @@ static enum verdict unwind(struct stepper *s, const struct rule *rule, const str
 		if (!evaluate(s, frame, rule->registers[i], cfa, &caller.registers.value[i]))
 			caller.lost |= 1U << i;
 	}
+	caller.registers.value[arch->stack_pointer] = cfa;
 	*frame = caller;
 	return RIGHT;
 }
@@ -208,20 +211,26 @@ static enum verdict judge(struct stepper *s, const struct registers *registers)
 {
 	struct frame frame = { .registers = *registers };
 
-	for (size_t depth = 0; depth < FRAME_LIMIT && depth < s->shadow.count; depth++) {
+	bool after_call = false;
+
+	for (size_t depth = 0, jumps = 0; depth < FRAME_LIMIT && depth < s->shadow.count;) {
 		uint64_t pc = frame.registers.pc;
 		const struct mapping *mapping = mapping_at(s, pc);
 
-		if (!mapping)
-			break;
+		if (!mapping || jumps == CONTINUATION_LIMIT)
+			return REFUSED;
 
-		struct known_rule *known = rule_at(s, mapping, pc, depth);
+		struct known_rule *known = rule_at(s, mapping, pc, after_call);
 		const struct call *truth = vec_last(&s->shadow) - depth;
 		enum verdict verdict =
 			known->exists ? unwind(s, &known->rule, truth, &frame) : REFUSED;
 
-		if (verdict == RIGHT)
+		if (verdict == RIGHT) {
+			after_call = !known->rule.is_continuation;
+			depth += after_call;
+			jumps += !after_call;
 			continue;
+		}
 		if (s->is_verbose && !known->is_reported)
 			fprintf(stderr, "%s %" PRIx64 " in %s, frame %zu\n",
 				verdict == WRONG ? "wrong" : "refused", pc - mapping->bias,
