@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-#include "analysis_code.h"
-#include "analysis_derive.h"
+#include "analysis/code.h"
+#include "analysis/derive.h"
 
 static uint32_t field(uint32_t word, unsigned int low, unsigned int count)
 {

@@ -4,8 +4,8 @@
 #include <Zydis/Zydis.h>
 #include <sys/param.h>
 
-#include "analysis_code.h"
-#include "analysis_derive.h"
+#include "analysis/code.h"
+#include "analysis/derive.h"
 
 struct decoding {
 	ZydisDecodedInstruction zydis;

@@ -1,7 +1,7 @@
 /* Instruction analysis for x86_64, as `struct arch` describes it. */
 #pragma once
 
-#include "analysis_instruction.h"
+#include "analysis/instruction.h"
 
 extern const struct instruction_set x86_64_instructions;
 

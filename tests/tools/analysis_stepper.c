@@ -19,7 +19,7 @@
 
 #include "../unit/support/bare_code.h"
 #include "aarch64/analysis.h"
-#include "analysis_code.h"
+#include "analysis/code.h"
 #include "base/vec.h"
 #include "x86_64/analysis.h"
 

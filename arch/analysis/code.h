@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "analysis_instruction.h"
+#include "analysis/instruction.h"
 
 enum {
 	DECODED_LIMIT = 8192,

@@ -1,4 +1,4 @@
-#include "analysis_code.h"
+#include "analysis/code.h"
 
 #include <string.h>
 

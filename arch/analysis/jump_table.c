@@ -1,4 +1,4 @@
-#include "analysis_tables.h"
+#include "analysis/jump_table.h"
 
 #include "base/reader.h"
 
@@ -9,7 +9,7 @@ enum {
 	REACH_BYTES = 1 << 20,
 };
 
-void table_sizes_after_branch(enum condition condition, uint64_t number, uint32_t sizes[2])
+void jump_table_sizes(enum condition condition, uint64_t number, uint32_t sizes[2])
 {
 	if (number >= ENTRY_LIMIT)
 		return;
@@ -37,8 +37,8 @@ static bool contains(const uint64_t *targets, size_t count, uint64_t target)
 	return count;
 }
 
-size_t table_targets(const struct code *code, const struct memory_read *entry, uint64_t base,
-		     uint32_t size, uint64_t next_block, uint64_t targets[TABLE_TARGET_LIMIT])
+size_t jump_table_targets(const struct code *code, const struct memory_read *entry, uint64_t base,
+			  uint32_t size, uint64_t next_block, uint64_t targets[TABLE_TARGET_LIMIT])
 {
 	if (!entry || !entry->is_table_entry || entry->size_bytes > sizeof(uint64_t))
 		return 0;

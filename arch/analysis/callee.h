@@ -1,7 +1,7 @@
 /* What control flow alone says of a function that is called. */
 #pragma once
 
-#include "analysis_code.h"
+#include "analysis/code.h"
 
 enum callee_question {
 	/* No only if every path ends in a trap, a loop, or a call that does not return. */

@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "analysis_callee.h"
-#include "analysis_paths.h"
-#include "analysis_rule.h"
+#include "analysis/callee.h"
+#include "analysis/paths.h"
+#include "analysis/rule.h"
 
 enum {
 	CALL_LIMIT = 2048,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis_instruction.h"
+#include "analysis/instruction.h"
 
 enum {
 	/* Symbols below this are the registers' values at the start. */

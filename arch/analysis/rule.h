@@ -1,7 +1,7 @@
 /* From abstract states to rules, and back. */
 #pragma once
 
-#include "analysis_state.h"
+#include "analysis/state.h"
 
 /* What the caller has once the function has returned. Its stack pointer is the CFA. */
 struct caller {

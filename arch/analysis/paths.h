@@ -1,7 +1,7 @@
 /* The paths that a search has yet to follow, and the places that it has been. */
 #pragma once
 
-#include "analysis_state.h"
+#include "analysis/state.h"
 
 enum {
 	PENDING_LIMIT = 256,

@@ -1,7 +1,7 @@
 /* Derives a rule from instructions, for any architecture. See docs/instruction-analysis.md. */
 #pragma once
 
-#include "analysis_instruction.h"
+#include "analysis/instruction.h"
 
 /* The contract is that of `analyze` in `struct arch`. */
 bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruction_set *set,

@@ -3,11 +3,11 @@
  * *anchor* serves: an earlier instruction that leads to the pc, and whose own caller is known,
  * because it also leads to an exit or because it starts the function.
  */
-#include "analysis_derive.h"
+#include "analysis/derive.h"
 
 #include <sys/param.h>
 
-#include "analysis_search.h"
+#include "analysis/search.h"
 #include "base/memory.h"
 
 enum {

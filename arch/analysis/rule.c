@@ -1,4 +1,4 @@
-#include "analysis_rule.h"
+#include "analysis/rule.h"
 
 #include <string.h>
 

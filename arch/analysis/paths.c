@@ -1,4 +1,4 @@
-#include "analysis_paths.h"
+#include "analysis/paths.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analysis_state.h"
+#include "analysis/state.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "analysis_callee.h"
+#include "analysis/callee.h"
 
 #include "base/memory.h"
 
