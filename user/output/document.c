@@ -112,7 +112,7 @@ struct column column_begin(struct document *document, const char *key, enum colu
 		[COLUMN_PLAIN] = SLAB_JSON, [COLUMN_BOOL] = SLAB_JSON, [COLUMN_U8] = SLAB_U8,
 		[COLUMN_I32] = SLAB_I32,    [COLUMN_MS] = SLAB_F64,
 	};
-	struct column column = { .row_count = row_count, .sink = document->json->sink };
+	struct column column = { .sink = document->json->sink };
 	size_t element_bytes = slab_element_bytes(slab_types[type]);
 
 	if (!document->has_slabs || slab_types[type] == SLAB_JSON || row_count < MIN_TYPED_ROWS) {

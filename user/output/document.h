@@ -53,13 +53,12 @@ enum column_type {
 #define WRITE_COLUMN(document, key, type, row, count, value)                      \
 	do {                                                                      \
 		struct column column_ = column_begin(document, key, type, count); \
-		for (size_t(row) = 0; (row) < column_.row_count; (row)++)         \
+		for (size_t(row) = 0; (row) < (count); (row)++)                   \
 			column_put(&column_, type, row, value);                   \
 		column_end(document, &column_);                                   \
 	} while (0)
 
 struct column {
-	size_t row_count;
 	void *elements; /* a slab's; NULL if the column is text */
 	struct sink *sink;
 };

@@ -75,7 +75,7 @@ static void read_samples(struct file_object table, struct sample_vec *samples)
 
 		if (sample.stack == NO_INDEX)
 			sample.weight = 0;
-		samples->items[samples->count++] = sample;
+		vec_push(samples, sample);
 	}
 }
 

@@ -11,7 +11,7 @@
 #include "output/json_tree.h"
 
 /* Fills a fresh profile, whose strings the tree uses. Frees parts of the tree on the way. */
-struct error *firefox_read(struct json_node *root, struct profile *profile);
+struct error *firefox_read(struct json_node *tree, struct profile *profile);
 
 /* Some 36 years. */
 #define MAX_TIME_NS (INT64_C(1) << 60)

@@ -42,8 +42,8 @@ static void put_start(struct firefox_writer *writer, const char *key, int64_t st
 
 static bool is_weighted(const struct sample_vec *samples)
 {
-	vec_for_each(sample, samples)
-		if (sample->weight != 1)
+	for (size_t i = 0; i < samples->count; i++)
+		if (samples->items[i].weight != 1)
 			return true;
 	return false;
 }
