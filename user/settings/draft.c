@@ -1,0 +1,140 @@
+#include "settings/draft.h"
+
+#include "base/text.h"
+
+static const char *const selectors[] = { "pids", "names", "cgroups" };
+
+struct error *draft_blame(struct draft *draft, const struct setting *setting, struct error *error)
+{
+	const struct origin *origin = draft_origin(draft, setting);
+
+	if (origin->is_flag)
+		return setting->flag ? error_wrap(error, "--%s", setting->flag)
+				     : error_wrap(error, "the command");
+	return error_wrap(error, "%s:%u: %s", draft->settings->file, origin->line, setting->key);
+}
+
+static bool is_empty(const struct draft *draft, const struct setting *setting)
+{
+	CLEANUP(string_vec_free) struct string_vec texts = setting_spell(draft->settings, setting);
+
+	return !texts.count;
+}
+
+static const struct setting *find_selector(const char *section, const char *selector)
+{
+	AUTO_FREE char *key = xasprintf("%s.%s", section, selector);
+
+	return setting_find(key);
+}
+
+/* Between `all` and a selection, a flag wins over the file; two flags or two keys conflict. */
+static struct error *reconcile_with_all(struct draft *draft, const struct setting *selector)
+{
+	bool all_is_flag = draft_origin(draft, setting_find("targets.all"))->is_flag;
+
+	if (!draft->settings->targets.all || is_empty(draft, selector))
+		return NULL;
+	if (all_is_flag == draft_origin(draft, selector)->is_flag)
+		return draft_blame(draft, selector,
+				   error_usage("contradicts %s, which records every process; "
+					       "remove one of them",
+					       all_is_flag ? "--all" : "targets.all"));
+	if (all_is_flag)
+		setting_clear(draft->settings, selector);
+	else
+		draft->settings->targets.all = false;
+	return NULL;
+}
+
+static struct error *check_exclusion(struct draft *draft, const struct setting *include,
+				     const struct setting *exclude)
+{
+	CLEANUP(string_vec_free) struct string_vec wanted = setting_spell(draft->settings, include);
+	CLEANUP(string_vec_free) struct string_vec barred = setting_spell(draft->settings, exclude);
+
+	vec_for_each(target, &wanted)
+		vec_for_each(exclusion, &barred)
+			if (strcmp(*target, *exclusion) == 0)
+				return draft_blame(
+					draft, exclude,
+					error_usage("'%s' is also a target; remove one of them",
+						    *target));
+	return NULL;
+}
+
+static struct error *finish_targets(struct draft *draft)
+{
+	struct settings *settings = draft->settings;
+	bool has_target = settings->use == SETTINGS_FOR_RECORD && settings->targets.command.count;
+
+	for (size_t i = 0; i < ARRAY_SIZE(selectors); i++) {
+		const struct setting *include = find_selector("targets", selectors[i]);
+
+		TRY(reconcile_with_all(draft, include));
+		TRY(check_exclusion(draft, include,
+				    find_selector("targets.exclude", selectors[i])));
+		has_target |= !is_empty(draft, include);
+	}
+	settings->targets.all |= !has_target;
+	return NULL;
+}
+
+/* The setting `key`, if it has a value, is of no use without `needed`. */
+static struct error *check_needs(struct draft *draft, const char *key, const char *needed)
+{
+	if (is_empty(draft, setting_find(key)) || !is_empty(draft, setting_find(needed)))
+		return NULL;
+	return draft_blame(draft, setting_find(key),
+			   error_usage("has no effect without %s", needed));
+}
+
+static struct error *check_not_empty(struct draft *draft, const char *key)
+{
+	if (!is_empty(draft, setting_find(key)))
+		return NULL;
+	return draft_blame(draft, setting_find(key),
+			   error_usage("must not be empty; leave it out to get the default"));
+}
+
+static struct error *check_triggers(struct draft *draft)
+{
+	const struct continuous_settings *continuous = &draft->settings->continuous;
+
+	if (continuous->store.directory || continuous->triggers.directory)
+		return NULL;
+	for_each_setting(setting)
+	{
+		if (!text_starts_with(setting->key, "continuous.triggers.") ||
+		    !setting->zero_is_off ||
+		    !*(int64_t *)((char *)draft->settings + setting->offset))
+			continue;
+		return draft_blame(draft, setting,
+				   error_usage("there is nowhere to save its profiles; set "
+					       "continuous.store.directory"));
+	}
+	return NULL;
+}
+
+struct error *draft_finish(struct draft *draft)
+{
+	TRY(finish_targets(draft));
+	TRY(check_not_empty(draft, "output"));
+	TRY(check_not_empty(draft, "continuous.control_socket"));
+	TRY(check_needs(draft, "continuous.push.credentials_file", "continuous.push.url"));
+	return check_triggers(draft);
+}
+
+struct error *draft_check_use(struct draft *draft)
+{
+	if (draft->settings->use == SETTINGS_FOR_RECORD) {
+		TRY(check_needs(draft, "targets.environment", "targets.command"));
+		return check_needs(draft, "targets.directory", "targets.command");
+	}
+	for_each_setting(setting) if (setting->only_for == SETTINGS_FOR_RECORD &&
+				      draft_origin(draft, setting)->line &&
+				      !is_empty(draft, setting))
+		error_warn(draft_blame(draft, setting,
+				       error_usage("ignored, as it is for `record` only")));
+	return NULL;
+}
