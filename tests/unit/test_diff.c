@@ -3,7 +3,7 @@
 #include "report/change.h"
 #include "report/stable_name.h"
 
-#define THRESHOLD 0.05
+#define THRESHOLD ((struct threshold){ .share = 0.05 })
 
 enum {
 	TRIAL_COUNT = 100,

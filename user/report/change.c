@@ -4,7 +4,9 @@
 
 #define FALSE_ALARM_CHANCE 0.01
 /* The standard deviation that is assumed for the machine's speed between phases of one run. */
-#define PHASE_DRIFT 0.08
+#define PHASE_DRIFT 0.05
+/* A share that wanders is taken to stay put for this many periods. */
+#define WANDER_PERIODS 4
 /* A score that is this share of another explains the counts about as well. */
 #define SCORE_TIE 0.8
 /* An exact ratio is treated as one measured from this many times more samples. */
@@ -19,6 +21,22 @@ enum {
 static double sum_of(const double samples[SIDE_COUNT])
 {
 	return samples[OLD] + samples[NEW];
+}
+
+void change_add_period(struct change *change, int side, double samples, double period_samples,
+		       double all_samples)
+{
+	struct unevenness *unevenness = &change->unevenness[side];
+	double own = change->samples[side], rest = all_samples - own;
+
+	if (!own || !rest)
+		return;
+	double lead = samples / own - (period_samples - samples) / rest;
+
+	/* The total variation distance, and the autocovariance at a lag of one period. */
+	unevenness->apartness += fabs(lead) / 2;
+	unevenness->persistence += lead * unevenness->last_lead;
+	unevenness->last_lead = lead;
 }
 
 /* The score that noise is unlikely to reach in any of these tests (Bonferroni's correction). */
@@ -64,11 +82,24 @@ static double sampling_variance(const struct change *change, struct baseline res
 	return (1 / sum_of(change->samples) + 1 / sum_of(rest.samples)) / (share * (1 - share));
 }
 
+/*
+ * What the machine adds to that. A function that runs at other times than the rest may meet another
+ * speed, and a neighbour on the same core slows some code more than other code while it is there.
+ */
 static double drift_variance(const struct change *change, struct baseline rest)
 {
-	if (rest.is_exact)
-		return 0;
-	return pow(PHASE_DRIFT * hypot(change->apartness[OLD], change->apartness[NEW]), 2);
+	double variance = 0;
+
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct unevenness *unevenness = &change->unevenness[side];
+		double of_phases = pow(PHASE_DRIFT * unevenness->apartness, 2);
+		/* Sampling alone gives about as much as is taken off. */
+		double of_wandering = WANDER_PERIODS * unevenness->persistence -
+				      1 / fmax(change->samples[side], 1);
+
+		variance += fmin(fmax(of_phases, of_wandering), pow(PHASE_DRIFT, 2));
+	}
+	return rest.is_exact ? 0 : variance;
 }
 
 static double deviance(const double samples[SIDE_COUNT], double share)
@@ -105,14 +136,15 @@ static double scaled(const struct change *change, struct baseline baseline)
 	return change->samples[NEW] * baseline.samples[OLD] / baseline.samples[NEW];
 }
 
-static bool is_large(const struct change *change, struct baseline baseline, double threshold)
+static bool is_large(const struct change *change, struct baseline baseline,
+		     struct threshold threshold)
 {
 	return fabs(scaled(change, baseline) - change->samples[OLD]) >=
-	       threshold * change->samples[OLD];
+	       fmax(threshold.share * change->samples[OLD], threshold.samples);
 }
 
 static double baseline_score(const struct change *change, struct baseline baseline,
-			     double threshold)
+			     struct threshold threshold)
 {
 	struct baseline rest = rest_of(baseline, change);
 
@@ -127,7 +159,7 @@ static double baseline_score(const struct change *change, struct baseline baseli
  * slower looks just like the other getting faster; then the one that kept its time is believed.
  */
 static struct change *worst_fit(struct change *changes, size_t count, struct baseline baseline,
-				double rate_ratio, double threshold)
+				double rate_ratio, struct threshold threshold)
 {
 	double critical = critical_score(changes, count), top = 0, least_speed_change = INFINITY;
 	struct change *worst = NULL;
@@ -148,7 +180,7 @@ static struct change *worst_fit(struct change *changes, size_t count, struct bas
 }
 
 struct baseline baseline_choose(struct change *changes, size_t count, double rate_ratio,
-				double threshold)
+				struct threshold threshold)
 {
 	struct baseline baseline = { 0 };
 
@@ -168,7 +200,8 @@ struct baseline baseline_choose(struct change *changes, size_t count, double rat
 	return baseline;
 }
 
-void changes_judge(struct change *changes, size_t count, struct baseline baseline, double threshold)
+void changes_judge(struct change *changes, size_t count, struct baseline baseline,
+		   struct threshold threshold)
 {
 	double critical = critical_score(changes, count);
 

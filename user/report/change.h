@@ -22,13 +22,21 @@ enum verdict {
 	VERDICT_FASTER,
 };
 
+enum {
+	/* A run is cut into this many, to see how evenly a function ran. */
+	PERIOD_COUNT = 16
+};
+
+/* How a function's samples lie in time, against those of the rest of its profile. */
+struct unevenness {
+	double apartness;   /* from 0 if they took turns all along, to 1 for a phase of its own */
+	double persistence; /* positive if its share stays high or low for several periods */
+	double last_lead;
+};
+
 struct change {
 	double samples[SIDE_COUNT];
-	/*
-	 * How far the function ran at other times than the rest: from 0 if they took turns all
-	 * along, to 1 if it had a phase to itself, when the machine may have been faster or slower.
-	 */
-	double apartness[SIDE_COUNT];
+	struct unevenness unevenness[SIDE_COUNT];
 	bool is_in_baseline;
 
 	double scaled_new_samples; /* what NEW would have had under OLD's conditions */
@@ -41,16 +49,24 @@ struct baseline {
 	bool is_exact; /* the ratio of `samples` is given, not measured */
 };
 
-/*
- * Chooses the baseline among disjoint counts. `rate_ratio` is NEW's sampling rate over OLD's, and
- * `threshold` the smallest relative change that matters.
+/* The smallest change that matters must reach both. */
+struct threshold {
+	double share;	/* of the function's own samples */
+	double samples; /* as OLD counts them */
+};
+
+/* Takes in the next period: the function's samples in it, everybody's, and those of the whole run.
  */
+void change_add_period(struct change *change, int side, double samples, double period_samples,
+		       double all_samples);
+
+/* Chooses the baseline among disjoint counts. `rate_ratio` is NEW's sampling rate over OLD's. */
 struct baseline baseline_choose(struct change *changes, size_t count, double rate_ratio,
-				double threshold);
+				struct threshold threshold);
 
 /* Completes each change. The chance that noise alone gets any past VERDICT_NOISE is at most 1%. */
 void changes_judge(struct change *changes, size_t count, struct baseline baseline,
-		   double threshold);
+		   struct threshold threshold);
 
 static inline bool verdict_is_significant(enum verdict verdict)
 {

@@ -4,10 +4,12 @@
 
 #include "report/stable_name.h"
 
-enum {
-	/* A run is cut into this many, to see which functions ran at the same times. */
-	PERIOD_COUNT = 16
-};
+/*
+ * Interrupts and switches come and go with the machine's load, and change a run's smallest
+ * functions severalfold. So a change must also be this part of the threshold, taken of all the
+ * time.
+ */
+#define WHOLE_RUN_THRESHOLD_SHARE 0.2
 
 /* Adds the build ids of a profile's libraries. */
 static void list_builds(struct string_table *builds, const struct profile *profile)
@@ -73,17 +75,6 @@ static int64_t period_start_ns(const struct profile *profile, int period)
 	       profile->end_ns / PERIOD_COUNT * period;
 }
 
-/* Apartness is the total variation distance between a function's times and those of the rest. */
-static void add_period(struct change *change, int side, double samples, double period_samples,
-		       double all_samples)
-{
-	double own = change->samples[side], rest = all_samples - own;
-
-	if (own && rest)
-		change->apartness[side] +=
-			fabs(samples / own - (period_samples - samples) / rest) / 2;
-}
-
 static void count_side(struct diff *diff, int side)
 {
 	struct tally *tally = &diff->sides[side].tally;
@@ -106,10 +97,10 @@ static void count_side(struct diff *diff, int side)
 		AUTO_FREE struct cost *part = tally_groups(tally, names, name_count);
 
 		for (uint32_t i = 0; i < name_count; i++) {
-			add_period(&diff->self[i], side, part[i].self.cpu, tally->sum.cpu,
-				   all_samples);
-			add_period(&diff->total[i], side, part[i].total.cpu, tally->sum.cpu,
-				   all_samples);
+			change_add_period(&diff->self[i], side, part[i].self.cpu, tally->sum.cpu,
+					  all_samples);
+			change_add_period(&diff->total[i], side, part[i].total.cpu, tally->sum.cpu,
+					  all_samples);
 		}
 	}
 	tally_recount(tally, INT64_MIN, INT64_MAX);
@@ -128,6 +119,9 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	}
 	const size_t count = diff->names.strings.count;
 	const double rate_ratio = (double)profiles[OLD]->interval_ns / profiles[NEW]->interval_ns;
+	const struct threshold threshold = { options.threshold,
+					     options.threshold * WHOLE_RUN_THRESHOLD_SHARE *
+						     diff->sides[OLD].tally.sum.cpu };
 	struct baseline baseline = { { 1, rate_ratio }, .is_exact = true };
 
 	diff->self = xcalloc(count, sizeof(struct change));
@@ -135,9 +129,9 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	count_side(diff, OLD);
 	count_side(diff, NEW);
 	if (!options.is_absolute)
-		baseline = baseline_choose(diff->self, count, rate_ratio, options.threshold);
-	changes_judge(diff->self, count, baseline, options.threshold);
-	changes_judge(diff->total, count, baseline, options.threshold);
+		baseline = baseline_choose(diff->self, count, rate_ratio, threshold);
+	changes_judge(diff->self, count, baseline, threshold);
+	changes_judge(diff->total, count, baseline, threshold);
 	diff->scale = baseline.samples[NEW] / baseline.samples[OLD] / rate_ratio;
 	return NULL;
 }
