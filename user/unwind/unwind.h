@@ -29,7 +29,7 @@ enum unwind_stop {
 const char *unwind_stop_text(enum unwind_stop stop);
 
 enum {
-	STACK_SEGMENT_LIMIT = 8
+	STACK_SEGMENT_LIMIT = 128
 };
 
 /* A run of copied stack bytes. Absent pages fall between two runs. */

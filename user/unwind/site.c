@@ -1,0 +1,152 @@
+#include "unwind/site.h"
+
+#include <sys/param.h>
+
+enum {
+	WORD_SIZE = 8
+};
+
+static bool is_saved_on_stack(const struct rule_value *value)
+{
+	return value->kind == RULE_LOAD && value->base == RULE_BASE_CFA && !value->addend;
+}
+
+static bool compact_slot(const struct rule_value *value, int32_t return_offset, int8_t *slot)
+{
+	int64_t distance = (int64_t)value->offset - return_offset;
+
+	if (value->kind == RULE_SAME || value->kind == RULE_UNDEFINED) {
+		*slot = value->kind == RULE_SAME ? SLOT_SAME : SLOT_LOST;
+		return true;
+	}
+	*slot = (int8_t)(distance / WORD_SIZE);
+	return is_saved_on_stack(value) && (int64_t)*slot * WORD_SIZE == distance &&
+	       *slot != SLOT_SAME && *slot != SLOT_LOST;
+}
+
+static bool compact(struct site *site, const struct arch *arch, const struct rule *rule)
+{
+	const struct rule_value *return_address = &rule->return_address;
+	bool by_link = return_address->kind == RULE_VALUE &&
+		       return_address->base == arch->link_register && !return_address->offset;
+	size_t slot_count = 1;
+
+	if (arch->word_size != WORD_SIZE || rule->is_signal_frame || rule->stack_switch ||
+	    rule->cfa.kind != RULE_VALUE ||
+	    (rule->cfa.base != arch->stack_pointer && rule->cfa.base != arch->frame_pointer) ||
+	    !(by_link || is_saved_on_stack(return_address)) ||
+	    return_address->offset != (int16_t)return_address->offset)
+		return false;
+	for (uint8_t i = 0; i < arch->register_count; i++) {
+		const struct rule_value *value = &rule->registers[i];
+
+		if (i == arch->frame_pointer || site_slot_registers(arch) >> i & 1) {
+			size_t slot = i == arch->frame_pointer ? 0 : slot_count++;
+
+			if (!compact_slot(value, return_address->offset, &site->slots[slot]))
+				return false;
+		} else if (value->kind > RULE_UNDEFINED && i != arch->link_register) {
+			return false;
+		}
+	}
+	site->cfa_base = rule->cfa.base;
+	site->cfa_offset = rule->cfa.offset;
+	site->return_offset = (int16_t)return_address->offset;
+	site->flags |= by_link ? SITE_RETURNS_BY_LINK : 0;
+	return true;
+}
+
+static struct rule_value expand_slot(const struct site *site, size_t index)
+{
+	int8_t slot = site->slots[index];
+
+	if (slot == SLOT_SAME || slot == SLOT_LOST)
+		return (struct rule_value){ .kind = slot == SLOT_SAME ? RULE_SAME
+								      : RULE_UNDEFINED };
+	return rule_value_load(RULE_BASE_CFA, site->return_offset + slot * WORD_SIZE);
+}
+
+void site_expand(const struct site *site, const struct arch *arch, struct rule *rule)
+{
+	size_t slot = 1;
+
+	*rule = (struct rule){
+		.cfa = rule_value_sum(site->cfa_base, site->cfa_offset),
+		.return_address = site->flags & SITE_RETURNS_BY_LINK
+					  ? rule_value_sum(arch->link_register, 0)
+					  : rule_value_load(RULE_BASE_CFA, site->return_offset),
+	};
+	rule->registers[arch->frame_pointer] = expand_slot(site, 0);
+	for (uint32_t left = site_slot_registers(arch); left; left &= left - 1)
+		rule->registers[__builtin_ctz(left)] = expand_slot(site, slot++);
+}
+
+static enum site_form form_of(struct site *site, const struct arch *arch, const struct rule *rule)
+{
+	if (rule->return_address.kind == RULE_UNDEFINED)
+		return SITE_ROOT;
+	return compact(site, arch, rule) ? SITE_COMPACT : SITE_FULL;
+}
+
+/* Whether the table-less code that leads up to `address` has a frame pointer's prologue. */
+static bool has_frame_record(const struct arch *arch, const struct code_view *code,
+			     uint64_t address)
+{
+	enum {
+		REACH_BYTES = 4096
+	};
+	struct rule unused;
+
+	for (uint64_t back = 4; back <= MIN(address, REACH_BYTES); back++)
+		if (arch->sets_frame_pointer(code, address - back))
+			return !code->table_rule(code, address - back, &unused);
+	return false;
+}
+
+void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
+		   struct unwind_tables *tables, struct analysis_scratch *scratch,
+		   uint64_t relative_address, unsigned int kind)
+{
+	bool with_tables = !(kind & SITE_SECOND_OPINION);
+	bool after_call = (kind & SITE_KIND_MASK) == SITE_RETURN;
+	const struct code_view *code = unwind_tables_code(tables, with_tables);
+	uint64_t address = relative_address;
+	enum cfi_answer answer = CFI_NOT_COVERED;
+
+	*site = (struct site){ 0 };
+	if ((kind & SITE_KIND_MASK) == SITE_SYSTEM_CALL)
+		address -= arch->system_call_before(code, address);
+	if (address != relative_address)
+		site->flags |= SITE_IS_PAST_INSTRUCTION;
+	if (arch->signal_rule && arch->signal_rule(code, address, rule)) {
+		site->flags |= SITE_IS_RETURN_TARGET | SITE_HAS_TABLE;
+		site->form = SITE_FULL;
+		return;
+	}
+	if (after_call) {
+		site->flags |= SITE_IS_PAST_INSTRUCTION;
+		if (!arch->follows_call || arch->follows_call(code, address))
+			site->flags |= SITE_IS_RETURN_TARGET;
+		else if (unwind_tables_function_starts_at(tables, address))
+			site->flags |= SITE_STARTS_FUNCTION;
+	} else if (arch->starts_thread && arch->starts_thread(code, relative_address, false)) {
+		site->flags |= SITE_STARTS_THREAD;
+	}
+
+	/* A call may end its function, so a return address may belong to the next one. */
+	if (with_tables)
+		answer = unwind_tables_rule(tables, address - after_call, rule);
+	if (answer == CFI_FOUND) {
+		site->flags |= SITE_HAS_TABLE | (rule->is_signal_frame ? SITE_IS_RETURN_TARGET : 0);
+		site->form = form_of(site, arch, rule);
+		return;
+	}
+	if (after_call && arch->starts_thread && arch->starts_thread(code, address, true))
+		site->form = SITE_ROOT;
+	else if (arch->analyze && arch->analyze(scratch, code, address, after_call, rule))
+		site->form = form_of(site, arch, rule);
+	else
+		site->form = answer == CFI_DAMAGED ? SITE_DAMAGED : SITE_NO_RULE;
+	if (with_tables && answer == CFI_NOT_COVERED && has_frame_record(arch, code, address))
+		site->flags |= SITE_HAS_FRAME_RECORD;
+}

@@ -1,0 +1,75 @@
+/*
+ * A site is a place in an object's code at which a frame can stand, with all that the walk needs to
+ * know of it. Nearly every rule fits in the site itself, in compact form.
+ */
+#pragma once
+
+#include "unwind/tables.h"
+
+/* How a frame came to stand at its address. */
+enum site_kind {
+	SITE_INTERRUPTED,
+	SITE_RETURN,	  /* the address is a return address */
+	SITE_SYSTEM_CALL, /* the address follows a system call instruction */
+	SITE_KIND_MASK = 3,
+	/* Added to a kind: what analysis says with the tables hidden, for when they mislead. */
+	SITE_SECOND_OPINION = 4,
+	SITE_KIND_BITS = 3,
+};
+
+enum site_form {
+	SITE_NO_RULE,
+	SITE_DAMAGED,
+	SITE_UNREADABLE,
+	SITE_GENERATED,
+	SITE_ROOT,
+	SITE_COMPACT,
+	SITE_FULL, /* the cache holds the rule; `cfa_offset` is its number there */
+};
+
+enum site_flag {
+	SITE_IS_RETURN_TARGET =
+		1, /* it follows a call, or is known to be returned to without one */
+	SITE_IS_PAST_INSTRUCTION = 2, /* the frame's instruction is the one before the address */
+	SITE_HAS_TABLE = 4,
+	SITE_STARTS_FUNCTION = 8,
+	SITE_STARTS_THREAD = 16,    /* a root if the system call's result is 0 */
+	SITE_HAS_FRAME_RECORD = 32, /* the code before it sets a frame pointer */
+	SITE_RETURNS_BY_LINK = 64,  /* the return address is in the link register */
+};
+
+enum {
+	SITE_SLOT_COUNT = 11,
+	SLOT_SAME = 0,
+	SLOT_LOST = INT8_MIN,
+};
+
+/*
+ * In compact form, the CFA is the stack pointer or the frame pointer plus `cfa_offset`, and the
+ * return address is at the CFA plus `return_offset`. Compilers save registers near that word, so a
+ * slot is a register's distance from it, in words. Slot 0 is the frame pointer's; the other
+ * callee-saved registers follow in order.
+ */
+struct site {
+	uint64_t key;
+	uint32_t object_serial;
+	int32_t cfa_offset;
+	int16_t return_offset;
+	uint8_t cfa_base;
+	uint8_t form;
+	uint8_t flags;
+	int8_t slots[SITE_SLOT_COUNT];
+};
+
+/* The registers of slots 1 and up, as a bit for each. */
+static inline uint32_t site_slot_registers(const struct arch *arch)
+{
+	return arch->callee_saved & ~(1U << arch->frame_pointer) & ~(1U << arch->stack_pointer);
+}
+
+/* Fills all but the key and the serial. `rule` is the result too if the form is SITE_FULL. */
+void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
+		   struct unwind_tables *tables, struct analysis_scratch *scratch,
+		   uint64_t relative_address, unsigned int kind);
+/* The rule that a compact site stands for. */
+void site_expand(const struct site *site, const struct arch *arch, struct rule *rule);

@@ -1,0 +1,135 @@
+#include "unwind/tables.h"
+
+#include "unwind/cfi_program.h"
+
+struct address_range {
+	uint64_t start, end;
+};
+
+struct tables_view {
+	struct code_view code; /* first, so that a callback can find the rest */
+	struct unwind_tables *tables;
+};
+
+struct unwind_tables {
+	const struct arch *arch;
+	struct object *object;
+	struct tables_view whole_view, bare_view;
+	struct cfi_section eh_frame;
+
+	bool has_read_sections;
+	VEC(struct address_range) linkage_tables;
+	struct cfi_section debug_frame;
+};
+
+static void read_sections(struct unwind_tables *tables)
+{
+	static const char *const linkage_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+	struct object_section section;
+
+	tables->has_read_sections = true;
+	for (size_t i = 0; i < ARRAY_SIZE(linkage_names); i++)
+		if (object_find_section(tables->object, linkage_names[i], &section))
+			vec_push(&tables->linkage_tables,
+				 (struct address_range){ section.relative_address,
+							 section.relative_address +
+								 section.bytes.size });
+}
+
+static bool linkage_rule(const struct unwind_tables *tables, uint64_t address, struct rule *rule)
+{
+	vec_for_each(range, &tables->linkage_tables)
+		if (tables->arch->plt_rule && range->start <= address && address < range->end)
+			return tables->arch->plt_rule(&tables->bare_view.code, range->start,
+						      address, rule);
+	return false;
+}
+
+enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t address,
+				   struct rule *rule)
+{
+	enum cfi_answer answer = cfi_rule_at(&tables->eh_frame, tables->arch, address, rule);
+
+	if (answer == CFI_FOUND)
+		return answer;
+	if (!tables->has_read_sections)
+		read_sections(tables);
+	if (linkage_rule(tables, address, rule))
+		return CFI_FOUND;
+	return answer;
+}
+
+bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address)
+{
+	struct cfi_function function;
+
+	return cfi_section_find(&tables->eh_frame, address, &function) == CFI_FOUND &&
+	       function.start == address;
+}
+
+static struct unwind_tables *tables_of(const struct code_view *view)
+{
+	return ((const struct tables_view *)view)->tables;
+}
+
+static const uint8_t *segment_bytes(const struct object_segment *segment, uint64_t address,
+				    size_t *size)
+{
+	*size = segment->bytes.size - (address - segment->relative_address);
+	return segment->bytes.data + (address - segment->relative_address);
+}
+
+static const uint8_t *view_bytes_at(const struct code_view *view, uint64_t address, size_t *size)
+{
+	const struct object_segment *segment = object_segment_at(tables_of(view)->object, address);
+
+	return segment && segment->is_executable ? segment_bytes(segment, address, size) : NULL;
+}
+
+static const uint8_t *view_data_at(const struct code_view *view, uint64_t address, size_t *size)
+{
+	const struct object_segment *segment = object_segment_at(tables_of(view)->object, address);
+
+	return segment && !segment->is_writable ? segment_bytes(segment, address, size) : NULL;
+}
+
+static bool view_table_rule(const struct code_view *view, uint64_t address, struct rule *rule)
+{
+	return unwind_tables_rule(tables_of(view), address, rule) == CFI_FOUND;
+}
+
+const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables)
+{
+	return with_tables ? &tables->whole_view.code : &tables->bare_view.code;
+}
+
+struct unwind_tables *unwind_tables_create(const struct arch *arch, struct object *object)
+{
+	struct unwind_tables *tables = xcalloc(1, sizeof(*tables));
+
+	tables->arch = arch;
+	tables->object = object;
+	tables->eh_frame = cfi_section_eh_frame(object);
+	tables->bare_view = (struct tables_view){
+		.code = { .bytes_at = view_bytes_at, .data_at = view_data_at },
+		.tables = tables,
+	};
+	tables->whole_view = tables->bare_view;
+	tables->whole_view.code.table_rule = view_table_rule;
+	return tables;
+}
+
+size_t unwind_tables_size_bytes(const struct unwind_tables *tables)
+{
+	return sizeof(*tables) +
+	       (tables->eh_frame.index.capacity + tables->debug_frame.index.capacity) *
+		       sizeof(struct cfi_index_entry);
+}
+
+void unwind_tables_destroy(struct unwind_tables *tables)
+{
+	cfi_section_deinit(&tables->eh_frame);
+	cfi_section_deinit(&tables->debug_frame);
+	vec_free(&tables->linkage_tables);
+	free(tables);
+}
