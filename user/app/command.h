@@ -12,3 +12,5 @@ struct command {
 };
 
 extern const struct command command_convert;
+extern const struct command command_report;
+extern const struct command command_open;

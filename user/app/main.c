@@ -6,6 +6,8 @@
 
 static const struct command *const commands[] = {
 	&command_convert,
+	&command_report,
+	&command_open,
 	NULL,
 };
 

@@ -1,0 +1,123 @@
+"""`plumbline report --diff`. tests/unit/test_diff.c measures its statistics."""
+
+import json
+
+import pytest
+
+from support.made_up import MadeUp, frame
+from support.profiles import record
+from support.tools import build, plumbline
+
+
+def diff(old, new, *arguments):
+    return json.loads(plumbline("report", "--json", "--diff", old, new, *arguments).stdout)
+
+
+def changed(rows):
+    return {row["function"]: row["verdict"] for row in rows
+            if row["verdict"] in ("slower", "faster")}
+
+
+def taking_turns(samples, interval_ms=1, turns=100):
+    return MadeUp(interval_ms).thread(list(samples.items()) * turns)
+
+
+@pytest.fixture
+def compare(tmp_path):
+    return lambda old, new, *arguments: diff(
+        old.save(tmp_path / "old.json"), new.save(tmp_path / "new.json"), *arguments)
+
+
+def test_recordings_show_a_planted_tenth_and_nothing_else(tmp_path):
+    program = build("workload.c", tmp_path)
+
+    def recorded(name, extra_percent):
+        path = record(tmp_path, "-F", "10000", "--no-off-cpu", program, 2500, extra_percent).path
+        return path.rename(tmp_path / name)
+    first, second, slow = recorded("first", 0), recorded("second", 0), recorded("slow", 10)
+    assert changed(diff(first, second)["self"]) == {}
+    assert changed(diff(first, slow)["self"]) == {"encode": "slower"}
+
+
+def test_rate_and_length_are_scaled_away(compare):
+    result = compare(taking_turns({"a": 100, "b": 100, "c": 100}),
+                     taking_turns({"a": 110, "b": 100, "c": 100}, interval_ms=0.1, turns=300))
+    assert changed(result["self"]) == {"a": "slower"}
+    assert result["summary"]["scale"] == pytest.approx(0.3)
+    assert result["self"][0] == pytest.approx({
+        "old_samples": 10000, "new_samples": 33000, "old_ms": 10000, "new_ms": 3300,
+        "scaled_new_ms": 11000, "change_ms": 1000, "change_share": 0.1,
+        "noise_ms": pytest.approx(440, rel=0.05), "verdict": "slower", "function": "a"})
+
+
+def test_a_slower_machine_changes_nothing_unless_times_are_absolute(compare):
+    runs = taking_turns({"a": 100, "b": 200}), taking_turns({"a": 130, "b": 260})
+    assert changed(compare(*runs)["self"]) == {}
+    assert changed(compare(*runs, "--absolute")["self"]) == {"a": "slower", "b": "slower"}
+
+
+def test_a_real_change_under_the_threshold_is_small(compare):
+    runs = [taking_turns({"a": a, "b": 1000, "c": 1000}) for a in (1000, 1030)]
+    assert compare(*runs)["self"][0]["verdict"] == "small"
+    assert changed(compare(*runs, "--threshold", "2%")["self"]) == {"a": "slower"}
+
+
+def test_a_large_change_in_a_tiny_function_is_small(compare):
+    runs = [taking_turns({"a": 500, "b": 500, "softirq": count}) for count in (1, 5)]
+    assert compare(*runs)["self"][0]["verdict"] == "small"
+
+
+def test_a_share_that_wanders_within_a_run_is_not_trusted(compare):
+    def run(*weights):
+        return MadeUp().thread([sample for a in weights for sample in
+                                [("a", a), ("b", 100), ("c", 100)] * 30])
+    steady = run(50, 50, 50, 50)
+    assert changed(compare(steady, run(50, 50, 76, 50))["self"]) == {}
+    assert changed(compare(steady, run(56, 57, 56, 57))["self"]) == {"a": "slower"}
+
+
+def test_a_function_with_a_phase_to_itself_is_allowed_the_machines_drift(compare):
+    def phases(a):
+        return MadeUp().thread([(name, weight) for name, weight in zip("abc", (a, 200, 200))
+                                for _ in range(100)])
+    assert changed(compare(phases(200), phases(230))["self"]) == {}
+    assert changed(compare(phases(200), phases(400))["self"]) == {"a": "slower"}
+
+
+def test_a_change_spread_thinly_over_callees_shows_in_their_caller(compare):
+    def run(weight):
+        return MadeUp().thread(([(f"main;render;f{i}", weight) for i in range(40)]
+                                + [(f"main;other{i}", 200) for i in range(5)]) * 20)
+    result = compare(run(5), run(6))
+    assert (changed(result["self"]), changed(result["total"])) == ({}, {"render": "slower"})
+
+
+def test_functions_are_matched_across_builds(compare):
+    def run(program, clone, unnamed, build_id):
+        made = MadeUp().thread([([each], 50) for each in (
+            frame(clone, program), frame(unnamed, f"libz.so.{build_id}"),
+            frame("fun_10", "libc.so.6"), frame("fun_20", "libc.so.6"))] * 100)
+        made.lib_details = {f"libz.so.{build_id}": {"codeId": build_id},
+                            "libc.so.6": {"codeId": "cc"}}
+        return made
+    result = compare(run("old", "scan.isra.0", "fun_1a", "11"),
+                     run("new", "scan.part.1", "fun_2b", "12"))
+    assert {row["function"]: row["change_ms"] for row in result["self"]} == {
+        "scan": 0, "[unnamed code in libz.so]": 0, "fun_10 in libc.so.6": 0,
+        "fun_20 in libc.so.6": 0}
+
+
+def test_the_text_gives_the_verdict_first_and_marks_noise(tmp_path):
+    old = taking_turns({"a": 100, "b": 100}).save(tmp_path / "old.json")
+    new = taking_turns({"a": 100, "b": 101, "fresh": 9}).save(tmp_path / "new.json")
+    text = plumbline("report", "--diff", old, new).stdout
+    rows = text.partition("Changes in self time\n")[2].splitlines()[1:3]
+    assert "1 slower, 0 faster" in text
+    assert [row.split()[-2] for row in rows] == ["slower", "noise"]
+    assert "No significant change" in plumbline("report", "--diff", old, old).stdout
+
+
+def test_a_profile_without_cpu_samples_is_named(tmp_path):
+    old = taking_turns({"a": 1}).save(tmp_path / "old.json")
+    new = MadeUp().thread([]).save(tmp_path / "new.json")
+    assert "new.json has no samples" in plumbline("report", "--diff", old, new, status=1).stderr

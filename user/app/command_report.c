@@ -1,0 +1,216 @@
+#include <argp.h>
+
+#include "app/command.h"
+#include "app/filter_options.h"
+#include "base/units.h"
+#include "output/output.h"
+#include "output/read.h"
+#include "report/diff_report.h"
+
+#define FLAME_EXTENSION ".html"
+
+enum {
+	DEFAULT_ROW_LIMIT = 10,
+	DEFAULT_THRESHOLD_PERCENT = 5,
+};
+
+enum {
+	OPTION_LIMIT = 'n',
+	OPTION_OUTPUT = 'o',
+	OPTION_JSON = 0x100,
+	OPTION_WIDTH,
+	OPTION_SHOW,
+	OPTION_FUNCTION,
+	OPTION_DIFF,
+	OPTION_THRESHOLD,
+	OPTION_ABSOLUTE,
+};
+
+static const struct argp_option options[] = {
+	{ "json", OPTION_JSON, NULL, 0, "Print JSON, for scripts" },
+	{ "limit", OPTION_LIMIT, "ROWS", 0,
+	  "Rows in each table; 0 for all (10; with --json, all)" },
+	{ "width", OPTION_WIDTH, "COLUMNS", 0, "Fit this width; 0 for any (the terminal's)" },
+	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
+	{ NULL, 0, NULL, 0, "One profile:" },
+	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
+	{ "function", OPTION_FUNCTION, "NAME", 0, "One function's callers, callees and lines" },
+	{ NULL, 0, NULL, 0, "Two profiles:" },
+	{ "diff", OPTION_DIFF, NULL, 0, "Tell what got slower or faster from OLD to NEW" },
+	{ "threshold", OPTION_THRESHOLD, "PERCENT", 0, "The smallest change that matters (5)" },
+	{ "absolute", OPTION_ABSOLUTE, NULL, 0,
+	  "Compare times as they are: for the same work on a quiet machine" },
+	{ 0 },
+};
+
+struct arguments {
+	const char *paths[SIDE_COUNT];
+	size_t path_count;
+	const char *flame_path;
+	const char *function;
+	uint32_t sections;
+	struct profile_filter filter;
+	/* Each is negative until it is given. */
+	int64_t row_limit, width, threshold_percent;
+	bool as_json, is_diff, is_absolute;
+	struct error *error; /* the first bad value */
+};
+
+static void arguments_deinit(struct arguments *arguments)
+{
+	profile_filter_deinit(&arguments->filter);
+}
+
+static struct error *take_value(struct arguments *arguments, int key, const char *value)
+{
+	switch (key) {
+	case OPTION_LIMIT:
+		return error_wrap(parse_count(value, &arguments->row_limit), "--limit");
+	case OPTION_WIDTH:
+		return error_wrap(parse_count(value, &arguments->width), "--width");
+	case OPTION_THRESHOLD:
+		return error_wrap(parse_percentage(value, &arguments->threshold_percent),
+				  "--threshold");
+	default:
+		return report_parse_sections(value, &arguments->sections);
+	}
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct arguments *arguments = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->filter;
+		return 0;
+	case OPTION_LIMIT:
+	case OPTION_WIDTH:
+	case OPTION_THRESHOLD:
+	case OPTION_SHOW:
+		arguments->error = arguments->error ?: take_value(arguments, key, value);
+		return 0;
+	case OPTION_OUTPUT:
+		arguments->flame_path = value;
+		return 0;
+	case OPTION_FUNCTION:
+		arguments->function = value;
+		return 0;
+	case OPTION_JSON:
+		arguments->as_json = true;
+		return 0;
+	case OPTION_DIFF:
+		arguments->is_diff = true;
+		return 0;
+	case OPTION_ABSOLUTE:
+		arguments->is_absolute = true;
+		return 0;
+	case ARGP_KEY_ARG:
+		if (arguments->path_count < SIDE_COUNT)
+			arguments->paths[arguments->path_count] = value;
+		arguments->path_count++;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static struct error *check_arguments(const struct arguments *arguments)
+{
+	const char *extension = arguments->flame_path ? strrchr(arguments->flame_path, '.') : NULL;
+
+	if (arguments->path_count != (arguments->is_diff ? SIDE_COUNT : 1))
+		return error_usage("give one profile, or two with --diff: `plumbline report FILE`, "
+				   "`plumbline report --diff OLD NEW`");
+	if (arguments->is_diff + !!arguments->function + !!arguments->sections > 1)
+		return error_usage("--diff, --function and --show do not go together; choose one");
+	if (!arguments->is_diff && (arguments->is_absolute || arguments->threshold_percent >= 0))
+		return error_usage("--absolute and --threshold need --diff");
+	if (!arguments->flame_path)
+		return NULL;
+	if (!extension || strcasecmp(extension, FLAME_EXTENSION) != 0)
+		return error_usage("-o saves a flame graph, so '%s' must end in " FLAME_EXTENSION
+				   "; the report itself goes to standard output",
+				   arguments->flame_path);
+	return output_check(arguments->flame_path);
+}
+
+static struct report_style style_of(const struct arguments *arguments)
+{
+	struct report_style style = {
+		.terminal = terminal_at(stdout),
+		.as_json = arguments->as_json,
+		.row_limit = arguments->as_json ? 0 : DEFAULT_ROW_LIMIT,
+	};
+
+	if (arguments->row_limit >= 0)
+		style.row_limit = arguments->row_limit;
+	if (arguments->width >= 0)
+		style.terminal.width = arguments->width;
+	return style;
+}
+
+static struct error *load(const struct arguments *arguments, int side, struct profile **profile)
+{
+	TRY(profile_read(arguments->paths[side], profile));
+	return filter_or_fail(*profile, &arguments->filter, arguments->paths[side]);
+}
+
+static struct error *report_on_one(const struct arguments *arguments)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = NULL;
+	struct report_style style = style_of(arguments);
+
+	TRY(load(arguments, 0, &profile));
+	if (arguments->flame_path)
+		TRY(output_write(profile, arguments->flame_path));
+	if (arguments->function)
+		return report_print_function(profile, arguments->function, &style);
+	return report_print(profile, arguments->sections, &style);
+}
+
+static struct error *report_on_two(const struct arguments *arguments)
+{
+	CLEANUP(profile_destroyp) struct profile *old = NULL, *new = NULL;
+	struct report_style style = style_of(arguments);
+	int64_t percent = arguments->threshold_percent;
+	struct diff_options diff_options = {
+		.threshold = (percent < 0 ? DEFAULT_THRESHOLD_PERCENT : percent) / 100.0,
+		.is_absolute = arguments->is_absolute,
+	};
+
+	TRY(load(arguments, OLD, &old));
+	TRY(load(arguments, NEW, &new));
+	CLEANUP(diff_deinit) struct diff diff;
+
+	TRY(diff_init(&diff, (const struct profile *[]){ old, new }, arguments->paths,
+		      diff_options));
+	if (arguments->flame_path)
+		TRY(diff_save_flame_graph(&diff, arguments->flame_path));
+	return diff_print(&diff, &style);
+}
+
+static struct error *run_report(int argc, char **argv, int *status __attribute__((unused)))
+{
+	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" }, { 0 } };
+	static const struct argp parser = {
+		options,
+		parse_option,
+		"FILE\n--diff OLD NEW",
+		"Tell where a profile's time went, or what changed between two profiles.",
+		children,
+	};
+	CLEANUP(arguments_deinit)
+	struct arguments arguments = { .row_limit = -1, .width = -1, .threshold_percent = -1 };
+
+	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+	TRY(arguments.error);
+	TRY(check_arguments(&arguments));
+	return arguments.is_diff ? report_on_two(&arguments) : report_on_one(&arguments);
+}
+
+const struct command command_report = {
+	.name = "report",
+	.summary = "Tell where the time went, or what changed between two profiles",
+	.run = run_report,
+};
