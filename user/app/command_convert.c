@@ -4,13 +4,15 @@
 #include "output/output.h"
 #include "output/read.h"
 #include "profile/merge.h"
+#include "settings/settings.h"
 
 enum {
-	KEY_MERGE_BY_NAME = 0x100,
+	KEY_LABELS = 0x100,
+	KEY_MERGE_BY_NAME,
 };
 
 struct request {
-	const char *input;
+	const char *input, *labels_path;
 	VEC(const char *) outputs;
 	struct profile_filter filter;
 	bool merges_by_name;
@@ -32,6 +34,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		break;
 	case 'o':
 		vec_push(&request->outputs, argument);
+		break;
+	case KEY_LABELS:
+		request->labels_path = argument;
 		break;
 	case KEY_MERGE_BY_NAME:
 		request->merges_by_name = true;
@@ -57,6 +62,7 @@ static struct error *parse_request(int argc, char **argv, struct request *reques
 {
 	static const struct argp_option options[] = {
 		{ "output", 'o', "FILE", 0, "Write this file; may repeat" },
+		{ "labels", KEY_LABELS, "FILE", 0, "Apply the labels of this session file" },
 		{ "merge-by-name", KEY_MERGE_BY_NAME, NULL, 0,
 		  "Make one track of processes, and of threads, that share a name" },
 		{ 0 },
@@ -81,13 +87,17 @@ static struct error *parse_request(int argc, char **argv, struct request *reques
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	CLEANUP(request_deinit) struct request request = { 0 };
+	CLEANUP(labels_free) struct label_vec labels = { 0 };
 	CLEANUP(profile_destroyp) struct profile *profile = NULL;
 
 	TRY(parse_request(argc, argv, &request));
 	vec_for_each(output, &request.outputs)
 		TRY(output_check(*output));
+	if (request.labels_path)
+		TRY(settings_load_labels(request.labels_path, &labels));
 	TRY(profile_read(request.input, &profile));
 	TRY(filter_or_fail(profile, &request.filter, request.input));
+	labels_apply(profile, &labels);
 	if (request.merges_by_name)
 		profile_merge_by_name(profile);
 	vec_for_each(output, &request.outputs)

@@ -1,6 +1,6 @@
 #include "app/filter_options.h"
 
-#include "base/clock.h"
+#include "base/units.h"
 
 enum {
 	/* Above the keys of the commands' own options. */
@@ -67,17 +67,6 @@ static const struct argp_option task_options[] = {
 
 const struct argp task_filter_argp = { .options = task_options, .parser = parse_task_option };
 
-static struct error *parse_seconds(const char *text, int64_t *time_ns)
-{
-	char *end;
-	double seconds = strtod(text, &end);
-
-	if (end == text || *end || !(seconds >= 0 && seconds < INT32_MAX))
-		return error_usage("'%s' is not a number of seconds", text);
-	*time_ns = (int64_t)(seconds * NS_PER_SECOND);
-	return NULL;
-}
-
 static error_t parse_time_option(int key, char *argument, struct argp_state *state)
 {
 	struct profile_filter *filter = state->input;
@@ -88,11 +77,11 @@ static error_t parse_time_option(int key, char *argument, struct argp_state *sta
 		state->child_inputs[0] = filter;
 		break;
 	case KEY_FROM:
-		error = error_wrap(parse_seconds(argument, &filter->from_ns), "--from");
+		error = error_wrap(parse_duration(argument, &filter->from_ns), "--from");
 		break;
 	case KEY_TO:
 		filter->has_to = true;
-		error = error_wrap(parse_seconds(argument, &filter->to_ns), "--to");
+		error = error_wrap(parse_duration(argument, &filter->to_ns), "--to");
 		break;
 	case ARGP_KEY_END:
 		if (filter->has_to && filter->to_ns <= filter->from_ns)
