@@ -218,6 +218,7 @@ static void seek_supplement(struct search *search, const struct object *debug)
 		try_path(search, "%s", path);
 	else
 		try_beside(search, "", debug, path);
+	refuse(search, error_new("%s is missing", path));
 }
 
 struct error *debug_file_find_supplement(const struct object *object, const struct object *debug,
@@ -257,6 +258,7 @@ struct error *debug_file_find_split(const struct object *object, const char *pat
 	try_path(&search, "%s", path);
 	try_directories(&search, basename(path));
 	try_beside(&search, "", object, basename(path));
+	refuse(&search, error_new("%s is missing", path));
 	return end_search(&search, out);
 }
 

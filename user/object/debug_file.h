@@ -19,14 +19,15 @@ struct error *debug_file_find(const struct object *object, const struct string_v
 
 /* The build id of the file into which dwz moved part of `debug`; empty if it moved nothing. */
 struct build_id debug_file_supplement_id(const struct object *debug);
-/* That file. `debug` is `object` or its debug file. */
+/* That file, whose absence is an error. `debug` is `object` or its debug file. */
 struct error *debug_file_find_supplement(const struct object *object, const struct object *debug,
 					 const struct string_vec *directories, struct object **out);
 
 /* The ".dwp" file named after the object. The caller checks each unit's id. */
 struct error *debug_file_find_package(const struct object *object,
 				      const struct string_vec *directories, struct object **out);
-/* A ".dwo" file at `path`, beside the object, or in a directory. The caller checks its id. */
+/* A ".dwo" file at `path`, in a directory or beside the object, or an error. Its id is unchecked.
+ */
 struct error *debug_file_find_split(const struct object *object, const char *path,
 				    const struct string_vec *directories, struct object **out);
 

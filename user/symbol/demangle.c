@@ -43,7 +43,7 @@ static char *demangle_into(struct output *output, const char *symbol)
 		return xasprintf("%.*s...", (int)output->length, output->text);
 	/* Rust goes first, because its older scheme is also valid C++. */
 	output->length = 0;
-	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output))
+	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, append, output) && output->length)
 		return xstrndup(output->text, output->length);
 	output->length = 0;
 	/* Its own limit refuses every symbol of more than 1024 bytes. */

@@ -176,7 +176,7 @@ static const char *full_path(struct dw_unit *unit, const struct path_entry *file
 		if (parts[i] && strlen(parts[i]) < PATH_MAX)
 			append_path(path, parts[i]);
 	}
-	return dw_keep_string(unit->file->context, path);
+	return dw_keep_string(unit->file->context, *path ? path : ".");
 }
 
 const char *dw_unit_file_path(struct dw_unit *unit, uint64_t number)

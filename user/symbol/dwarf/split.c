@@ -96,8 +96,6 @@ static struct error *create_from_file(struct dw_split_finder *finder, struct dw_
 	CLEANUP(object_unrefp) struct object *found = NULL;
 
 	TRY(debug_file_find_split(finder->object, path, finder->directories, &found));
-	if (!found)
-		return error_new("%s is missing", path);
 	if (!finder->latest || strcmp(finder->latest->object->path, found->path) != 0) {
 		dw_file_destroy(finder->latest);
 		finder->latest = dw_file_create(skeleton->file->context, found, true);
