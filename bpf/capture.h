@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Building a stack event in a scratch slot: user registers, the user stack, the kernel stack. */
+#pragma once
+
+#include "user_stack.h"
+
+enum {
+	X86_32_BIT_CODE_SEGMENT = 0x23,
+	ARM64_32_BIT_STATE = 0x10
+};
+
+static __always_inline void read_x86_registers(struct stack_event *event,
+					       const struct pt_regs___x86 *from)
+{
+	uint64_t *value = event->registers.value;
+
+	event->registers.pc = from->ip;
+	value[X86_RAX] = from->ax;
+	value[X86_RDX] = from->dx;
+	value[X86_RCX] = from->cx;
+	value[X86_RBX] = from->bx;
+	value[X86_RSI] = from->si;
+	value[X86_RDI] = from->di;
+	value[X86_RBP] = from->bp;
+	value[X86_RSP] = from->sp;
+	value[X86_R8] = from->r8;
+	value[X86_R9] = from->r9;
+	value[X86_R10] = from->r10;
+	value[X86_R11] = from->r11;
+	value[X86_R12] = from->r12;
+	value[X86_R13] = from->r13;
+	value[X86_R14] = from->r14;
+	value[X86_R15] = from->r15;
+	if (from->cs == X86_32_BIT_CODE_SEGMENT)
+		event->flags |= CAPTURE_32_BIT;
+	if ((int64_t)from->orig_ax >= 0)
+		event->flags |= CAPTURE_IN_SYSTEM_CALL;
+}
+
+static __always_inline void read_arm64_registers(struct stack_event *event,
+						 const struct pt_regs___arm64 *from)
+{
+	bpf_core_read(event->registers.value, ARM64_SP * sizeof(uint64_t), &from->regs);
+	event->registers.value[ARM64_SP] = from->sp;
+	event->registers.pc = from->pc;
+	if (from->pstate & ARM64_32_BIT_STATE)
+		event->flags |= CAPTURE_32_BIT;
+	if (from->syscallno >= 0)
+		event->flags |= CAPTURE_IN_SYSTEM_CALL;
+}
+
+/* In the middle of an exec, the registers are still the old program's but the memory is not. */
+static __always_inline bool has_user_stack(struct task_struct *task, const struct task_state *state)
+{
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->end_code &&
+	       !state->in_exec;
+}
+
+static __always_inline void begin_capture(struct scratch *slot, enum event_kind kind,
+					  const struct task_state *state, uint64_t time_ns)
+{
+	fill_header(&slot->event.header, kind, state, time_ns);
+	slot->event.flags = 0;
+	slot->event.block_bytes = 0;
+}
+
+/* `is_other` must be a constant: true in a sleepable program, where the task is not the current. */
+static __always_inline void capture_user(struct scratch *slot, struct task_struct *task,
+					 const struct task_state *state, bool is_other)
+{
+	struct copier copier = { slot, is_other ? task : NULL };
+
+	if (!has_user_stack(task, state))
+		return;
+	if (is_x86())
+		read_x86_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+	else
+		read_arm64_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+	/* The kernel's own workers inside a process have no user registers. */
+	if (!slot->event.registers.pc && !slot->event.registers.value[X86_RSP])
+		return;
+	slot->event.flags |= CAPTURE_HAS_USER;
+	copy_user_stack(&copier, is_other, task);
+}
+
+enum {
+	KERNEL_STACK_BYTES = KERNEL_FRAME_LIMIT * sizeof(uint64_t)
+};
+
+static __always_inline void close_kernel_block(struct scratch *slot, struct block *block, long size)
+{
+	if (size > 0)
+		close_block(slot, block, BLOCK_KERNEL_STACK, 0, size);
+}
+
+static __always_inline void capture_own_kernel(struct scratch *slot, void *context)
+{
+	struct block *block = next_block(slot);
+
+	if (block)
+		close_kernel_block(slot, block,
+				   bpf_get_stack(context, block + 1, KERNEL_STACK_BYTES, 0));
+}
+
+/* For a task that is off its CPU. */
+static __always_inline void capture_other_kernel(struct scratch *slot, struct task_struct *task)
+{
+	struct block *block = next_block(slot);
+
+	if (block)
+		close_kernel_block(slot, block,
+				   bpf_get_task_stack(task, block + 1, KERNEL_STACK_BYTES, 0));
+}
+
+static __always_inline bool send_capture(struct scratch *slot, enum priority priority, bool urgent)
+{
+	uint64_t size = slot->event.block_bytes;
+
+	PIN(size);
+	return size <= settings.block_limit_bytes + sizeof(struct block) + BULK_COPY_BYTES &&
+	       send(&slot->event, sizeof(slot->event) + size, priority, urgent);
+}

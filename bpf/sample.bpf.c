@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The program that each CPU's sampling event runs. */
+#include "capture.h"
+
+enum {
+	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS
+};
+
+static uint64_t last_new_code_wakeup_ns;
+
+/*
+ * Code that was mapped since the last sample may be in a file that can be opened only while the
+ * process lives. Programs that have run before most likely map the files that we already hold.
+ */
+static __always_inline bool has_new_code(struct task_struct *task, struct task_state *state,
+					 uint64_t now_ns)
+{
+	uint64_t pages = task->mm ? task->mm->exec_vm : 0;
+
+	if (!pages || pages == state->executable_pages)
+		return false;
+	if (!state->has_new_executable && now_ns - last_new_code_wakeup_ns < NEW_CODE_WAKEUP_GAP_NS)
+		return false;
+	state->executable_pages = pages;
+	last_new_code_wakeup_ns = now_ns;
+	return true;
+}
+
+SEC("perf_event")
+int on_sample(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_state *state = target_state_of(task);
+
+	if (!state)
+		return 0;
+	struct scratch *slot = scratch_for(SCRATCH_SAMPLE);
+	uint64_t now_ns = bpf_ktime_get_ns();
+
+	if (!slot)
+		return 0;
+	begin_capture(slot, EVENT_SAMPLE, state, now_ns);
+	fill_usage(&slot->event.usage, task);
+	slot->event.wait.running_since_ns = state->wait.running_since_ns;
+	if (settings.kernel_stacks)
+		capture_own_kernel(slot, context);
+	capture_user(slot, task, state, false);
+	if (!send_capture(slot, PRIORITY_SAMPLE, has_new_code(task, state, now_ns)))
+		count_loss(&status.lost_samples, state->tid);
+	return 0;
+}
+
+/* A CPU's events die when it goes offline, so user space must open them again. */
+SEC("tp_btf/cpuhp_exit")
+int on_cpu_hotplug(void *context)
+{
+	status.cpus_changed = true;
+	return 0;
+}

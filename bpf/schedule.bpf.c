@@ -1,0 +1,277 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/*
+ * Off-CPU time, within a budget.
+ *
+ * While a thread and its CPU switch slowly, every wait is sent in detail: its stack as it begins,
+ * its waker, and its end. Beyond that, waits are thinned. A wait's length is not known when it
+ * begins, and its stack cannot be read when it ends, so the stack is stashed in kernel memory. At
+ * the end, the length is added to what the thread is owed, and the stash is sent only if that
+ * passes a sampling interval. Each wait is thus sampled in proportion to its length, and the total
+ * is exact.
+ */
+#include "capture.h"
+#include "wait.h"
+
+enum {
+	/* Waits in detail: one per this much time, after a burst worth the window. */
+	THREAD_DETAIL_COST_NS = 4 * NS_PER_MS,
+	CPU_DETAIL_COST_NS = 2 * NS_PER_MS,
+	DETAIL_WINDOW_NS = 1000 * NS_PER_MS,
+	/* Each CPU copies at most one byte of stack per this much time. */
+	COPIED_BYTE_COST_NS = 1,
+	COPY_WINDOW_NS = 20 * NS_PER_MS,
+	/* If a CPU sends more thinned waits in a period, each stands for twice the time. */
+	PERIOD_NS = 50 * NS_PER_MS,
+	SENT_PER_PERIOD = 100,
+	QUANTUM_SHIFT_LIMIT = 16,
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct switch_budget);
+} budgets SEC(".maps");
+
+/* One circular buffer, in which a thread keeps its place until others have gone halfway round. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(uint32_t));
+} stash SEC(".maps");
+
+static uint64_t stash_end;
+
+static __always_inline void *only_value(void *map)
+{
+	uint32_t zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
+/* A token bucket, held as the time at which it will be full again. */
+static __always_inline bool can_spend(uint64_t due_ns, uint64_t now_ns, uint64_t window_ns)
+{
+	return due_ns < now_ns + window_ns;
+}
+
+static __always_inline void spend(uint64_t *due_ns, uint64_t now_ns, uint64_t cost_ns)
+{
+	*due_ns = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
+}
+
+static __always_inline uint8_t *stash_of(const struct task_state *state)
+{
+	uint8_t *bytes = only_value(&stash);
+
+	return bytes ? bytes + (state->stash_position & (settings.stash_bytes - 1)) : NULL;
+}
+
+static __always_inline void put_in_stash(struct task_state *state, const struct scratch *slot)
+{
+	uint64_t size = sizeof(slot->event) + slot->event.block_bytes;
+
+	if (size > state->stash_capacity ||
+	    stash_end - state->stash_position > settings.stash_bytes / 2) {
+		if (size > STASH_LIMIT_BYTES)
+			return;
+		state->stash_capacity = (size + 255) & ~255ULL;
+		state->stash_position = __sync_fetch_and_add(&stash_end, state->stash_capacity);
+	}
+	uint8_t *place = stash_of(state);
+
+	PIN(size);
+	if (place && size <= STASH_LIMIT_BYTES && !bpf_probe_read_kernel(place, size, &slot->event))
+		state->stash_size = size;
+}
+
+static __always_inline bool take_from_stash(const struct task_state *state, struct scratch *slot)
+{
+	const uint8_t *place = stash_of(state);
+	uint64_t size = state->stash_size;
+
+	PIN(size);
+	return place && size && size <= STASH_LIMIT_BYTES &&
+	       !bpf_probe_read_kernel(&slot->event, size, place) &&
+	       stash_end - state->stash_position <= settings.stash_bytes - STASH_LIMIT_BYTES;
+}
+
+static __always_inline void begin_wait(void *context, struct task_struct *task,
+				       struct task_state *state, bool is_runnable, uint64_t now_ns)
+{
+	struct switch_budget *budget = only_value(&budgets);
+	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+
+	if (!budget || !slot)
+		return;
+	state->wait.begin_ns = now_ns;
+	state->wait.woken_ns = is_runnable ? now_ns : 0;
+	state->wait.reason = wait_reason_of(task, is_runnable);
+	state->wait.was_underway = false;
+	state->stash_size = 0;
+	if (can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS)) {
+		bool in_detail = can_spend(state->detail_due_ns, now_ns, DETAIL_WINDOW_NS) &&
+				 can_spend(budget->detail_due_ns, now_ns, DETAIL_WINDOW_NS);
+
+		begin_capture(slot, EVENT_WAIT_BEGIN, state, now_ns);
+		if (in_detail && settings.kernel_stacks)
+			capture_own_kernel(slot, context);
+		capture_user(slot, task, state, false);
+		spend(&budget->copy_due_ns, now_ns, slot->event.block_bytes * COPIED_BYTE_COST_NS);
+		if (in_detail) {
+			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
+			spend(&budget->detail_due_ns, now_ns, CPU_DETAIL_COST_NS);
+			fill_usage(&slot->event.usage, task);
+			slot->event.wait = state->wait;
+			if (send_capture(slot, PRIORITY_WAIT, false)) {
+				state->sent_wait_ns = now_ns;
+				return;
+			}
+		} else {
+			put_in_stash(state, slot);
+		}
+	}
+	budget->thinned_waits++;
+	if (!status.waits_pending)
+		status.waits_pending = true;
+}
+
+/* The time that one sent wait stands for on this CPU. */
+static __always_inline uint64_t quantum_ns(struct switch_budget *budget, uint64_t now_ns)
+{
+	if (budget->sent_in_period > SENT_PER_PERIOD || now_ns > budget->period_end_ns) {
+		if (budget->sent_in_period > SENT_PER_PERIOD)
+			budget->quantum_shift += budget->quantum_shift < QUANTUM_SHIFT_LIMIT;
+		else if (now_ns > budget->period_end_ns + PERIOD_NS)
+			budget->quantum_shift = 0;
+		else if (budget->sent_in_period < SENT_PER_PERIOD / 4)
+			budget->quantum_shift -= budget->quantum_shift > 0;
+		budget->sent_in_period = 0;
+		budget->period_end_ns = now_ns + PERIOD_NS;
+	}
+	return status.interval_ns << budget->quantum_shift;
+}
+
+/*
+ * How much of a wait to report, such that over many waits the reports add up to their lengths. A
+ * short wait gets a whole quantum with a chance in proportion to its length, and otherwise nothing.
+ */
+static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uint64_t quantum)
+{
+	if (length_ns >= quantum)
+		return length_ns;
+	*owed_ns += (int64_t)length_ns;
+	if (*owed_ns < (int64_t)(quantum / 2))
+		return 0;
+	*owed_ns -= (int64_t)quantum;
+	return quantum;
+}
+
+static __always_inline void end_thinned_wait(struct task_struct *task, struct task_state *state,
+					     uint64_t now_ns)
+{
+	struct switch_budget *budget = only_value(&budgets);
+	const struct wait *wait = &state->wait;
+
+	if (!budget)
+		return;
+	uint64_t quantum = quantum_ns(budget, now_ns);
+	uint64_t blocked_ns =
+		settle(&state->owed_blocked_ns, wait->woken_ns - wait->begin_ns, quantum);
+	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns, quantum);
+
+	if (!blocked_ns && !runnable_ns)
+		return;
+	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+
+	if (!slot)
+		return;
+	if (!take_from_stash(state, slot)) {
+		slot->event.block_bytes = 0;
+		slot->event.flags =
+			!state->is_newborn && has_user_stack(task, state) ? CAPTURE_SKIPPED : 0;
+	}
+	fill_header(&slot->event.header, EVENT_WAIT_SAMPLE, state, now_ns);
+	fill_usage(&slot->event.usage, task);
+	slot->event.wait_sample = (struct wait_sample){ *wait, blocked_ns, runnable_ns };
+	if (settings.kernel_stacks && !state->is_newborn)
+		capture_other_kernel(slot, task);
+	budget->sent_in_period++;
+	if (!send_capture(slot, PRIORITY_WAIT, false))
+		count_loss(&status.lost_events, state->tid);
+}
+
+static __always_inline void end_wait(struct task_struct *task, struct task_state *state,
+				     uint64_t now_ns)
+{
+	struct wait *wait = &state->wait;
+
+	if (wait->woken_ns < wait->begin_ns || wait->woken_ns > now_ns)
+		wait->woken_ns = now_ns;
+	if (wait->begin_ns && wait->begin_ns == state->sent_wait_ns) {
+		struct wait_end_event event = { .wait = *wait };
+
+		fill_header(&event.header, EVENT_WAIT_END, state, now_ns);
+		send_or_count(&event.header, sizeof(event), false);
+	} else if (wait->begin_ns && wait->begin_ns < now_ns) {
+		end_thinned_wait(task, state, now_ns);
+	}
+	wait->begin_ns = 0;
+	wait->running_since_ns = now_ns;
+	state->is_newborn = false;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *arguments)
+{
+	struct task_struct *previous = (void *)arguments[1], *next = (void *)arguments[2];
+	struct task_state *leaving = previous->pid ? target_state_of(previous) : NULL;
+	struct task_state *arriving = next->pid ? target_state_of(next) : NULL;
+
+	if (!leaving && !arriving)
+		return 0;
+	uint64_t now_ns = bpf_ktime_get_ns();
+	bool is_runnable = (uint8_t)arguments[0] || !previous->__state;
+
+	if (leaving && !(previous->__state & TASK_DEAD))
+		begin_wait(arguments, previous, leaving, is_runnable, now_ns);
+	if (arriving)
+		end_wait(next, arriving, now_ns);
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(uint64_t *arguments)
+{
+	struct task_state *woken = target_state_of((struct task_struct *)arguments[0]);
+
+	if (!woken || !woken->wait.begin_ns || woken->wait.woken_ns)
+		return 0;
+	woken->wait.woken_ns = bpf_ktime_get_ns();
+	if (woken->wait.begin_ns != woken->sent_wait_ns)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct task_state *state = target_state_of(task);
+	struct switch_budget *budget = only_value(&budgets);
+	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+
+	if (!slot || !budget)
+		return 0;
+	struct waker *waker = &slot->event.waker;
+
+	begin_capture(slot, EVENT_WAKEUP, woken, woken->wait.woken_ns);
+	*waker = (struct waker){ id_in_our_namespace(task->group_leader), id_in_our_namespace(task),
+				 !task->pid };
+	if (waker->tid)
+		bpf_core_read(waker->name, sizeof(waker->name), &task->comm);
+	/* Only the kernel stack tells an interrupt from the task that it happened to interrupt. */
+	capture_own_kernel(slot, arguments);
+	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS)) {
+		capture_user(slot, task, state, false);
+		spend(&budget->copy_due_ns, woken->wait.woken_ns,
+		      slot->event.block_bytes * COPIED_BYTE_COST_NS);
+	}
+	send_capture(slot, PRIORITY_WAIT, false);
+	return 0;
+}

@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* The settings, status and maps that all programs share, and sending an event. */
+#pragma once
+
+#include "kernel.h"
+#include "plumbline/control.h"
+
+#define NS_PER_MS 1000000ULL
+
+/* Each file defines these; the linker keeps one. */
+char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
+const volatile struct bpf_settings settings __weak = { 0 };
+struct bpf_status status __weak = { 0 };
+
+/* Where a task stands with the pid filters, which pass from parent to child. */
+enum lineage {
+	LINEAGE_NONE,
+	LINEAGE_INCLUDED = VERDICT_INCLUDE,
+	LINEAGE_EXCLUDED = VERDICT_EXCLUDE
+};
+
+/* Kept for targets and their kin only, so that other tasks cost one failed look-up. */
+struct task_state {
+	uint32_t pid, tid;
+	uint8_t lineage;
+	uint8_t name_verdicts; /* kept until the next exec */
+	bool is_target;	       /* and the collector has been told */
+	bool in_exec;
+	bool has_new_executable;
+	uint64_t executable_pages; /* at the last sample */
+	uint64_t cgroup;	   /* the one that the collector was last told of */
+
+	struct wait wait;      /* begin_ns is 0 while the task runs */
+	uint64_t sent_wait_ns; /* begin_ns of the last wait that the collector was told of */
+	uint64_t detail_due_ns;
+	int64_t owed_blocked_ns, owed_runnable_ns;
+	uint64_t stash_position;
+	uint32_t stash_capacity, stash_size;
+	bool is_newborn; /* it has not run yet, so it has no stack */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct task_state);
+} tasks SEC(".maps") __weak;
+
+/* User space sets the sizes of these two. */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+} ring SEC(".maps") __weak;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(uint32_t));
+} scratch SEC(".maps") __weak;
+
+static __always_inline struct task_state *state_of(struct task_struct *task)
+{
+	return bpf_task_storage_get(&tasks, task, NULL, 0);
+}
+
+static __always_inline struct task_state *target_state_of(struct task_struct *task)
+{
+	struct task_state *state = state_of(task);
+
+	return state && state->is_target ? state : NULL;
+}
+
+/* Slot 0 belongs to the task walk, which sleeps and so has no CPU of its own. */
+static __always_inline struct scratch *scratch_at(uint32_t slot)
+{
+	return bpf_map_lookup_elem(&scratch, &slot);
+}
+
+static __always_inline struct scratch *scratch_for(enum scratch_context context)
+{
+	return scratch_at(1 + context * settings.cpu_count + bpf_get_smp_processor_id());
+}
+
+static __always_inline void fill_header(struct event *header, enum event_kind kind,
+					const struct task_state *state, uint64_t time_ns)
+{
+	header->time_ns = time_ns;
+	header->pid = state->pid;
+	header->tid = state->tid;
+	header->kind = kind;
+	header->cpu = bpf_get_smp_processor_id();
+}
+
+static __always_inline void count_loss(uint64_t *counter, uint32_t tid)
+{
+	__sync_fetch_and_add(counter, 1);
+	status.last_loss_ns = bpf_ktime_get_ns();
+	status.last_loss_tid = tid;
+	if (!status.first_loss_ns)
+		status.first_loss_ns = status.last_loss_ns;
+}
+
+/* How many eighths of the ring may be full after an event of this sort. */
+enum priority {
+	PRIORITY_WAIT = 4,
+	PRIORITY_SAMPLE = 7,
+	PRIORITY_LIFETIME = 8
+};
+
+/*
+ * Waking the reader costs several samples' worth, so it sleeps until its timer, or until the ring
+ * passes another eighth of its size, unless the event is `urgent`.
+ */
+static __always_inline bool send(void *event, uint64_t size, enum priority priority, bool urgent)
+{
+	uint64_t eighth = settings.ring_bytes / 8;
+	uint64_t used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
+
+	if (used + size > priority * eighth)
+		return false;
+	/* Each record has a header of 8 bytes. The eighth is a power of two. */
+	urgent |= (used ^ (used + size + 8)) >= eighth;
+	return !bpf_ringbuf_output(&ring, event, size,
+				   urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline bool send_or_count(struct event *event, uint64_t size, bool urgent)
+{
+	if (send(event, size, PRIORITY_LIFETIME, urgent))
+		return true;
+	count_loss(&status.lost_events, event->tid);
+	return false;
+}
+
+static __always_inline void fill_usage(struct usage *usage, struct task_struct *task)
+{
+	struct mm_struct *mm = task->mm;
+	int64_t pages = 0;
+
+	usage->thread_cpu_ns = task->se.sum_exec_runtime;
+	if (bpf_core_type_exists(struct mm_rss_stat)) {
+		struct mm_struct___old *old = (void *)mm;
+
+		if (old)
+			pages = old->rss_stat.count[MM_FILEPAGES].counter +
+				old->rss_stat.count[MM_ANONPAGES].counter +
+				old->rss_stat.count[MM_SHMEMPAGES].counter;
+	} else if (mm) {
+		pages = mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
+			mm->rss_stat[MM_SHMEMPAGES].count;
+	}
+	usage->resident_pages = pages > 0 ? pages : 0;
+}
+
+/* A task's id in our PID namespace, or 0 if it lives outside it. */
+static __always_inline uint32_t id_in_our_namespace(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	uint32_t level = status.pid_level - 1;
+
+	if (!pid || BPF_CORE_READ(pid, level) < level)
+		return 0;
+	struct upid *entry = (void *)pid + bpf_core_field_offset(pid->numbers) +
+			     level * bpf_core_type_size(struct upid);
+
+	if (BPF_CORE_READ(entry, ns, ns.inum) != settings.pid_namespace_inode)
+		return 0;
+	return BPF_CORE_READ(entry, nr);
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* Which bytes of a user stack are in use, and so are copied. */
+#pragma once
+
+#include "copy.h"
+
+enum {
+	RED_ZONE_BYTES = 128, /* an epilogue's rules still point below the stack pointer */
+	THREAD_STACK_REACH_BYTES = 8 << 20,
+	UNKNOWN_STACK_BYTES = 64 << 10,
+	ABSENT_PAGE_LIMIT = 128,
+	SIGNAL_FRAME_REACH_BYTES = 16 << 10, /* the largest register state, with room to spare */
+	/* From ucontext's uc_stack to the interrupted stack pointer. */
+	X86_SAVED_SP_OFFSET = 144,
+	ARM64_SAVED_SP_OFFSET = 416,
+};
+
+static __always_inline uint64_t thread_pointer(struct task_struct *task)
+{
+	if (is_x86())
+		return ((struct task_struct___x86 *)task)->thread.fsbase;
+	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
+}
+
+/* Where the stack that holds `sp` ends, or 0 if the kernel has no way to know. */
+static __always_inline uint64_t stack_top(struct task_struct *task, uint64_t sp)
+{
+	uint64_t main_top = task->mm->start_stack + sizeof(uint64_t);
+	uint64_t thread_top = thread_pointer(task);
+
+	if (main_top - sp <= (task->mm->stack_vm << settings.page_shift))
+		return main_top;
+	/* C libraries put a new thread's own data just above its stack. */
+	if ((task->flags & PF_FORKNOEXEC) && thread_top - sp <= THREAD_STACK_REACH_BYTES)
+		return thread_top;
+	return 0;
+}
+
+static __always_inline void copy_stack_at(struct copier *copier, bool is_other,
+					  struct task_struct *task, uint64_t sp)
+{
+	uint64_t top = stack_top(task, sp);
+	uint64_t from = is_x86() ? sp - RED_ZONE_BYTES : sp;
+
+	copy_range(copier, is_other, from, top ?: sp + UNKNOWN_STACK_BYTES,
+		   top ? ABSENT_PAGE_LIMIT : UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2);
+}
+
+struct signal_search {
+	struct scratch *scratch;
+	uint64_t base, size; /* of the alternate stack */
+};
+
+/* Searches down from the end of the copy for the kernel's note of this stack in a ucontext. */
+static long find_signal_frame(uint32_t index, struct signal_search *search)
+{
+	uint64_t reach = is_x86() ? X86_SAVED_SP_OFFSET : ARM64_SAVED_SP_OFFSET;
+	uint64_t at = search->scratch->event.block_bytes - reach - (index + 1) * 8ULL;
+
+	PIN(at);
+	if (at >= settings.block_limit_bytes)
+		return 1;
+	const uint64_t *words = (const uint64_t *)(search->scratch->blocks + at);
+
+	if (words[0] != search->base || words[2] != search->size)
+		return 0;
+	search->scratch->copy.found = words[reach / 8];
+	return 1;
+}
+
+/* Copies the used part of an alternate stack, and returns the stack pointer that it interrupted. */
+static __always_inline uint64_t copy_alternate_stack(struct copier *copier, bool is_other,
+						     struct task_struct *task, uint64_t sp)
+{
+	struct signal_search search = { copier->scratch, task->sas_ss_sp, task->sas_ss_size };
+
+	copy_range(copier, is_other, sp - RED_ZONE_BYTES, search.base + search.size,
+		   ABSENT_PAGE_LIMIT);
+	copier->scratch->copy.found = 0;
+	bpf_loop(SIGNAL_FRAME_REACH_BYTES / 8, find_signal_frame, &search, 0);
+	return copier->scratch->copy.found;
+}
+
+static __always_inline void copy_user_stack(struct copier *copier, bool is_other,
+					    struct task_struct *task)
+{
+	uint64_t sp = copier->scratch->event.registers.value[is_x86() ? X86_RSP : ARM64_SP];
+
+	if (sp - task->sas_ss_sp < task->sas_ss_size)
+		sp = copy_alternate_stack(copier, is_other, task, sp);
+	if (sp)
+		copy_stack_at(copier, is_other, task, sp);
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/* What user space and the BPF programs share besides events: settings, status and filters. */
+#pragma once
+
+#include "plumbline/event.h"
+
+/* Fixed before loading, so that the verifier drops the code that is not in use. */
+struct bpf_settings {
+	uint64_t pid_namespace_inode;
+	uint64_t ring_bytes;
+	uint32_t own_pid;
+	uint32_t command_pid; /* becomes a target when it execs */
+	uint32_t cpu_count;
+	uint32_t page_shift;
+	uint32_t block_limit_bytes; /* the room for blocks in one stack event */
+	uint32_t stash_bytes;	    /* a power of two */
+	uint32_t glob_count;
+	uint8_t all;
+	uint8_t has_pid_filters, has_cgroup_filters;
+	uint8_t kernel_stacks;
+	uint8_t off_cpu;
+};
+
+/* Read and written by both sides while the programs run. */
+struct bpf_status {
+	uint64_t interval_ns;
+	uint64_t lost_samples, lost_events;
+	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
+	uint32_t last_loss_tid;
+	uint32_t pid_level;	   /* the depth of our PID namespace, plus one once it is known */
+	uint32_t walk_wanted;	   /* a task could not be dealt with from a hook */
+	uint32_t walk_reconsiders; /* this walk looks for targets, not only for waits */
+	uint32_t walk_was_cut;	   /* the ring filled up, so the walk must be repeated */
+	uint32_t waits_pending;	   /* a wait may be in progress whose stack we have not sent */
+	uint32_t cpus_changed;
+	uint32_t recording; /* the first walk only finds targets; later ones also take stacks */
+	uint64_t youngest_wait_ns; /* a walk leaves shorter waits to end by themselves */
+};
+
+/* The state of each CPU's budget for context switches. */
+struct switch_budget {
+	uint64_t detail_due_ns;
+	uint64_t copy_due_ns;
+	uint64_t period_end_ns;
+	uint64_t thinned_waits;
+	uint32_t sent_in_period;
+	uint32_t quantum_shift;
+};
+
+/* The values of the pid, cgroup and name filters. An exclusion wins. */
+enum verdict {
+	VERDICT_INCLUDE = 1,
+	VERDICT_EXCLUDE = 2
+};
+
+struct cgroup_key {
+	uint64_t inode;
+	uint64_t device; /* as the kernel packs it: major << 20 | minor */
+};
+
+enum {
+	GLOB_LIMIT = 64,
+	GLOB_POSITION_LIMIT = 63
+};
+
+/*
+ * A glob as an automaton with one bit for each position, of which bit 0 is the start. On a byte, an
+ * active position moves to the next if that accepts the byte, and also stays if a `*` follows it.
+ */
+struct glob {
+	uint64_t accepts[256];
+	uint64_t stays;
+	uint64_t final;
+	uint64_t verdict;
+};
+
+/* Programs that can interrupt each other build their events in separate slots of a scratch map. */
+enum scratch_context {
+	SCRATCH_SAMPLE,
+	SCRATCH_SCHEDULER,
+	SCRATCH_CONTEXT_COUNT
+};
+
+/* The working state of a stack copy. It is not on the BPF stack, where loops defeat verifiers. */
+struct copy_state {
+	uint64_t from, to;
+	uint64_t found;
+	uint32_t open_block; /* the offset of the block being extended, plus one */
+	uint16_t absences_left;
+	uint16_t by_page;
+};
+
+struct scratch {
+	struct copy_state copy;
+	struct stack_event event;
+	uint8_t blocks[];
+};
+
+enum {
+	COPY_STEP_BYTES = 4096,
+	BULK_COPY_BYTES = 64 * 1024,
+	STASH_LIMIT_BYTES = 64 * 1024
+};
+
+/* The verifier adds the largest offset to the largest length, so a slot needs this much spare. */
+#define SCRATCH_SLOT_BYTES(block_limit_bytes) \
+	(sizeof(struct scratch) + (block_limit_bytes) + sizeof(struct block) + BULK_COPY_BYTES)

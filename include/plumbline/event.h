@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0 */
+/*
+ * The records that the BPF programs send to the collector. Each begins with `struct event`. Ids are
+ * those of the profiler's PID namespace, and times are the kernel's monotonic clock.
+ */
+#pragma once
+
+#include "plumbline/registers.h"
+
+enum event_kind {
+	EVENT_SAMPLE,	  /* struct stack_event */
+	EVENT_WAIT_BEGIN, /* struct stack_event */
+	EVENT_WAKEUP, /* struct stack_event; the header names the woken, the stack is the waker's */
+	EVENT_WAIT_END,	   /* struct wait_end_event */
+	EVENT_WAIT_SAMPLE, /* struct stack_event: a share of waits that were too many to send */
+	EVENT_FORK,	   /* struct task_event: a new thread or process */
+	EVENT_FOUND,	   /* struct task_event: an older one, which is a target from now on */
+	EVENT_EXEC,    /* struct task_event: the old program is gone, the new one not yet mapped */
+	EVENT_RENAME,  /* struct task_event */
+	EVENT_EXIT,    /* struct task_event */
+	EVENT_GONE,    /* struct task_event: some time after the exit, with the final CPU time */
+	EVENT_DROPPED, /* struct task_event: it lives on, but is no longer a target */
+	EVENT_COMMAND, /* struct text_event: the path given to exec, then the arguments */
+	EVENT_CGROUP, /* struct text_event: cgroup names, leaf first, in fields of CGROUP_NAME_BYTES
+		       */
+	/* These two are made in user space; see source/records.h. */
+	EVENT_MAPPING,
+	EVENT_LOSS,
+};
+
+enum {
+	TASK_NAME_BYTES = 16,
+	CGROUP_NAME_BYTES = 256,
+	EVENT_TEXT_BYTES = 4096,
+	KERNEL_FRAME_LIMIT = 127,
+};
+
+struct event {
+	uint64_t time_ns;
+	uint32_t pid, tid;
+	uint32_t kind;
+	uint32_t cpu;
+};
+
+/* What the kernel has accounted so far. */
+struct usage {
+	uint64_t thread_cpu_ns;	 /* exact when a thread leaves its CPU, else up to a tick behind */
+	uint64_t resident_pages; /* of the process; 0 if unknown */
+};
+
+struct task_event {
+	struct event header;
+	struct usage usage;
+	uint64_t thread_start_ns, process_start_ns; /* with the ids, these tell holders apart */
+	uint64_t running_since_ns;		    /* as in `struct wait` */
+	uint64_t exec_count;
+	uint64_t initial_stack_pointer; /* 0 if there is no user memory */
+	uint32_t parent_pid;		/* for a fork, the process that made it */
+	uint32_t former_tid;		/* a thread that execs takes over the main thread's id */
+	int32_t exit_code;		/* as wait() gives it */
+	uint32_t padding;
+	char name[TASK_NAME_BYTES];
+};
+
+/* NUL-terminated strings. Two NULs in a row, or the end of the record, follow the last. */
+struct text_event {
+	struct event header;
+	uint64_t initial_stack_pointer;
+	char text[EVENT_TEXT_BYTES];
+};
+
+enum wait_reason {
+	WAIT_SLEEPING,
+	WAIT_IO,
+	WAIT_CPU,
+	WAIT_REASON_COUNT
+};
+
+/* One spell off the CPU: blocked from `begin_ns` until `woken_ns`, and runnable after that. */
+struct wait {
+	uint64_t running_since_ns; /* the spell on a CPU before it; 0 if unknown */
+	uint64_t begin_ns;
+	uint64_t woken_ns; /* 0 if not woken yet */
+	uint32_t reason;
+	uint32_t was_underway; /* it began before we looked, so `begin_ns` is too late */
+};
+
+struct wait_end_event {
+	struct event header;
+	struct wait wait;
+};
+
+struct wait_sample {
+	struct wait wait;
+	uint64_t blocked_ns, runnable_ns; /* the time that this stack stands for */
+};
+
+struct waker {
+	uint32_t pid, tid; /* 0 for the idle task and for tasks outside our namespace */
+	uint32_t is_idle_task;
+	uint32_t padding;
+	char name[TASK_NAME_BYTES];
+};
+
+enum capture_flags {
+	CAPTURE_HAS_USER = 1, /* there are registers, and any user stack that could be read */
+	CAPTURE_SKIPPED = 2,  /* there is a user stack, but the budget did not allow a copy */
+	CAPTURE_32_BIT = 4,
+	CAPTURE_IN_SYSTEM_CALL = 8,
+};
+
+enum block_kind {
+	BLOCK_KERNEL_STACK, /* addresses, innermost first */
+	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
+};
+
+/* Followed by `size_bytes` of data, a multiple of 8. */
+struct block {
+	uint64_t runtime_address;
+	uint32_t size_bytes;
+	uint32_t kind;
+};
+
+/* Followed by blocks, to the end of the record. */
+struct stack_event {
+	struct event header;
+	struct usage usage;
+	union {
+		struct wait wait; /* in a sample, only `running_since_ns` counts */
+		struct wait_sample wait_sample;
+		struct waker waker;
+	};
+	uint32_t flags;
+	uint32_t block_bytes;
+	struct registers registers;
+};
