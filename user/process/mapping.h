@@ -1,0 +1,30 @@
+/* An executable mapping, as the kernel reports it. */
+#pragma once
+
+#include "base/text.h"
+#include "object/object.h"
+
+struct mapping {
+	uint64_t start, end; /* runtime addresses */
+	uint64_t file_offset;
+	/* The kernel gives the build id where it can read it, and otherwise the device and inode.
+	 */
+	struct build_id build_id;
+	uint64_t device, inode;
+	const char *path; /* borrowed; not a path for the vDSO and for anonymous memory */
+};
+
+/* Who made a mapping, and when: what it takes to find the file, and to know that it is the one. */
+struct mapper {
+	uint32_t tid;
+	uint32_t parent_pid; /* who may still see the file after the mapper has gone */
+	int64_t unix_ns;
+};
+
+/* A copy of a path without the note that the kernel adds once the file has been deleted. */
+static inline char *path_without_deleted(const char *path)
+{
+	static const char note[] = " (deleted)";
+
+	return xstrndup(path, strlen(path) - (text_ends_with(path, note) ? strlen(note) : 0));
+}
