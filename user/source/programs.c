@@ -1,0 +1,154 @@
+#include "source/programs.h"
+
+#include <bpf/bpf.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "source/filters.h"
+
+enum {
+	RING_BYTES_PER_HZ = 4 << 10, /* on each CPU: a second of typical stacks */
+	SMALLEST_RING_BYTES = 4 << 20,
+	LARGEST_AUTOMATIC_RING_BYTES = 64 << 20,
+	STASH_BYTES_PER_CPU = 512 << 10,
+	SMALLEST_STASH_BYTES = 4 << 20,
+	LARGEST_STASH_BYTES = 32 << 20,
+};
+
+static uint64_t power_of_two_from(uint64_t value)
+{
+	return 1ULL << (64 - __builtin_clzll(value - 1));
+}
+
+static uint64_t ring_bytes(const struct source_options *options, uint64_t cpu_count)
+{
+	uint64_t automatic = MAX(cpu_count * options->rate_hz * RING_BYTES_PER_HZ,
+				 SMALLEST_RING_BYTES * (1 + options->off_cpu));
+	uint64_t wanted = options->ring_bytes ?: MIN(automatic, LARGEST_AUTOMATIC_RING_BYTES);
+
+	/* The largest event must fit in the share of the lowest priority. */
+	return power_of_two_from(MAX(wanted, 2 * SCRATCH_SLOT_BYTES(options->stack_limit_bytes)));
+}
+
+static struct error *choose_settings(struct bpf_settings *settings,
+				     const struct source_options *options,
+				     const struct filters *filters)
+{
+	int cpu_count = libbpf_num_possible_cpus();
+	struct stat pid_namespace;
+
+	if (cpu_count < 0)
+		return error_advise(error_errno(-cpu_count, "cannot count the CPUs"), "mount /sys");
+	if (stat("/proc/self/ns/pid", &pid_namespace))
+		return error_advise(error_errno(errno, "cannot read /proc/self/ns/pid"),
+				    "mount this PID namespace's /proc");
+	uint64_t stash_bytes = MAX((uint64_t)cpu_count * STASH_BYTES_PER_CPU, SMALLEST_STASH_BYTES);
+
+	*settings = (struct bpf_settings){
+		.pid_namespace_inode = pid_namespace.st_ino,
+		.ring_bytes = ring_bytes(options, cpu_count),
+		.own_pid = getpid(),
+		.command_pid = options->command_pid,
+		.cpu_count = cpu_count,
+		.page_shift = __builtin_ctz(getpagesize()),
+		.block_limit_bytes = roundup(options->stack_limit_bytes, 8),
+		.stash_bytes = options->off_cpu
+				       ? power_of_two_from(MIN(stash_bytes, LARGEST_STASH_BYTES))
+				       : 8,
+		.glob_count = filters->globs.count,
+		.all = options->all,
+		.has_pid_filters = filters->pids.count > 0,
+		.has_cgroup_filters = filters->cgroups.count > 0,
+		.kernel_stacks = options->kernel_stacks,
+		.off_cpu = options->off_cpu,
+	};
+	return NULL;
+}
+
+static void size_maps(struct programs *programs, const struct filters *filters)
+{
+	const struct bpf_settings *settings = &programs->rodata->settings;
+	uint32_t contexts = settings->off_cpu ? SCRATCH_CONTEXT_COUNT : SCRATCH_SAMPLE + 1;
+
+	bpf_map__set_max_entries(programs->maps.ring, settings->ring_bytes);
+	bpf_map__set_max_entries(programs->maps.scratch, 1 + contexts * settings->cpu_count);
+	bpf_map__set_value_size(programs->maps.scratch,
+				SCRATCH_SLOT_BYTES(settings->block_limit_bytes));
+	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
+	bpf_map__set_max_entries(programs->maps.pid_filters, filters->pids.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.cgroup_filters, filters->cgroups.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.globs, filters->globs.count ?: 1);
+}
+
+static struct error *put(const struct bpf_map *map, const void *key, const void *value)
+{
+	if (bpf_map_update_elem(bpf_map__fd(map), key, value, BPF_ANY))
+		return error_errno(errno, "cannot fill the BPF map %s", bpf_map__name(map));
+	return NULL;
+}
+
+/* Exclusions come last in each list, so they replace inclusions of the same key. */
+static struct error *fill_filters(struct programs *programs, const struct filters *filters)
+{
+	vec_for_each(filter, &filters->pids)
+		TRY(put(programs->maps.pid_filters, &filter->pid, &filter->verdict));
+	vec_for_each(filter, &filters->cgroups)
+		TRY(put(programs->maps.cgroup_filters, &filter->key, &filter->verdict));
+	for (uint32_t i = 0; i < filters->globs.count; i++)
+		TRY(put(programs->maps.globs, &i, &filters->globs.items[i]));
+	return NULL;
+}
+
+static struct error *load_error(int cause)
+{
+	struct error *error = error_errno(cause, "the kernel refused the BPF programs");
+
+	if (cause == ENOMEM)
+		return error_advise(error, "lower --buffer-size or --stack-size");
+	if (cause == EMFILE)
+		return error_advise(error, "raise the limit with `ulimit -n`");
+	return error_advise(error,
+			    "see `plumbline check`, and set PLUMBLINE_BPF_LOG=1 for details");
+}
+
+struct error *programs_load(const struct source_options *options, struct programs **out)
+{
+	CLEANUP(filters_deinit) struct filters filters = { 0 };
+
+	TRY(filters_add(&filters, &options->included, VERDICT_INCLUDE));
+	TRY(filters_add(&filters, &options->excluded, VERDICT_EXCLUDE));
+	if (!getenv("PLUMBLINE_BPF_LOG"))
+		libbpf_set_print(NULL);
+	struct programs *programs = *out = programs__open();
+
+	if (!programs)
+		return load_error(errno);
+	TRY(choose_settings(&programs->rodata->settings, options, &filters));
+	size_maps(programs, &filters);
+	bpf_program__set_autoload(programs->progs.on_switch, options->off_cpu);
+	bpf_program__set_autoload(programs->progs.on_waking, options->off_cpu);
+	if (programs__load(programs))
+		return load_error(errno);
+	return fill_filters(programs, &filters);
+}
+
+struct error *programs_attach(struct bpf_program *program, struct bpf_link **link)
+{
+	if (!bpf_program__autoload(program))
+		return NULL;
+	*link = bpf_program__attach(program);
+	if (*link)
+		return NULL;
+	return error_errno(errno, "cannot attach to %s", bpf_program__section_name(program));
+}
+
+uint64_t programs_memory_bytes(const struct programs *programs)
+{
+	const struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, programs->obj) bytes +=
+		(uint64_t)bpf_map__max_entries(map) * (bpf_map__value_size(map) ?: 1);
+	return bytes;
+}

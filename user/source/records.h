@@ -1,0 +1,32 @@
+/* The events that user space adds to the kernel's, and how any event is handed on. */
+#pragma once
+
+#include "plumbline/event.h"
+#include "process/mapping.h"
+
+struct mapping_event {
+	struct event header;
+	struct mapping mapping;
+};
+
+/* Losses from the header's time until `end_ns`. The header's tid is one victim's, or 0. */
+struct loss_event {
+	struct event header;
+	uint64_t end_ns;
+	uint64_t samples;
+	uint64_t events;
+	bool may_lack_mappings;
+};
+
+/* The event is borrowed for the call. */
+typedef void event_handler(void *context, const struct event *event, size_t size_bytes);
+
+/* Steps through the blocks of a stack event: pass NULL for the first. NULL after the last. */
+static inline const struct block *next_stack_block(const struct stack_event *event,
+						   const struct block *previous)
+{
+	const char *first = (const char *)(event + 1);
+	const char *next = previous ? (const char *)(previous + 1) + previous->size_bytes : first;
+
+	return next < first + event->block_bytes ? (const struct block *)next : NULL;
+}

@@ -1,0 +1,70 @@
+#include "source/samplers.h"
+
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "source/perf_event.h"
+#include "source/sysctl.h"
+
+static int open_sampler(bool counts_cycles, uint32_t rate_hz, int cpu)
+{
+	struct perf_event_attr attributes = {
+		.type = counts_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
+		.config = counts_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
+		.freq = true,
+		.sample_freq = rate_hz,
+		.disabled = true,
+		.exclude_idle = !counts_cycles, /* many counters cannot */
+	};
+
+	return perf_event_open_on_cpu(&attributes, cpu);
+}
+
+static struct error *open_all(struct samplers *samplers, int cpu_count, uint32_t rate_hz)
+{
+	samplers_stop(samplers);
+	for (int cpu = 0; cpu < cpu_count; cpu++) {
+		int fd = open_sampler(samplers->counts_cycles, rate_hz, cpu);
+
+		if (fd >= 0)
+			vec_push(&samplers->fds, fd);
+		else if (!perf_event_cpu_is_absent())
+			return perf_event_error("the sampling event", cpu);
+	}
+	return samplers->fds.count ? NULL : error_new("no CPU offers a sampling event");
+}
+
+struct error *samplers_start(struct samplers *samplers, int cpu_count, int program_fd,
+			     uint32_t rate_hz)
+{
+	samplers->counts_cycles = true;
+	CLEANUP(error_destroyp) struct error *no_counters = open_all(samplers, cpu_count, rate_hz);
+
+	if (no_counters) {
+		samplers->counts_cycles = false;
+		TRY(open_all(samplers, cpu_count, rate_hz));
+	}
+	vec_for_each(fd, &samplers->fds)
+		if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program_fd) ||
+		    ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0))
+			return error_errno(errno, "cannot start the sampling event");
+	return NULL;
+}
+
+void samplers_stop(struct samplers *samplers)
+{
+	vec_for_each(fd, &samplers->fds)
+		close(*fd);
+	vec_free(&samplers->fds);
+}
+
+struct error *samplers_check_rate(uint32_t rate_hz)
+{
+	long limit_hz = sysctl_number("kernel/perf_event_max_sample_rate", rate_hz);
+
+	if (rate_hz <= limit_hz)
+		return NULL;
+	return error_new("this kernel allows at most %ld samples a second, not %u; lower --rate, "
+			 "or raise the sysctl kernel.perf_event_max_sample_rate",
+			 limit_hz, rate_hz);
+}

@@ -1,0 +1,263 @@
+#include "source/source.h"
+
+#include <bpf/bpf.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "source/mapping_rings.h"
+#include "source/programs.h"
+#include "source/ring.h"
+#include "source/samplers.h"
+
+/* In a storm, waits that last this long get their stacks from a walk, at most this often. */
+#define LONG_WAIT_NS (50 * NS_PER_MS)
+#define WAIT_WALK_GAP_NS (500 * NS_PER_MS)
+
+/* A walk stops when the ring fills. This many reach some hundred thousand threads. */
+enum {
+	WALK_PASS_LIMIT = 256
+};
+
+struct source {
+	struct programs *programs;
+	volatile struct bpf_status *status;
+	struct ring ring;
+	struct mapping_rings mappings;
+	struct samplers samplers;
+	int epoll_fd;
+	int cpu_count;
+	uint32_t rate_hz;
+	int64_t clock_offset_ns;
+	int64_t last_wait_walk_ns;
+	uint64_t reported_lost_samples, reported_lost_events;
+	event_handler *handle;
+	void *context;
+};
+
+int64_t source_clock_offset_ns(void)
+{
+	CLEANUP(fclosep) FILE *file = fopen("/proc/self/timens_offsets", "re");
+	char line[128], *rest;
+
+	if (!file || !fgets(line, sizeof(line), file) || !text_starts_with(line, "monotonic"))
+		return 0;
+	int64_t seconds = strtoll(line + strlen("monotonic"), &rest, 10);
+
+	return seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
+}
+
+static int64_t source_now_ns(const struct source *source)
+{
+	return clock_ns(CLOCK_MONOTONIC) - source->clock_offset_ns;
+}
+
+static bool take_flag(volatile uint32_t *flag)
+{
+	return *flag && __atomic_exchange_n(flag, false, __ATOMIC_ACQ_REL);
+}
+
+static void handle_in_order(void *context, const struct event *event, size_t size_bytes)
+{
+	struct source *source = context;
+
+	mapping_rings_deliver(&source->mappings, event->time_ns, source->handle, source->context);
+	source->handle(source->context, event, size_bytes);
+}
+
+static void report_losses(struct source *source, bool may_lack_mappings)
+{
+	volatile struct bpf_status *status = source->status;
+	struct loss_event loss = {
+		.samples = status->lost_samples - source->reported_lost_samples,
+		.events = status->lost_events - source->reported_lost_events,
+		.may_lack_mappings = may_lack_mappings || source->mappings.lost_count,
+	};
+
+	if (!loss.samples && !loss.events && !loss.may_lack_mappings)
+		return;
+	source->reported_lost_samples += loss.samples;
+	source->reported_lost_events += loss.events;
+	loss.events += source->mappings.lost_count;
+	source->mappings.lost_count = 0;
+	uint64_t first_ns = __atomic_exchange_n(&status->first_loss_ns, 0, __ATOMIC_ACQ_REL);
+
+	loss.header = (struct event){ .time_ns = first_ns ?: (uint64_t)source_now_ns(source),
+				      .tid = status->last_loss_tid,
+				      .kind = EVENT_LOSS };
+	loss.end_ns = MAX(status->last_loss_ns, loss.header.time_ns);
+	source->handle(source->context, &loss.header, sizeof(loss));
+}
+
+/*
+ * A mapping is reported before any code in it can run, and after the fork or exec that it belongs
+ * to. So fetching mappings after noting the ring's end gets all that its records need, and once the
+ * ring is empty, the mappings from before then cannot be waiting for a record.
+ */
+static void drain(struct source *source)
+{
+	uint64_t before_ns = source_now_ns(source);
+	uint64_t end = ring_end(&source->ring);
+
+	mapping_rings_fetch(&source->mappings);
+	if (ring_consume(&source->ring, end, handle_in_order, source))
+		mapping_rings_deliver(&source->mappings, before_ns, source->handle,
+				      source->context);
+	report_losses(source, false);
+}
+
+static struct error *walk_once(struct source *source)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(source->programs->links.walk_tasks));
+	char nothing;
+
+	/* The program prints nothing, so one read runs it to the end. */
+	if (fd < 0 || (read(fd, &nothing, 1) < 0 && errno != EAGAIN))
+		return error_errno(errno, "cannot walk the kernel's tasks");
+	return NULL;
+}
+
+static struct error *walk(struct source *source, bool reconsiders, int64_t youngest_wait_ns)
+{
+	source->status->youngest_wait_ns = youngest_wait_ns;
+	source->status->walk_reconsiders = take_flag(&source->status->walk_wanted) || reconsiders;
+	source->status->waits_pending = false;
+	source->last_wait_walk_ns = source_now_ns(source);
+	for (int pass = 0; pass < WALK_PASS_LIMIT; pass++) {
+		source->status->walk_was_cut = false;
+		TRY(walk_once(source));
+		drain(source);
+		if (!source->status->walk_was_cut)
+			break;
+	}
+	return NULL;
+}
+
+static struct error *attach_lifetime_hooks(struct programs *programs)
+{
+	TRY(programs_attach(programs->progs.on_task_free, &programs->links.on_task_free));
+	TRY(programs_attach(programs->progs.on_task_exit, &programs->links.on_task_exit));
+	TRY(programs_attach(programs->progs.on_exec, &programs->links.on_exec));
+	TRY(programs_attach(programs->progs.on_rename, &programs->links.on_rename));
+	TRY(programs_attach(programs->progs.on_fork, &programs->links.on_fork));
+	TRY(programs_attach(programs->progs.on_cgroup_change, &programs->links.on_cgroup_change));
+	TRY(programs_attach(programs->progs.on_cpu_hotplug, &programs->links.on_cpu_hotplug));
+	return programs_attach(programs->progs.walk_tasks, &programs->links.walk_tasks);
+}
+
+struct error *source_create(const struct source_options *options, struct source **out)
+{
+	CLEANUP(source_destroyp) struct source *source = xcalloc(1, sizeof(*source));
+
+	*source = (struct source){
+		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.rate_hz = options->rate_hz,
+		.clock_offset_ns = source_clock_offset_ns(),
+		.handle = options->handle,
+		.context = options->context,
+	};
+	if (source->epoll_fd < 0)
+		return error_errno(errno, "cannot create an epoll descriptor");
+	TRY(samplers_check_rate(options->rate_hz));
+	TRY(programs_load(options, &source->programs));
+	const struct bpf_settings *settings = &source->programs->rodata->settings;
+	int ring_fd = bpf_map__fd(source->programs->maps.ring);
+
+	source->status = &source->programs->bss->status;
+	source->cpu_count = settings->cpu_count;
+	TRY(ring_init(&source->ring, ring_fd, settings->ring_bytes));
+	/* The ring is readable whenever it holds anything, so only its wake-ups may count. */
+	epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, ring_fd,
+		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
+	TRY(attach_lifetime_hooks(source->programs));
+	TRY(walk(source, true, 0));
+	*out = TAKE(source);
+	return NULL;
+}
+
+void source_destroy(struct source *source)
+{
+	samplers_stop(&source->samplers);
+	mapping_rings_deinit(&source->mappings);
+	ring_deinit(&source->ring);
+	programs__destroy(source->programs);
+	closep(&source->epoll_fd);
+	free(source);
+}
+
+struct error *source_set_rate(struct source *source, uint32_t rate_hz)
+{
+	TRY(samplers_check_rate(rate_hz));
+	source->rate_hz = rate_hz;
+	source->status->interval_ns = NS_PER_SECOND / rate_hz;
+	return samplers_start(&source->samplers, source->cpu_count,
+			      bpf_program__fd(source->programs->progs.on_sample), rate_hz);
+}
+
+struct error *source_start(struct source *source)
+{
+	struct programs *programs = source->programs;
+
+	TRY(source_set_rate(source, source->rate_hz));
+	TRY(programs_attach(programs->progs.on_waking, &programs->links.on_waking));
+	TRY(programs_attach(programs->progs.on_switch, &programs->links.on_switch));
+	source->status->recording = true;
+	return programs->rodata->settings.off_cpu ? walk(source, false, 0) : NULL;
+}
+
+void source_stop_sampling(struct source *source)
+{
+	samplers_stop(&source->samplers);
+}
+
+int source_fd(const struct source *source)
+{
+	return source->epoll_fd;
+}
+
+static struct error *follow_hotplug(struct source *source)
+{
+	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
+	if (source->samplers.fds.count)
+		TRY(source_set_rate(source, source->rate_hz));
+	drain(source);
+	report_losses(source, true);
+	return NULL;
+}
+
+struct error *source_fetch(struct source *source)
+{
+	struct epoll_event ready[8];
+
+	epoll_wait(source->epoll_fd, ready, ARRAY_SIZE(ready), 0);
+	drain(source);
+	if (take_flag(&source->status->cpus_changed))
+		TRY(follow_hotplug(source));
+	if (source->status->walk_wanted ||
+	    (source->status->waits_pending &&
+	     source_now_ns(source) - source->last_wait_walk_ns > WAIT_WALK_GAP_NS))
+		return walk(source, false, LONG_WAIT_NS);
+	return NULL;
+}
+
+struct error *source_fetch_all(struct source *source)
+{
+	TRY(source_fetch(source));
+	return source->status->waits_pending ? walk(source, false, 0) : NULL;
+}
+
+struct source_figures source_figures(const struct source *source)
+{
+	AUTO_FREE struct switch_budget *budgets = xcalloc(source->cpu_count, sizeof(*budgets));
+	struct source_figures figures = {
+		.sampling_event = source->samplers.counts_cycles ? "cycles" : "cpu-clock",
+		.kernel_memory_bytes = programs_memory_bytes(source->programs),
+	};
+
+	bpf_map_lookup_elem(bpf_map__fd(source->programs->maps.budgets), &(uint32_t){ 0 }, budgets);
+	for (int cpu = 0; cpu < source->cpu_count; cpu++)
+		figures.thinned_waits += budgets[cpu].thinned_waits;
+	return figures;
+}

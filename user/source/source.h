@@ -1,0 +1,61 @@
+/*
+ * The kernel's side of a recording: BPF programs and perf events, whose records it hands on in
+ * order of cause and effect. Everything in the kernel hangs on descriptors, so nothing outlives the
+ * process.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "plumbline/control.h"
+#include "source/records.h"
+
+/* Borrowed lists. */
+struct target_choice {
+	struct u32_vec pids; /* with their descendants */
+	struct string_vec names;
+	struct string_vec cgroups;
+};
+
+struct source_options {
+	bool all;
+	struct target_choice included, excluded;
+	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
+	uint32_t rate_hz;
+	bool off_cpu;
+	bool kernel_stacks;
+	uint64_t stack_limit_bytes;
+	uint64_t ring_bytes; /* 0 to suit the rate and the machine */
+	event_handler *handle;
+	void *context;
+};
+
+struct source;
+
+/* Loads the programs, and hands on the targets that already exist. Sampling has not begun. */
+struct error *source_create(const struct source_options *options, struct source **out);
+void source_destroy(struct source *source);
+DEFINE_CLEANUP(struct source *, source_destroy)
+
+/* Begins sampling, and hands on the stacks of the targets that are waiting. */
+struct error *source_start(struct source *source);
+struct error *source_set_rate(struct source *source, uint32_t rate_hz);
+void source_stop_sampling(struct source *source);
+
+/* Readable when events should be fetched soon. Even if not, fetch a few times a second. */
+int source_fd(const struct source *source);
+/* Hands on the events so far. */
+struct error *source_fetch(struct source *source);
+/* The same, and also the stacks of the waits in progress that have not been sent. */
+struct error *source_fetch_all(struct source *source);
+
+/* How far CLOCK_MONOTONIC is ahead of the events' clock, which a time namespace does not shift. */
+int64_t source_clock_offset_ns(void);
+
+struct source_figures {
+	const char *sampling_event;
+	uint64_t thinned_waits;	      /* since the start */
+	uint64_t kernel_memory_bytes; /* of the buffers */
+};
+
+struct source_figures source_figures(const struct source *source);
