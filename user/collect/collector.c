@@ -1,0 +1,242 @@
+#include "collect/collector.h"
+
+#include "base/clock.h"
+#include "collect/counters.h"
+#include "collect/cpu_tracks.h"
+#include "collect/lifetimes.h"
+#include "collect/spaces.h"
+#include "collect/stacks.h"
+#include "collect/tracks.h"
+#include "collect/waits.h"
+
+static void open_chunk(struct collector *collector, struct moment now, int64_t interval_ns)
+{
+	struct chunk *chunk = collector->chunk = chunk_create();
+	int64_t begin_ns = now.unix_ns % NS_PER_MS;
+
+	markers_add_schemas(chunk->profile);
+	chunk->profile->start_unix_ns = now.unix_ns - begin_ns;
+	chunk->profile->begin_ns = begin_ns;
+	chunk->profile->interval_ns = interval_ns;
+	collector->begin = now;
+	collector->zero_ns = now.event_ns - begin_ns;
+	collector->interval_ns = interval_ns;
+	collector->figures = (struct collector_figures){ 0 };
+	collector->chunk_modules.count = 0;
+	collector->cpu_track_process = NO_INDEX;
+	table_deinit(&collector->pid_holders);
+	table_deinit(&collector->tid_holders);
+	vec_for_each(cpu, &collector->cpus) {
+		cpu->builder.path.count = 0;
+		cpu->track_row = NO_INDEX;
+	}
+}
+
+struct collector *collector_create(const struct collector_options *options, struct moment now)
+{
+	struct collector *collector = xcalloc(1, sizeof(*collector));
+
+	collector->options = *options;
+	collector->unwinder = unwinder_create(options->arch);
+	module_set_init(&collector->modules);
+	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
+	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
+	open_chunk(collector, now, NS_PER_MS);
+	return collector;
+}
+
+void collector_destroy(struct collector *collector)
+{
+	collector->options.keeps_quiet_threads = false;
+	while (collector->threads.count)
+		lifetimes_retire(collector, ((struct live_entry *)collector->threads.rows)->task,
+				 NO_TIME);
+	chunk_destroy(collector->chunk);
+	unwinder_destroy(collector->unwinder);
+	module_set_deinit(&collector->modules);
+	table_deinit(&collector->processes);
+	table_deinit(&collector->threads);
+	table_deinit(&collector->pid_holders);
+	table_deinit(&collector->tid_holders);
+	vec_for_each(cpu, &collector->cpus)
+		vec_free(&cpu->builder.path);
+	vec_free(&collector->cpus);
+	vec_free(&collector->chunk_modules);
+	free(collector);
+}
+
+/*
+ * The kernel adds to a running thread's CPU time only at a tick, which would make a steady thread
+ * look as if it ran in bursts. So each sample counts as one interval, within what the kernel
+ * allows.
+ */
+static uint64_t estimate_cpu_ns(const struct collector *collector, const struct thread *thread,
+				uint64_t accounted_ns)
+{
+	uint64_t guess_ns = thread->cpu_ns + collector->interval_ns;
+
+	return MIN(MAX(guess_ns, accounted_ns), accounted_ns + collector->options.tick_ns);
+}
+
+static void add_sample(struct collector *collector, struct thread *thread,
+		       const struct stack_event *event)
+{
+	struct process *process = thread->process;
+	int64_t time_ns = (int64_t)event->header.time_ns;
+	uint32_t stack = stacks_add(collector, process, event);
+
+	if (stack == NO_INDEX)
+		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
+	waits_note_running(thread, &event->header, event->wait.running_since_ns);
+	track_add_sample(collector, thread, time_ns, stack, 1,
+			 estimate_cpu_ns(collector, thread, event->usage.thread_cpu_ns));
+	counters_set_memory(collector, process, time_ns, event->usage.resident_pages);
+	if (collector->options.cpu_tracks)
+		cpu_tracks_add_sample(collector, thread, event->header.cpu, time_ns, stack);
+	process->has_worked = true;
+	collector->figures.samples++;
+}
+
+static void handle_thread_event(struct collector *collector, const struct event *event)
+{
+	struct thread *thread = find_thread(collector, event->tid);
+
+	if (!thread)
+		return;
+	/* A thread that has exited runs on for a while, to free its memory. */
+	if (thread->end_ns != NO_TIME) {
+		thread->end_ns = MAX(thread->end_ns, (int64_t)event->time_ns);
+		if (thread->process->end_ns != NO_TIME)
+			thread->process->end_ns = MAX(thread->process->end_ns, thread->end_ns);
+	}
+	if (event->kind == EVENT_SAMPLE)
+		add_sample(collector, thread, (const struct stack_event *)event);
+	else if (event->kind == EVENT_WAIT_BEGIN)
+		waits_begin(collector, thread, (const struct stack_event *)event);
+	else if (event->kind == EVENT_WAKEUP)
+		waits_wake(collector, thread, (const struct stack_event *)event);
+	else if (event->kind == EVENT_WAIT_END)
+		waits_end(collector, thread, (const struct wait_end_event *)event);
+	else if (event->kind == EVENT_WAIT_SAMPLE)
+		waits_add_share(collector, thread, (const struct stack_event *)event);
+}
+
+static void handle_loss(struct collector *collector, const struct loss_event *loss)
+{
+	struct thread *victim = find_thread(collector, loss->header.tid);
+	uint32_t row = victim ? track_row(collector, victim) : 0;
+
+	collector->figures.lost_samples += loss->samples;
+	collector->figures.lost_events += loss->events;
+	if ((loss->samples || loss->events) && row < collector->chunk->profile->threads.count)
+		track_add_marker(collector, row,
+				 (struct new_marker){ MARKER_LOSS,
+						      "Lost events",
+						      (int64_t)loss->header.time_ns,
+						      (int64_t)loss->end_ns,
+						      NO_INDEX,
+						      { { .number = (double)loss->samples },
+							{ .number = (double)loss->events } } });
+	if (loss->may_lack_mappings)
+		table_for_each(struct live_entry, entry, &collector->processes)
+			spaces_reload(collector, entry->task);
+}
+
+static void handle_mapping(struct collector *collector, const struct mapping_event *event)
+{
+	struct process *process = find_process(collector, event->header.pid);
+
+	if (process && process->running_thread_count)
+		spaces_map(collector, process, event);
+}
+
+void collector_handle(void *context, const struct event *event, size_t size_bytes)
+{
+	struct collector *collector = context;
+
+	switch (event->kind) {
+	case EVENT_FORK:
+	case EVENT_FOUND:
+		lifetimes_begin(collector, (const struct task_event *)event);
+		break;
+	case EVENT_EXEC:
+		lifetimes_exec(collector, (const struct task_event *)event);
+		break;
+	case EVENT_RENAME:
+	case EVENT_EXIT:
+	case EVENT_GONE:
+	case EVENT_DROPPED:
+		lifetimes_change(collector, (const struct task_event *)event);
+		break;
+	case EVENT_COMMAND:
+	case EVENT_CGROUP:
+		lifetimes_describe(collector, (const struct text_event *)event, size_bytes);
+		break;
+	case EVENT_MAPPING:
+		handle_mapping(collector, (const struct mapping_event *)event);
+		break;
+	case EVENT_LOSS:
+		handle_loss(collector, (const struct loss_event *)event);
+		break;
+	default:
+		handle_thread_event(collector, event);
+	}
+}
+
+static void drop_empty_counters(struct profile *profile)
+{
+	size_t kept = 0;
+
+	vec_for_each(counter, &profile->counters)
+		if (counter->points.count)
+			profile->counters.items[kept++] = *counter;
+	profile->counters.count = kept;
+}
+
+static void close_chunk(struct collector *collector, int64_t now_ns)
+{
+	struct profile *profile = collector->chunk->profile;
+
+	lifetimes_reap(collector, now_ns, collector->figures.lost_events);
+	table_for_each(struct live_entry, entry, &collector->threads)
+		waits_flush(collector, entry->task, now_ns);
+	table_for_each(struct live_entry, entry, &collector->threads)
+		track_finish_thread(collector, entry->task);
+	table_for_each(struct live_entry, entry, &collector->processes)
+		track_finish_process(collector, entry->task);
+	drop_empty_counters(profile);
+	/* Clients leave out what lies exactly at the end. */
+	profile->end_ns = chunk_time(collector, now_ns) + NS_PER_US;
+}
+
+struct chunk *collector_seal(struct collector *collector, struct moment now, int64_t interval_ns)
+{
+	struct chunk *sealed = collector->chunk;
+
+	close_chunk(collector, now.event_ns);
+	open_chunk(collector, now, interval_ns);
+	table_for_each(struct live_entry, entry, &collector->threads) {
+		struct thread *thread = entry->task;
+
+		if (thread->wait.begin_ns)
+			thread->wait_stack = chunk_copy_stack(collector->chunk, NO_INDEX, sealed,
+							      thread->wait_stack);
+	}
+	spaces_release_files(collector);
+	return sealed;
+}
+
+const struct chunk *collector_chunk(const struct collector *collector)
+{
+	return collector->chunk;
+}
+
+struct collector_figures collector_figures(const struct collector *collector)
+{
+	return collector->figures;
+}
+
+size_t collector_process_count(const struct collector *collector)
+{
+	return collector->running_process_count;
+}

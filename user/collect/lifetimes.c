@@ -1,0 +1,302 @@
+#include "collect/lifetimes.h"
+
+#include "collect/counters.h"
+#include "collect/spaces.h"
+#include "collect/tracks.h"
+#include "collect/waits.h"
+#include "process/description.h"
+#include "process/proc.h"
+
+static void add_live(struct table *table, uint32_t id, void *task)
+{
+	((struct live_entry *)table_add(table, &id, NULL))->task = task;
+}
+
+static void remove_live(struct table *table, uint32_t id)
+{
+	table_remove(table, table_index(table, &id));
+}
+
+static void replace_text(char **text, char *replacement)
+{
+	free(*text);
+	*text = replacement;
+}
+
+static char *copy_text(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+static uint64_t process_identity(const struct task_event *event)
+{
+	uint64_t parts[] = { event->header.pid, event->process_start_ns, event->exec_count };
+
+	return hash_bytes(parts, sizeof(parts));
+}
+
+static struct process *create_process(struct collector *collector, const struct task_event *event)
+{
+	struct process *process = xcalloc(1, sizeof(*process));
+
+	*process = (struct process){
+		.pid = event->header.pid,
+		.parent_pid = event->parent_pid,
+		.identity = process_identity(event),
+		.name = xstrdup(event->name),
+		.initial_stack_pointer = event->initial_stack_pointer,
+		.start_ns = event->header.kind == EVENT_FOUND ? NO_TIME
+							      : (int64_t)event->header.time_ns,
+		.end_ns = NO_TIME,
+		.row = NO_INDEX,
+		.first_thread_row = NO_INDEX,
+		.memory = LIVE_COUNTER_INIT,
+		.cpu = LIVE_COUNTER_INIT,
+	};
+	add_live(&collector->processes, process->pid, process);
+	return process;
+}
+
+static void retire_process(struct collector *collector, struct process *process)
+{
+	track_finish_process(collector, process);
+	remove_live(&collector->processes, process->pid);
+	vec_free(&process->space);
+	free(process->name);
+	free(process->command_line);
+	free(process->cgroup);
+	free(process);
+}
+
+static struct thread *create_thread(struct collector *collector, struct process *process,
+				    const struct task_event *event)
+{
+	struct thread *thread = xcalloc(1, sizeof(*thread));
+	int64_t time_ns = (int64_t)event->header.time_ns;
+
+	*thread = (struct thread){
+		.tid = event->header.tid,
+		.kernel_start_ns = event->thread_start_ns,
+		.process = process,
+		.next = process->threads,
+		.link = &process->threads,
+		.start_ns = event->header.kind == EVENT_FOUND ? NO_TIME : time_ns,
+		.end_ns = NO_TIME,
+		.seen_ns = time_ns,
+		.cpu_ns = event->usage.thread_cpu_ns,
+		.row = NO_INDEX,
+	};
+	memcpy(thread->name, event->name, sizeof(thread->name) - 1);
+	if (thread->next)
+		thread->next->link = &thread->next;
+	process->threads = thread;
+	collector->running_process_count += !process->running_thread_count++;
+	add_live(&collector->threads, thread->tid, thread);
+	return thread;
+}
+
+/* `end_ns` is NO_TIME if the thread goes on unrecorded. */
+static void stop_running(struct collector *collector, struct thread *thread, int64_t end_ns)
+{
+	struct process *process = thread->process;
+
+	if (thread->end_ns != NO_TIME)
+		return;
+	thread->end_ns = end_ns;
+	if (--process->running_thread_count)
+		return;
+	process->end_ns = end_ns;
+	collector->running_process_count--;
+}
+
+void lifetimes_retire(struct collector *collector, struct thread *thread, int64_t time_ns)
+{
+	struct process *process = thread->process;
+
+	stop_running(collector, thread, time_ns);
+	thread->wait.begin_ns = 0;
+	waits_flush(collector, thread, time_ns);
+	track_finish_thread(collector, thread);
+	*thread->link = thread->next;
+	if (thread->next)
+		thread->next->link = thread->link;
+	remove_live(&collector->threads, thread->tid);
+	free(thread);
+	if (!process->threads)
+		retire_process(collector, process);
+}
+
+/* Makes way for a new holder of the event's ids. */
+static void retire_holders(struct collector *collector, const struct event *header)
+{
+	for (struct process *process; (process = find_process(collector, header->pid));)
+		lifetimes_retire(collector, process->threads, (int64_t)header->time_ns);
+}
+
+static void retire_thread_holder(struct collector *collector, const struct event *header)
+{
+	struct thread *holder = find_thread(collector, header->tid);
+
+	if (holder)
+		lifetimes_retire(collector, holder, (int64_t)header->time_ns);
+}
+
+static void inherit(struct process *process, const struct process *parent)
+{
+	replace_text(&process->name, xstrdup(parent->name));
+	process->command_line = copy_text(parent->command_line);
+	process->cgroup = copy_text(parent->cgroup);
+	vec_append(&process->space, parent->space.items, parent->space.count);
+}
+
+static void describe_from_proc(struct process *process, const struct thread *thread)
+{
+	char text[EVENT_TEXT_BYTES];
+	struct bytes arguments = { (const uint8_t *)text,
+				   proc_read_arguments(thread->tid, text, sizeof(text)) };
+	AUTO_FREE char *executable = proc_read_executable_name(thread->tid);
+
+	replace_text(&process->name, describe_invocation(thread->name, arguments, executable));
+	process->command_line = describe_arguments(arguments);
+}
+
+void lifetimes_begin(struct collector *collector, const struct task_event *event)
+{
+	const struct event *header = &event->header;
+	const struct thread *known = find_thread(collector, header->tid);
+	uint64_t identity = process_identity(event);
+
+	if (known && known->kernel_start_ns == event->thread_start_ns &&
+	    known->process->identity == identity)
+		return;
+	retire_thread_holder(collector, header);
+	struct process *process = find_process(collector, header->pid);
+
+	if (process && process->identity == identity) {
+		create_thread(collector, process, event);
+		process->has_worked = true;
+		process->end_ns = NO_TIME;
+		return;
+	}
+	retire_holders(collector, header);
+	process = create_process(collector, event);
+	const struct thread *thread = create_thread(collector, process, event);
+	const struct process *parent = find_process(collector, event->parent_pid);
+
+	if (header->kind == EVENT_FORK && header->pid == header->tid && parent) {
+		inherit(process, parent);
+	} else if (event->initial_stack_pointer) {
+		describe_from_proc(process, thread);
+		spaces_reload(collector, process);
+	}
+}
+
+/* A fork that execs at once hands its track to the new program, so that it leaves no empty one. */
+static bool hands_over(const struct collector *collector, const struct process *process,
+		       const struct task_event *event)
+{
+	const struct thread *thread = process->threads;
+
+	return !process->has_worked && process->start_ns >= collector->begin.event_ns &&
+	       thread->tid == event->former_tid &&
+	       thread->kernel_start_ns == event->thread_start_ns && !thread->next;
+}
+
+void lifetimes_exec(struct collector *collector, const struct task_event *event)
+{
+	struct process *process = find_process(collector, event->header.pid);
+	const struct thread *former = find_thread(collector, event->former_tid);
+
+	if (process && hands_over(collector, process, event)) {
+		process->identity = process_identity(event);
+		process->space.count = 0;
+		replace_text(&process->name, xstrdup(event->name));
+		memcpy(process->threads->name, event->name, TASK_NAME_BYTES - 1);
+		return;
+	}
+	uint64_t cpu_ns = former ? former->cpu_ns : event->usage.thread_cpu_ns;
+	char *cgroup = process ? copy_text(process->cgroup) : NULL;
+
+	if (process)
+		process->ended_by_exec = former && former->process == process;
+	retire_holders(collector, &event->header);
+	retire_thread_holder(collector, &event->header);
+	process = create_process(collector, event);
+	process->cgroup = cgroup;
+	create_thread(collector, process, event)->cpu_ns = cpu_ns;
+}
+
+static void exit_thread(struct collector *collector, struct thread *thread,
+			const struct task_event *event)
+{
+	int64_t time_ns = (int64_t)event->header.time_ns;
+
+	thread->process->exit_code = event->exit_code;
+	waits_note_running(thread, &event->header, event->running_since_ns);
+	counters_set_memory(collector, thread->process, time_ns, event->usage.resident_pages);
+	stop_running(collector, thread, time_ns);
+}
+
+void lifetimes_change(struct collector *collector, const struct task_event *event)
+{
+	struct thread *thread = find_thread(collector, event->header.tid);
+	int64_t time_ns = (int64_t)event->header.time_ns;
+
+	if (!thread)
+		return;
+	if (event->header.kind == EVENT_DROPPED) {
+		waits_flush(collector, thread, time_ns);
+		lifetimes_retire(collector, thread, NO_TIME);
+	} else if (event->header.kind == EVENT_RENAME) {
+		memcpy(thread->name, event->name, TASK_NAME_BYTES - 1);
+	} else if (event->header.kind == EVENT_EXIT) {
+		exit_thread(collector, thread, event);
+	} else if (thread->end_ns != NO_TIME && thread->kernel_start_ns == event->thread_start_ns) {
+		track_settle_cpu(collector, thread, event->usage.thread_cpu_ns);
+		lifetimes_retire(collector, thread, time_ns);
+	}
+}
+
+/* A program run through a descriptor, or through /proc, has no telling name in its path. */
+static char *invoked_name(const struct process *process, const char *path, struct bytes arguments)
+{
+	if (!text_starts_with(path, "/dev/fd/") && !text_starts_with(path, "/proc/"))
+		return xstrdup(basename(path));
+	AUTO_FREE char *first =
+		xstrndup(arguments.size ? (const char *)arguments.data : "", arguments.size);
+
+	return xstrdup(*first ? basename(first) : process->name);
+}
+
+void lifetimes_describe(struct collector *collector, const struct text_event *event,
+			size_t size_bytes)
+{
+	struct process *process = find_process(collector, event->header.pid);
+	struct reader text = { { (const uint8_t *)event->text,
+				 size_bytes - offsetof(struct text_event, text) } };
+
+	if (!process)
+		return;
+	if (event->header.kind == EVENT_CGROUP) {
+		replace_text(&process->cgroup, describe_cgroup(text.bytes));
+		return;
+	}
+	const char *path = reader_string(&text);
+	struct bytes arguments = reader_take(&text, reader_left(&text));
+
+	process->initial_stack_pointer = event->initial_stack_pointer;
+	replace_text(&process->name, invoked_name(process, path, arguments));
+	replace_text(&process->command_line, describe_arguments(arguments));
+}
+
+void lifetimes_reap(struct collector *collector, int64_t time_ns, bool asks_proc)
+{
+	for (uint32_t row = collector->threads.count; row-- > 0;) {
+		struct thread *thread =
+			((struct live_entry *)table_row(&collector->threads, row))->task;
+
+		if (thread->end_ns != NO_TIME ? thread->end_ns < time_ns
+					      : asks_proc && !proc_has_task(thread->tid))
+			lifetimes_retire(collector, thread, time_ns);
+	}
+}

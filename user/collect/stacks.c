@@ -1,0 +1,95 @@
+#include "collect/stacks.h"
+
+static uint32_t chunk_module(struct collector *collector, uint32_t module)
+{
+	struct u32_vec *rows = &collector->chunk_modules;
+
+	if (module >= rows->count)
+		vec_extend(rows, module + 1 - rows->count);
+	if (!rows->items[module])
+		rows->items[module] =
+			1 + chunk_add_module(collector->chunk,
+					     &collector->modules.modules.items[module]);
+	return rows->items[module] - 1;
+}
+
+static void push_incomplete(struct stack_builder *builder, struct chunk *chunk,
+			    enum unwind_stop stop)
+{
+	char name[128];
+
+	snprintf(name, sizeof(name), FRAME_INCOMPLETE_PREFIX "%s]", unwind_stop_text(stop));
+	stack_builder_push(builder, chunk, NODE_LABEL,
+			   label_address(profile_intern(chunk->profile, name), CATEGORY_OTHER));
+}
+
+static struct unwind_result walk(struct collector *collector, const struct process *process,
+				 const struct stack_event *event)
+{
+	struct unwind_input *input = &collector->unwind_input;
+
+	input->registers = &event->registers;
+	input->regions = process->space.items;
+	input->region_count = process->space.count;
+	input->initial_stack_pointer = process->initial_stack_pointer;
+	input->pointer_signature_mask = collector->options.pointer_signature_mask;
+	input->is_32_bit = event->flags & CAPTURE_32_BIT;
+	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
+	input->segment_count = 0;
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
+		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)
+			input->segments[input->segment_count++] = (struct stack_segment){
+				block->runtime_address,
+				{ (const uint8_t *)(block + 1), block->size_bytes },
+			};
+	return unwinder_walk(collector->unwinder, input);
+}
+
+static void push_user_frames(struct collector *collector, struct stack_builder *builder,
+			     struct unwind_result result)
+{
+	struct chunk *chunk = collector->chunk;
+
+	if (result.stop != UNWIND_ROOT)
+		push_incomplete(builder, chunk, result.stop);
+	for (size_t i = result.frame_count; i-- > 0;) {
+		const struct unwind_frame *frame = &result.frames[i];
+		const struct code_region *region = frame->region;
+
+		if (region && !region->is_generated)
+			stack_builder_push(builder, chunk, chunk_module(collector, region->module),
+					   frame->runtime_address - region->bias);
+		else
+			stack_builder_push(builder, chunk, NODE_NO_FILE, frame->runtime_address);
+	}
+}
+
+static void push_kernel_frames(struct stack_builder *builder, struct chunk *chunk,
+			       const struct block *block, bool is_sample)
+{
+	const uint64_t *addresses = (const uint64_t *)(block + 1);
+
+	for (size_t i = block->size_bytes / sizeof(*addresses); i-- > 0;) {
+		bool is_interrupted_pc = is_sample && i == 0;
+
+		stack_builder_push(builder, chunk, is_sample ? NODE_KERNEL : NODE_HOOKED_KERNEL,
+				   addresses[i] - !is_interrupted_pc);
+	}
+}
+
+uint32_t stacks_add(struct collector *collector, const struct process *process,
+		    const struct stack_event *event)
+{
+	struct stack_builder *builder = &cpu_state(collector, event->header.cpu)->builder;
+
+	stack_builder_begin(builder);
+	if (event->flags & CAPTURE_SKIPPED)
+		push_incomplete(builder, collector->chunk, UNWIND_NOT_CAPTURED);
+	else if (process && (event->flags & CAPTURE_HAS_USER))
+		push_user_frames(collector, builder, walk(collector, process, event));
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
+		if (block->kind == BLOCK_KERNEL_STACK)
+			push_kernel_frames(builder, collector->chunk, block,
+					   event->header.kind == EVENT_SAMPLE);
+	return builder->top;
+}

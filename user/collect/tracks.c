@@ -1,0 +1,198 @@
+#include "collect/tracks.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "collect/counters.h"
+#include "process/description.h"
+
+static struct task_id next_holder(struct table *holders, uint32_t number)
+{
+	struct task_id *next = table_add(holders, &number, NULL);
+
+	return (struct task_id){ number, next->reuse++ };
+}
+
+static struct task_id latest_holder(const struct table *holders, uint32_t number)
+{
+	const struct task_id *next = table_find(holders, &number);
+
+	return (struct task_id){ number, next ? next->reuse - 1 : 0 };
+}
+
+static bool is_in_chunk(const struct collector *collector, int64_t time_ns)
+{
+	return time_ns >= collector->begin.event_ns;
+}
+
+static int64_t lifetime_bound(const struct collector *collector, int64_t time_ns)
+{
+	return is_in_chunk(collector, time_ns) ? chunk_time(collector, time_ns) : NO_TIME;
+}
+
+uint32_t track_open(struct collector *collector, struct thread *thread)
+{
+	struct profile *profile = collector->chunk->profile;
+	struct process *process = thread->process;
+
+	thread->row = profile->threads.count;
+	if (process->row == NO_INDEX) {
+		process->row = profile->processes.count;
+		vec_extend(&profile->processes, 1)->pid =
+			next_holder(&collector->pid_holders, process->pid);
+	}
+	if (process->first_thread_row == NO_INDEX || thread->tid == process->pid)
+		process->first_thread_row = thread->row;
+	vec_push(&profile->threads,
+		 (struct profile_thread){ .tid = next_holder(&collector->tid_holders, thread->tid),
+					  .process = process->row,
+					  .is_main = thread->tid == process->pid });
+	/* Clients ignore the CPU time of a track's first row, so that one carries none. */
+	track_append(collector, thread->row,
+		     (struct profile_sample){ .time_ns = thread->seen_ns, .stack = NO_INDEX });
+	return thread->row;
+}
+
+void track_append(struct collector *collector, uint32_t row, struct profile_sample sample)
+{
+	struct sample_vec *samples = &collector->chunk->profile->threads.items[row].samples;
+
+	sample.time_ns = chunk_time(collector, sample.time_ns);
+	if (samples->count)
+		sample.time_ns = MAX(sample.time_ns, vec_last(samples)->time_ns);
+	vec_push(samples, sample);
+	collector->chunk->timeline_bytes += sizeof(sample);
+}
+
+void track_add_sample(struct collector *collector, struct thread *thread, int64_t time_ns,
+		      uint32_t stack, uint32_t weight, uint64_t cpu_total_ns)
+{
+	uint64_t used_ns = MAX(cpu_total_ns, thread->cpu_ns) - thread->cpu_ns;
+
+	track_append(collector, track_row(collector, thread),
+		     (struct profile_sample){ time_ns, used_ns, stack, weight });
+	thread->cpu_ns += used_ns;
+	counters_add_cpu(collector, thread->process, time_ns, (int64_t)used_ns);
+}
+
+void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns)
+{
+	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)
+		return;
+	if (cpu_total_ns > thread->cpu_ns)
+		track_add_sample(collector, thread, thread->end_ns, NO_INDEX, 0, cpu_total_ns);
+	struct sample_vec *samples = &track_of(collector, thread)->samples;
+
+	/* The last estimates ran ahead. */
+	for (size_t i = samples->count; i-- > 0 && thread->cpu_ns > cpu_total_ns;) {
+		uint64_t excess_ns = MIN(samples->items[i].cpu_ns, thread->cpu_ns - cpu_total_ns);
+
+		samples->items[i].cpu_ns -= excess_ns;
+		thread->cpu_ns -= excess_ns;
+	}
+}
+
+void track_add_marker(struct collector *collector, uint32_t row, struct new_marker marker)
+{
+	marker.start_ns = chunk_time(collector, marker.start_ns);
+	if (marker.end_ns != NO_TIME) {
+		marker.end_ns = chunk_time(collector, marker.end_ns);
+		if (marker.end_ns < marker.start_ns)
+			return;
+	}
+	chunk_add_marker(collector->chunk, row, &marker);
+}
+
+static void mark_instant(struct collector *collector, uint32_t row, const char *name,
+			 int64_t time_ns)
+{
+	if (is_in_chunk(collector, time_ns))
+		track_add_marker(
+			collector, row,
+			(struct new_marker){ MARKER_PLAIN, name, time_ns, NO_TIME, NO_INDEX });
+}
+
+void track_finish_thread(struct collector *collector, struct thread *thread)
+{
+	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)
+		return;
+	struct profile_thread *track = track_of(collector, thread);
+	const struct process *process = thread->process;
+	uint64_t identity[] = { process->identity, thread->tid, thread->kernel_start_ns };
+	/* The kernel cuts a name short, but a main thread's whole name is its process's. */
+	bool is_cut = track->is_main && strlen(thread->name) == TASK_NAME_BYTES - 1 &&
+		      text_starts_with(process->name, thread->name);
+
+	track->identity = hash_bytes(identity, sizeof(identity));
+	track->name =
+		profile_intern(collector->chunk->profile, is_cut ? process->name : thread->name);
+	track->start_ns = lifetime_bound(collector, thread->start_ns);
+	track->end_ns = thread->end_ns == NO_TIME ? NO_TIME : chunk_time(collector, thread->end_ns);
+	if (!track->is_main) {
+		mark_instant(collector, thread->row, "Thread start", thread->start_ns);
+		mark_instant(collector, thread->row, "Thread exit", thread->end_ns);
+	}
+	thread->row = NO_INDEX;
+}
+
+static char *describe_exit(const struct process *process)
+{
+	int code = process->exit_code;
+
+	if (process->ended_by_exec)
+		return xstrdup("replaced by exec");
+	if (!WIFSIGNALED(code))
+		return xasprintf("exit status %d", WEXITSTATUS(code));
+	return xasprintf("killed by signal %d", WTERMSIG(code));
+}
+
+static void mark_process(struct collector *collector, const struct process *process,
+			 const struct profile_process *row)
+{
+	struct new_marker start = {
+		MARKER_PROCESS,
+		row->start_ns == NO_TIME ? "Process" : "Process start",
+		process->start_ns,
+		NO_TIME,
+		NO_INDEX,
+		{ { .string = row->command_line },
+		  { .task = latest_holder(&collector->pid_holders, row->parent_pid) },
+		  { .string = row->cgroup },
+		  { .string = row->container } },
+	};
+
+	track_add_marker(collector, process->first_thread_row, start);
+	if (!is_in_chunk(collector, process->end_ns))
+		return;
+	AUTO_FREE char *status = describe_exit(process);
+
+	track_add_marker(collector, process->first_thread_row,
+			 (struct new_marker){ MARKER_EXIT,
+					      "Process exit",
+					      process->end_ns,
+					      NO_TIME,
+					      NO_INDEX,
+					      { text_value(collector->chunk, status) } });
+}
+
+void track_finish_process(struct collector *collector, struct process *process)
+{
+	struct profile *profile = collector->chunk->profile;
+
+	if (process->row == NO_INDEX)
+		return;
+	struct profile_process *row = &profile->processes.items[process->row];
+	AUTO_FREE char *container = process->cgroup ? describe_container(process->cgroup) : NULL;
+
+	row->identity = process->identity;
+	row->name = profile_intern(profile, process->name);
+	row->command_line = profile_intern(profile, process->command_line);
+	row->cgroup = profile_intern(profile, process->cgroup);
+	row->container = profile_intern(profile, container);
+	row->parent_pid = process->parent_pid;
+	row->start_ns = lifetime_bound(collector, process->start_ns);
+	row->end_ns = process->end_ns == NO_TIME ? NO_TIME : chunk_time(collector, process->end_ns);
+	mark_process(collector, process, row);
+	counters_finish(collector, process);
+	process->row = process->first_thread_row = NO_INDEX;
+}

@@ -1,0 +1,99 @@
+#include "model/markers.h"
+
+#define TEXT "unique-string"
+
+struct field_definition {
+	const char *key, *label, *format;
+};
+
+struct schema_definition {
+	const char *name, *description, *label;
+	struct field_definition fields[ARRAY_SIZE(((struct new_marker *)0)->values)];
+	uint32_t extra_display;
+	uint8_t category;
+};
+
+static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
+	[MARKER_PROCESS] = { "Process",
+			     "What a process runs, and where.",
+			     "{marker.data.command}",
+			     { { "command", "Command line", TEXT },
+			       { "parent", "Parent", "pid" },
+			       { "cgroup", "Cgroup", TEXT },
+			       { "container", "Container", TEXT } } },
+	[MARKER_EXIT] = { "Exit",
+			  "How a process ended.",
+			  "{marker.data.status}",
+			  { { "status", "Status", TEXT } } },
+	[MARKER_AWAKE] = { "Awake",
+			   "The thread was on a CPU.",
+			   "CPU {marker.data.cpu}",
+			   { { "cpu", "CPU", "integer" } },
+			   .category = CATEGORY_USER },
+	[MARKER_RUNNABLE] = { "Runnable",
+			      "The thread was ready, and waiting for a CPU.",
+			      "{marker.data.reason}",
+			      { { "reason", "Reason", TEXT } },
+			      .category = CATEGORY_KERNEL },
+	[MARKER_BLOCKED] = { "Blocked",
+			     "The thread was waiting for something to happen.",
+			     "{marker.data.reason}",
+			     { { "reason", "Reason", TEXT } } },
+	[MARKER_WAKEUP] = { "Wakeup",
+			    "The thread was woken. The stack is the waker's.",
+			    "by {marker.data.waker}",
+			    { [WAKEUP_WAKER_NAME] = { "waker", "Woken by", TEXT },
+			      [WAKEUP_WAKER_TID] = { "wakerTid", "Waker's thread", "tid" } },
+			    .category = CATEGORY_KERNEL },
+	[MARKER_LOSS] = { "LostEvents",
+			  "The profiler fell behind, and the kernel dropped events of any thread.",
+			  "{marker.data.samples} samples, {marker.data.events} other events",
+			  { { "samples", "Lost samples", "integer" },
+			    { "events", "Other lost events", "integer" } },
+			  SHOW_IN_TIMELINE },
+};
+
+void markers_add_schemas(struct profile *profile)
+{
+	for (size_t kind = 0; kind < MARKER_KIND_COUNT; kind++) {
+		const struct schema_definition *from = &definitions[kind];
+		struct marker_schema *schema = vec_extend(&profile->schemas, 1);
+
+		schema->name = profile_intern(profile, from->name);
+		schema->description = profile_intern(profile, from->description);
+		schema->label = profile_intern(profile, from->label);
+		schema->display = SHOW_IN_CHART | SHOW_IN_TABLE | from->extra_display;
+		for (size_t i = 0; i < ARRAY_SIZE(from->fields) && from->fields[i].key; i++) {
+			struct marker_field *field = vec_extend(&schema->fields, 1);
+
+			field->key = profile_intern(profile, from->fields[i].key);
+			field->label = profile_intern(profile, from->fields[i].label);
+			field->format = profile_intern(profile, from->fields[i].format);
+			field->kind = marker_field_kind(from->fields[i].format);
+		}
+	}
+}
+
+void chunk_add_marker(struct chunk *chunk, uint32_t thread, const struct new_marker *marker)
+{
+	struct profile *profile = chunk->profile;
+	bool is_instant = marker->end_ns == NO_TIME;
+	struct profile_marker row = {
+		.start_ns = marker->start_ns,
+		.end_ns = is_instant ? 0 : marker->end_ns,
+		.name = profile_intern(profile, marker->name),
+		.schema = NO_INDEX,
+		.first_value = profile->marker_values.count,
+		.stack = marker->stack,
+		.phase = is_instant ? MARKER_INSTANT : MARKER_INTERVAL,
+	};
+
+	if (marker->kind != MARKER_PLAIN) {
+		row.schema = marker->kind;
+		row.category = definitions[marker->kind].category;
+		vec_append(&profile->marker_values, marker->values,
+			   profile->schemas.items[marker->kind].fields.count);
+	}
+	vec_push(&profile->threads.items[thread].markers, row);
+	chunk->timeline_bytes += sizeof(row);
+}
