@@ -1,0 +1,11 @@
+/* A profile's entry for a library, with the ids by which symbol servers know it. */
+#pragma once
+
+#include "object/object.h"
+#include "plumbline/arch.h"
+#include "profile/profile.h"
+
+/* `object` may be NULL. */
+uint32_t add_lib(struct profile *profile, const struct arch *arch, const char *path,
+		 const struct build_id *build_id, const struct object *object);
+void set_debug_path(struct profile *profile, uint32_t lib, const char *debug_path);
