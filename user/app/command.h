@@ -11,6 +11,7 @@ struct command {
 	struct error *(*run)(int argc, char **argv, int *status);
 };
 
+extern const struct command command_record;
 extern const struct command command_convert;
 extern const struct command command_report;
 extern const struct command command_open;

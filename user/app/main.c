@@ -5,6 +5,7 @@
 #include "app/command.h"
 
 static const struct command *const commands[] = {
+	&command_record,
 	&command_convert,
 	&command_report,
 	&command_open,

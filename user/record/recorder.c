@@ -1,0 +1,182 @@
+#include "record/recorder.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "collect/collector.h"
+#include "report/quality.h"
+#include "source/machine.h"
+#include "source/source.h"
+
+/* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
+ */
+#define RECORD_FETCH_GAP_NS (50 * NS_PER_MS)
+#define DAEMON_FETCH_GAP_NS (250 * NS_PER_MS)
+
+struct recorder {
+	const struct settings *settings;
+	struct collector *collector;
+	struct source *source;
+	uint32_t rate_hz;
+	uint64_t earlier_thinned_waits;
+};
+
+/* A signature takes the bits above those that addresses use, and our stack has the highest. */
+static uint64_t pointer_signature_mask(const struct arch *arch)
+{
+	return arch == &arch_aarch64 ? ~(UINT64_MAX >> __builtin_clzll(getauxval(AT_EXECFN))) : 0;
+}
+
+static struct collector_options collector_options(const struct settings *settings)
+{
+	struct timespec tick;
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return (struct collector_options){
+		.arch = machine_arch(),
+		.pointer_signature_mask = pointer_signature_mask(machine_arch()),
+		.tick_ns = tick.tv_nsec,
+		.off_cpu = settings->sampling.off_cpu,
+		.keeps_quiet_threads = settings->use == SETTINGS_FOR_RECORD,
+		.memory_counters = settings->counters.memory,
+		.cpu_counters = settings->counters.cpu,
+		.cpu_tracks = settings->tracks.per_cpu,
+	};
+}
+
+static struct target_choice target_choice(const struct process_selection *selection)
+{
+	return (struct target_choice){ selection->pids, selection->names, selection->cgroups };
+}
+
+/* Each CPU takes two descriptors. */
+static void allow_many_descriptors(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static struct moment this_moment(void)
+{
+	int64_t offset_ns = source_clock_offset_ns();
+
+	return (struct moment){ clock_ns(CLOCK_MONOTONIC) - offset_ns, clock_ns(CLOCK_REALTIME) };
+}
+
+struct error *recorder_create(const struct settings *settings, pid_t command_pid,
+			      struct recorder **out)
+{
+	TRY(machine_check(NULL, settings->sampling.allow_unsafe_kernel));
+	allow_many_descriptors();
+	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+	struct collector_options collecting = collector_options(settings);
+
+	recorder->settings = settings;
+	recorder->rate_hz = settings->sampling.rate_hz;
+	recorder->collector = collector_create(&collecting, this_moment());
+	struct source_options options = {
+		.all = settings->targets.all,
+		.included = target_choice(&settings->targets.include),
+		.excluded = target_choice(&settings->targets.exclude),
+		.command_pid = command_pid,
+		.rate_hz = recorder->rate_hz,
+		.off_cpu = settings->sampling.off_cpu,
+		.kernel_stacks = settings->sampling.kernel_stacks,
+		.stack_limit_bytes = settings->sampling.stack_size_bytes,
+		.ring_bytes = settings->sampling.buffer_size_bytes,
+		.handle = collector_handle,
+		.context = recorder->collector,
+	};
+
+	TRY(source_create(&options, &recorder->source));
+	*out = TAKE(recorder);
+	return NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	source_destroyp(&recorder->source);
+	collector_destroy(recorder->collector);
+	free(recorder);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	TRY(source_fetch(recorder->source));
+	chunk_destroy(collector_seal(recorder->collector, this_moment(),
+				     NS_PER_SECOND / recorder->rate_hz));
+	return source_start(recorder->source);
+}
+
+struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int wake_fd)
+{
+	struct pollfd fds[] = { { source_fd(recorder->source), POLLIN }, { wake_fd, POLLIN } };
+	int64_t gap_ns = recorder->settings->use == SETTINGS_FOR_DAEMON ? DAEMON_FETCH_GAP_NS
+									: RECORD_FETCH_GAP_NS;
+
+	for (int64_t left_ns;
+	     !fds[1].revents && (left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC)) > 0;) {
+		struct timespec timeout = { .tv_nsec = MIN(left_ns, gap_ns) };
+
+		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
+			return error_errno(errno, "cannot wait for events");
+		TRY(source_fetch(recorder->source));
+	}
+	return NULL;
+}
+
+static void add_facts(struct recorder *recorder, struct profile *profile,
+		      struct collector_figures collected)
+{
+	struct source_figures figures = source_figures(recorder->source);
+
+	profile_add_text_fact(profile, "Recording", "Sampling event", figures.sampling_event);
+	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES, "integer",
+				(double)collected.lost_samples);
+	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS, "integer",
+				(double)collected.lost_events);
+	if (recorder->settings->sampling.off_cpu)
+		profile_add_number_fact(
+			profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS, "integer",
+			(double)(figures.thinned_waits - recorder->earlier_thinned_waits));
+	recorder->earlier_thinned_waits = figures.thinned_waits;
+}
+
+struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, struct chunk **out)
+{
+	if (!next_rate_hz)
+		source_stop_sampling(recorder->source);
+	TRY(source_fetch_all(recorder->source));
+	if (next_rate_hz && next_rate_hz != recorder->rate_hz) {
+		TRY(source_set_rate(recorder->source, next_rate_hz));
+		recorder->rate_hz = next_rate_hz;
+	}
+	struct collector_figures collected = collector_figures(recorder->collector);
+
+	*out = collector_seal(recorder->collector, this_moment(),
+			      NS_PER_SECOND / recorder->rate_hz);
+	add_facts(recorder, (*out)->profile, collected);
+	return NULL;
+}
+
+struct recorder_status recorder_status(const struct recorder *recorder)
+{
+	struct collector_figures figures = collector_figures(recorder->collector);
+
+	return (struct recorder_status){
+		.samples = figures.samples,
+		.lost_samples = figures.lost_samples,
+		.lost_events = figures.lost_events,
+		.size_bytes = chunk_size_bytes(collector_chunk(recorder->collector)),
+		.process_count = collector_process_count(recorder->collector),
+		.kernel_memory_bytes = source_figures(recorder->source).kernel_memory_bytes,
+	};
+}
