@@ -17,8 +17,10 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from support.client import opened
 from support.made_up import MadeUp, frame
-from support.tools import PLUMBLINE, PROGRAMS, need, need_root, plumbline, run
+from support.profiles import record
+from support.tools import PLUMBLINE, PROGRAMS, build, need, need_root, plumbline, run
 
 NOBODY = 65534
 DEBUG_ID = "A" * 33
@@ -239,3 +241,13 @@ def test_a_damaged_profile_or_a_port_in_use_is_named(profile):
     assert "--port" in plumbline("open", "--port", "70000", profile, status=2).stderr
     profile.write_text(profile.read_text()[:-20])
     assert "plain.json" in plumbline("open", "--no-browser", profile, status=1).stderr
+
+
+def test_the_real_client_shows_a_recordings_source_and_assembly(tmp_path):
+    path = record(tmp_path, build("chain.c", tmp_path)).path
+    with serving(path) as server, opened(server.base.geturl() + "/profile.json") as client:
+        [leaf] = [function["functionHandle"] for function in
+                  client.json("thread", "functions")["functions"] if function["name"] == "leaf"]
+        text = client.text("function", "annotate", leaf, "--mode", "all",
+                           "--symbol-server", server.base.geturl())
+    assert "spin(seconds);" in text and re.search(r"\bret\b", text), text
