@@ -35,8 +35,10 @@ def test_recordings_show_a_planted_tenth_and_nothing_else(tmp_path):
         path = record(tmp_path, "-F", "10000", "--no-off-cpu", program, 2500, extra_percent).path
         return path.rename(tmp_path / name)
     first, second, slow = recorded("first", 0), recorded("second", 0), recorded("slow", 10)
-    assert changed(diff(first, second)["self"]) == {}
-    assert changed(diff(first, slow)["self"]) == {"encode": "slower"}
+    same, planted = diff(first, second), diff(first, slow)
+    assert changed(same["self"] + same["total"]) == {}
+    found = changed(planted["total"])
+    assert found["encode"] == "slower" and not found.keys() & {"parse", "check", "store"}
 
 
 def test_rate_and_length_are_scaled_away(compare):
@@ -62,9 +64,32 @@ def test_a_real_change_under_the_threshold_is_small(compare):
     assert changed(compare(*runs, "--threshold", "2%")["self"]) == {"a": "slower"}
 
 
+def test_one_caller_of_a_shared_helper_is_measured_against_the_others(compare):
+    result = compare(*(taking_turns({"main;a;burn": a, "main;b;burn": 300, "main;c;burn": 300})
+                       for a in (400, 440)))
+    assert changed(result["self"] + result["total"]) == {"a": "slower"}
+    assert result["total"][0]["change_share"] == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("work, interrupts, found", [
+    (1000, 1, {}), (1050, 4, {}), (2000, 2, {"work": "slower"})])
+def test_interrupts_beside_one_hot_function_are_no_baseline_unless_they_kept_their_time(
+        compare, work, interrupts, found):
+    runs = [taking_turns({"work": hot} | {f"irq{i}": each for i in range(15)})
+            for hot, each in [(1000, 2), (work, interrupts)]]
+    assert changed(compare(*runs)["self"]) == found
+
+
 def test_a_large_change_in_a_tiny_function_is_small(compare):
     runs = [taking_turns({"a": 500, "b": 500, "softirq": count}) for count in (1, 5)]
     assert compare(*runs)["self"][0]["verdict"] == "small"
+
+
+@pytest.mark.parametrize("category, verdict", [("User", "slower"), ("Kernel", "small")])
+def test_the_kernel_is_allowed_more_as_it_follows_the_machines_load(compare, category, verdict):
+    runs = [MadeUp().thread([("a", 500), ("b", 500), ([frame("c", category=category)], count)] * 50)
+            for count in (1, 21)]
+    assert compare(*runs)["self"][0]["verdict"] == verdict
 
 
 def test_a_share_that_wanders_within_a_run_is_not_trusted(compare):

@@ -9,6 +9,10 @@
 #define WANDER_PERIODS 4
 /* A score that is this share of another explains the counts about as well. */
 #define SCORE_TIE 0.8
+/* A baseline is not given up lightly for less than this share of it. */
+#define REMNANT_SHARE 0.1
+/* The kernel also works for the machine's other load, so its changes must be this much larger. */
+#define KERNEL_THRESHOLD_FACTOR 3
 /* An exact ratio is treated as one measured from this many times more samples. */
 #define EXACT_WEIGHT 1e9
 
@@ -139,17 +143,42 @@ static double scaled(const struct change *change, struct baseline baseline)
 static bool is_large(const struct change *change, struct baseline baseline,
 		     struct threshold threshold)
 {
+	double fewest = threshold.samples * (change->is_in_kernel ? KERNEL_THRESHOLD_FACTOR : 1);
+
 	return fabs(scaled(change, baseline) - change->samples[OLD]) >=
-	       fmax(threshold.share * change->samples[OLD], threshold.samples);
+	       fmax(threshold.share * change->samples[OLD], fewest);
+}
+
+static double speed_change(struct baseline baseline, double rate_ratio)
+{
+	return fabs(log(baseline.samples[NEW] / baseline.samples[OLD] / rate_ratio));
+}
+
+/*
+ * Beside one dominant function there may be only interrupts, which follow the machine's load. Such
+ * a remnant is a baseline only if it kept its time better, and if the alternative, that it changed
+ * itself, is too large to ignore.
+ */
+static bool can_stand_alone(struct baseline rest, struct baseline whole, double rate_ratio,
+			    struct threshold threshold)
+{
+	const struct change as_change = { { rest.samples[OLD], rest.samples[NEW] } };
+
+	if (!rest.samples[OLD] || !rest.samples[NEW])
+		return false;
+	return fmax(rest.samples[OLD] / whole.samples[OLD],
+		    rest.samples[NEW] / whole.samples[NEW]) >= REMNANT_SHARE ||
+	       (speed_change(rest, rate_ratio) < speed_change(whole, rate_ratio) &&
+		is_large(&as_change, whole, threshold));
 }
 
 static double baseline_score(const struct change *change, struct baseline baseline,
-			     struct threshold threshold)
+			     double rate_ratio, struct threshold threshold)
 {
 	struct baseline rest = rest_of(baseline, change);
 
-	if (!change->is_in_baseline || !rest.samples[OLD] || !rest.samples[NEW] ||
-	    !is_large(change, rest, threshold))
+	if (!change->is_in_baseline || !is_large(change, rest, threshold) ||
+	    !can_stand_alone(rest, baseline, rate_ratio, threshold))
 		return 0;
 	return score(change, rest);
 }
@@ -165,15 +194,15 @@ static struct change *worst_fit(struct change *changes, size_t count, struct bas
 	struct change *worst = NULL;
 
 	for (size_t i = 0; i < count; i++)
-		top = fmax(top, baseline_score(&changes[i], baseline, threshold));
+		top = fmax(top, baseline_score(&changes[i], baseline, rate_ratio, threshold));
 	for (size_t i = 0; i < count && top > critical; i++) {
-		struct baseline rest = rest_of(baseline, &changes[i]);
-		double speed_change = fabs(log(rest.samples[NEW] / rest.samples[OLD] / rate_ratio));
+		double moved = speed_change(rest_of(baseline, &changes[i]), rate_ratio);
 
-		if (baseline_score(&changes[i], baseline, threshold) >= top * SCORE_TIE &&
-		    speed_change < least_speed_change) {
+		if (baseline_score(&changes[i], baseline, rate_ratio, threshold) >=
+			    top * SCORE_TIE &&
+		    moved < least_speed_change) {
 			worst = &changes[i];
-			least_speed_change = speed_change;
+			least_speed_change = moved;
 		}
 	}
 	return worst;

@@ -37,6 +37,7 @@ struct unevenness {
 struct change {
 	double samples[SIDE_COUNT];
 	struct unevenness unevenness[SIDE_COUNT];
+	bool is_in_kernel;
 	bool is_in_baseline;
 
 	double scaled_new_samples; /* what NEW would have had under OLD's conditions */

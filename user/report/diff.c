@@ -83,8 +83,13 @@ static void count_side(struct diff *diff, int side)
 	const double all_samples = tally->sum.cpu;
 	AUTO_FREE uint32_t *names = xcalloc(profile->stacks.count, sizeof(uint32_t));
 
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
-		names[stack] = diff->sides[side].name_of_func[last_frame(profile, stack)->func];
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t name = diff->sides[side].name_of_func[last_frame(profile, stack)->func];
+
+		names[stack] = name;
+		diff->self[name].is_in_kernel = diff->total[name].is_in_kernel =
+			tally->category_of_stack[stack] == CATEGORY_KERNEL;
+	}
 	AUTO_FREE struct cost *costs = tally_groups(tally, names, name_count);
 
 	for (uint32_t i = 0; i < name_count; i++) {
@@ -104,6 +109,71 @@ static void count_side(struct diff *diff, int side)
 		}
 	}
 	tally_recount(tally, INT64_MIN, INT64_MAX);
+}
+
+struct path_key {
+	uint32_t parent, name;
+};
+
+/* A stack, by its functions' stable names. */
+struct path {
+	struct path_key key;
+	double samples[SIDE_COUNT];
+};
+
+static void add_paths(struct table *paths, const struct diff *diff, int side)
+{
+	const struct tally *tally = &diff->sides[side].tally;
+	const struct profile *profile = tally->profile;
+	AUTO_FREE uint32_t *path_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+		struct path_key key = {
+			parent == NO_INDEX ? NO_INDEX : path_of_stack[parent],
+			diff->sides[side].name_of_func[last_frame(profile, stack)->func],
+		};
+
+		path_of_stack[stack] = table_intern(paths, &key, NULL);
+		((struct path *)table_row(paths, path_of_stack[stack]))->samples[side] +=
+			tally->stacks[stack].self.cpu;
+	}
+}
+
+/*
+ * One caller of a shared helper may have changed while the helper as a whole still fits. So what is
+ * left of the baseline is sifted again, path by path. Paths too thin to matter count as one.
+ */
+static struct baseline sift_paths(struct diff *diff, double rate_ratio, struct threshold threshold)
+{
+	CLEANUP(table_deinit) struct table paths = TABLE_INIT(struct path_key, struct path);
+	CLEANUP(vec_free) VEC(struct change) parts = { 0 };
+	CLEANUP(vec_free) struct u32_vec names = { 0 };
+	struct change thin = { 0 };
+
+	add_paths(&paths, diff, OLD);
+	add_paths(&paths, diff, NEW);
+	table_for_each(struct path, path, &paths) {
+		struct change *part = &thin;
+
+		if (!diff->self[path->key.name].is_in_baseline)
+			continue;
+		if (path->samples[OLD] > threshold.samples && path->samples[NEW]) {
+			part = vec_extend(&parts, 1);
+			vec_push(&names, path->key.name);
+		}
+		part->samples[OLD] += path->samples[OLD];
+		part->samples[NEW] += path->samples[NEW];
+	}
+	vec_push(&parts, thin);
+	struct baseline baseline = baseline_choose(parts.items, parts.count, rate_ratio, threshold);
+
+	/* Only a function that is wholly in the baseline can be taken out of it to be tested. */
+	for (size_t i = 0; i < names.count; i++)
+		diff->self[names.items[i]].is_in_baseline &= parts.items[i].is_in_baseline;
+	for (size_t i = 0; i < diff->names.strings.count; i++)
+		diff->self[i].is_in_baseline &= vec_last(&parts)->is_in_baseline;
+	return baseline;
 }
 
 struct error *diff_init(struct diff *diff, const struct profile *const profiles[SIDE_COUNT],
@@ -128,8 +198,10 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	diff->total = xcalloc(count, sizeof(struct change));
 	count_side(diff, OLD);
 	count_side(diff, NEW);
-	if (!options.is_absolute)
-		baseline = baseline_choose(diff->self, count, rate_ratio, threshold);
+	if (!options.is_absolute) {
+		baseline_choose(diff->self, count, rate_ratio, threshold);
+		baseline = sift_paths(diff, rate_ratio, threshold);
+	}
 	changes_judge(diff->self, count, baseline, threshold);
 	changes_judge(diff->total, count, baseline, threshold);
 	diff->scale = baseline.samples[NEW] / baseline.samples[OLD] / rate_ratio;
