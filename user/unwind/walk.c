@@ -6,6 +6,7 @@
 enum {
 	FRAME_LIMIT = 1 << 16,
 	SWITCH_LIMIT = 32,
+	CONTINUATION_LIMIT = 16,
 	WORD_SIZE = 8,
 };
 
@@ -38,6 +39,7 @@ struct walk {
 	/* The stack pointers that jumps between stacks led to. One that recurs is a cycle. */
 	uint64_t switches[SWITCH_LIMIT];
 	size_t switch_count;
+	size_t continuation_count;
 };
 
 const char *unwind_stop_text(enum unwind_stop stop)
@@ -212,6 +214,7 @@ struct attempt {
 	struct frame_registers caller;
 	struct position position;
 	bool has_pc;
+	bool is_continuation; /* it leads to a later pc of the same frame */
 };
 
 static bool check_caller(struct walk *walk, struct attempt *attempt, enum site_kind kind)
@@ -238,6 +241,20 @@ static void rebase_on_frame_pointer(const struct arch *arch, struct rule *rule)
 		rule->cfa = rule_value_sum(arch->frame_pointer, -saved->offset);
 }
 
+/* The target of a jump is of use only if it has a rule of its own. */
+static bool try_continuation(struct walk *walk, const struct rule *rule, struct attempt *attempt)
+{
+	attempt->is_continuation = true;
+	if (!machine_apply(&walk->machine, rule, &attempt->caller) ||
+	    !locate(walk, attempt->caller.pc, SITE_INTERRUPTED, &attempt->position))
+		return false;
+
+	enum site_form form = attempt->position.site.form;
+
+	return form == SITE_COMPACT || form == SITE_FULL ||
+	       machine_fail(&walk->machine, UNWIND_NO_RULE);
+}
+
 static bool try_rule(struct walk *walk, const struct site *site, struct attempt *attempt)
 {
 	struct machine *machine = &walk->machine;
@@ -255,6 +272,8 @@ static bool try_rule(struct walk *walk, const struct site *site, struct attempt 
 	if (walk->position.kind == SITE_RETURN && arch->link_register != NO_REGISTER)
 		machine->registers.known &= ~(1U << arch->link_register);
 	site_cache_rule(&walk->unwinder->cache, arch, site, &rule);
+	if (rule.is_continuation)
+		return try_continuation(walk, &rule, attempt);
 	if (!(machine->registers.known >> arch->stack_pointer & 1))
 		rebase_on_frame_pointer(arch, &rule);
 	return machine_apply(machine, &rule, &attempt->caller) &&
@@ -308,12 +327,18 @@ static bool is_process_root(const struct walk *walk)
 		       2 * STACK_REACH_BYTES;
 }
 
+static bool step_carefully(struct walk *walk);
+
 static bool commit(struct walk *walk, const struct attempt *attempt)
 {
 	walk->machine.registers = attempt->caller;
 	walk->position = attempt->position;
 	walk->deferred_count = 0;
-	return true;
+	if (!attempt->is_continuation)
+		return true;
+	if (walk->continuation_count++ == CONTINUATION_LIMIT)
+		return machine_fail(&walk->machine, UNWIND_NO_PROGRESS);
+	return step_carefully(walk);
 }
 
 /*
@@ -338,6 +363,8 @@ static __attribute__((noinline)) bool step_carefully(struct walk *walk)
 	struct machine *machine = &walk->machine;
 	const struct position *position = &walk->position;
 	struct attempt first, second;
+
+	first.is_continuation = second.is_continuation = false;
 
 	if (try_rule(walk, &position->site, &first))
 		return commit(walk, &first);
@@ -382,7 +409,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	walk.unwinder = unwinder;
 	walk.position = (struct position){ 0 };
 	walk.segment = NULL;
-	walk.deferred_count = walk.switch_count = 0;
+	walk.deferred_count = walk.switch_count = walk.continuation_count = 0;
 	machine_init(&walk.machine, arch, input);
 
 	bool goes_on =
