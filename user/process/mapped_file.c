@@ -95,10 +95,10 @@ bool mapped_file_search(const struct mapping *mapping, const struct mapper *mapp
 {
 	const struct search search = { mapping, mapper, visit, context };
 
-	/* The first name holds only until the mapping is split or merged. */
-	return offer_link(&search, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapper->tid,
+	/* The name in map_files holds only until the mapping is split, merged or replaced. */
+	return offer_from_root(&search, mapper->tid, true) ||
+	       offer_link(&search, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapper->tid,
 					     mapping->start, mapping->end)) ||
-	       offer_from_root(&search, mapper->tid, true) ||
 	       offer_link(&search, xasprintf("/proc/%u/exe", mapper->tid)) ||
 	       offer_from_root(&search, mapper->parent_pid, false) ||
 	       offer_from_root(&search, getpid(), false);
