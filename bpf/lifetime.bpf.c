@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Following threads and processes as they fork, exec, rename, change cgroup and exit. */
 #include "target.h"
+#include "wait.h"
 
 enum {
 	SEEN_EXECUTABLE_SLOTS = 1024,
@@ -181,11 +182,12 @@ SEC("tp_btf/sched_process_exit")
 int on_task_exit(const uint64_t *arguments)
 {
 	struct task_struct *task = TASK_ARGUMENT(0);
-	const struct task_state *state = target_state_of(task);
+	struct task_state *state = target_state_of(task);
 	struct task_event event;
 
 	if (!state)
 		return 0;
+	end_missed_wait(task, state, bpf_ktime_get_ns());
 	describe_task(&event, EVENT_EXIT, task, state);
 	send_or_count(&event.header, sizeof(event), false);
 	return 0;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The program that each CPU's sampling event runs. */
 #include "capture.h"
+#include "wait.h"
 
 enum {
 	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS
@@ -39,9 +40,10 @@ int on_sample(void *context)
 
 	if (!slot)
 		return 0;
+	end_missed_wait(task, state, now_ns);
 	begin_capture(slot, EVENT_SAMPLE, state, now_ns);
 	fill_usage(&slot->event.usage, task);
-	slot->event.wait.running_since_ns = state->wait.running_since_ns;
+	slot->event.wait = state->wait;
 	if (settings.kernel_stacks)
 		capture_own_kernel(slot, context);
 	capture_user(slot, task, state, false);

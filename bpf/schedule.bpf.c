@@ -108,6 +108,7 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 	state->wait.woken_ns = is_runnable ? now_ns : 0;
 	state->wait.reason = wait_reason_of(task, is_runnable);
 	state->wait.was_underway = false;
+	state->departure_cpu_ns = task->se.sum_exec_runtime;
 	state->stash_size = 0;
 	if (can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS)) {
 		bool in_detail = can_spend(state->detail_due_ns, now_ns, DETAIL_WINDOW_NS) &&
@@ -168,7 +169,7 @@ static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uin
 }
 
 static __always_inline void end_thinned_wait(struct task_struct *task, struct task_state *state,
-					     uint64_t now_ns)
+					     uint64_t now_ns, bool is_off_cpu)
 {
 	struct switch_budget *budget = only_value(&budgets);
 	const struct wait *wait = &state->wait;
@@ -194,31 +195,21 @@ static __always_inline void end_thinned_wait(struct task_struct *task, struct ta
 	fill_header(&slot->event.header, EVENT_WAIT_SAMPLE, state, now_ns);
 	fill_usage(&slot->event.usage, task);
 	slot->event.wait_sample = (struct wait_sample){ *wait, blocked_ns, runnable_ns };
-	if (settings.kernel_stacks && !state->is_newborn)
+	if (settings.kernel_stacks && is_off_cpu && !state->is_newborn)
 		capture_other_kernel(slot, task);
 	budget->sent_in_period++;
 	if (!send_capture(slot, PRIORITY_WAIT, false))
 		count_loss(&status.lost_events, state->tid);
 }
 
+/* `is_off_cpu` must be a constant. If it is false, the task's kernel stack is no longer the wait's.
+ */
 static __always_inline void end_wait(struct task_struct *task, struct task_state *state,
-				     uint64_t now_ns)
+				     uint64_t now_ns, bool is_off_cpu)
 {
-	struct wait *wait = &state->wait;
-
-	if (wait->woken_ns < wait->begin_ns || wait->woken_ns > now_ns)
-		wait->woken_ns = now_ns;
-	if (wait->begin_ns && wait->begin_ns == state->sent_wait_ns) {
-		struct wait_end_event event = { .wait = *wait };
-
-		fill_header(&event.header, EVENT_WAIT_END, state, now_ns);
-		send_or_count(&event.header, sizeof(event), false);
-	} else if (wait->begin_ns && wait->begin_ns < now_ns) {
-		end_thinned_wait(task, state, now_ns);
-	}
-	wait->begin_ns = 0;
-	wait->running_since_ns = now_ns;
-	state->is_newborn = false;
+	if (state->wait.begin_ns && !send_wait_end(state, now_ns) && state->wait.begin_ns < now_ns)
+		end_thinned_wait(task, state, now_ns, is_off_cpu);
+	note_arrival(state, now_ns);
 }
 
 SEC("tp_btf/sched_switch")
@@ -233,10 +224,12 @@ int on_switch(uint64_t *arguments)
 	uint64_t now_ns = bpf_ktime_get_ns();
 	bool is_runnable = (uint8_t)arguments[0] || !previous->__state;
 
+	if (leaving && leaving->wait.begin_ns)
+		end_wait(previous, leaving, missed_arrival_ns(previous, leaving, now_ns), false);
 	if (leaving && !(previous->__state & TASK_DEAD))
 		begin_wait(arguments, previous, leaving, is_runnable, now_ns);
 	if (arriving)
-		end_wait(next, arriving, now_ns);
+		end_wait(next, arriving, now_ns, true);
 	return 0;
 }
 

@@ -30,8 +30,9 @@ struct task_state {
 	uint64_t executable_pages; /* at the last sample */
 	uint64_t cgroup;	   /* the one that the collector was last told of */
 
-	struct wait wait;      /* begin_ns is 0 while the task runs */
-	uint64_t sent_wait_ns; /* begin_ns of the last wait that the collector was told of */
+	struct wait wait;	   /* begin_ns is 0 while the task runs */
+	uint64_t sent_wait_ns;	   /* begin_ns of the last wait that the collector was told of */
+	uint64_t departure_cpu_ns; /* its CPU time when the wait began */
 	uint64_t detail_due_ns;
 	int64_t owed_blocked_ns, owed_runnable_ns;
 	uint64_t stash_position;

@@ -48,8 +48,10 @@ static __always_inline void send_wait(struct task_struct *task, struct task_stat
 		status.walk_was_cut = true;
 		return;
 	}
-	if (wait.was_underway)
+	if (wait.was_underway) {
 		state->wait = wait;
+		state->departure_cpu_ns = slot->event.usage.thread_cpu_ns;
+	}
 	state->sent_wait_ns = wait.begin_ns;
 }
 

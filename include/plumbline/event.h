@@ -126,7 +126,7 @@ struct stack_event {
 	struct event header;
 	struct usage usage;
 	union {
-		struct wait wait; /* in a sample, only `running_since_ns` counts */
+		struct wait wait; /* in a sample, `begin_ns` is 0 unless it came in mid-switch */
 		struct wait_sample wait_sample;
 		struct waker waker;
 	};

@@ -87,7 +87,8 @@ static void add_sample(struct collector *collector, struct thread *thread,
 
 	if (stack == NO_INDEX)
 		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
-	waits_note_running(thread, &event->header, event->wait.running_since_ns);
+	if (!event->wait.begin_ns)
+		waits_note_running(thread, &event->header, event->wait.running_since_ns);
 	track_add_sample(collector, thread, time_ns, stack, 1,
 			 estimate_cpu_ns(collector, thread, event->usage.thread_cpu_ns));
 	counters_set_memory(collector, process, time_ns, event->usage.resident_pages);

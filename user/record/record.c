@@ -102,9 +102,7 @@ static struct error *take_chunk(struct recording *recording, struct chunk **chun
 	struct error *error = collect(recording, settings->duration_ns, !settings->quiet);
 
 	error_warn(error_advise(error, "saving what was recorded"));
-	TRY(recorder_seal(recording->recorder, 0, chunk));
-	recorder_destroy(TAKE(recording->recorder));
-	return NULL;
+	return recorder_seal(recording->recorder, 0, chunk);
 }
 
 /* One output that fails does not cost the others. */
@@ -178,6 +176,7 @@ struct error *record(const struct settings *settings, int *status)
 	TRY(prepare(&recording));
 	TRY(take_chunk(&recording, &chunk));
 	TRY(save(&recording, chunk));
+	recorder_destroy(TAKE(recording.recorder));
 	if (!child_poll(&recording.child) && !settings->quiet)
 		fputs("Waiting for the command, which is no longer recorded.\n", stderr);
 	child_deinit(&recording.child);

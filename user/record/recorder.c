@@ -164,6 +164,8 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 	*out = collector_seal(recorder->collector, this_moment(),
 			      NS_PER_SECOND / recorder->rate_hz);
 	add_facts(recorder, (*out)->profile, collected);
+	if (!next_rate_hz)
+		source_detach(recorder->source);
 	return NULL;
 }
 

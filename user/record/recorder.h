@@ -25,7 +25,8 @@ struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int w
 
 /*
  * Ends the open chunk at this moment, and gives it to the caller: see record/finish.h. The next one
- * is sampled at `next_rate_hz`; at 0, sampling ends.
+ * is sampled at `next_rate_hz`; at 0, the recording ends, and only recorder_destroy() may follow,
+ * best after the chunk has its names.
  */
 struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, struct chunk **out);
 

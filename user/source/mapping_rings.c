@@ -100,6 +100,7 @@ void mapping_rings_deinit(struct mapping_rings *rings)
 	for (size_t i = rings->delivered_count; i < rings->queue.count; i++)
 		free((char *)rings->queue.items[i].mapping.path);
 	vec_free(&rings->queue);
+	rings->delivered_count = 0;
 }
 
 static void queue_mapping(struct mapping_rings *rings, const union record *record)

@@ -39,6 +39,7 @@ void ring_deinit(struct ring *ring)
 		munmap(ring->consumer, ring->page_bytes);
 	if (ring->producer)
 		munmap((void *)ring->producer, readable_bytes(ring));
+	*ring = (struct ring){ 0 };
 }
 
 uint64_t ring_end(const struct ring *ring)

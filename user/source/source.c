@@ -212,6 +212,14 @@ void source_stop_sampling(struct source *source)
 	samplers_stop(&source->samplers);
 }
 
+void source_detach(struct source *source)
+{
+	source_stop_sampling(source);
+	programs__detach(source->programs);
+	mapping_rings_deinit(&source->mappings);
+	ring_deinit(&source->ring);
+}
+
 int source_fd(const struct source *source)
 {
 	return source->epoll_fd;

@@ -41,6 +41,8 @@ DEFINE_CLEANUP(struct source *, source_destroy)
 struct error *source_start(struct source *source);
 struct error *source_set_rate(struct source *source, uint32_t rate_hz);
 void source_stop_sampling(struct source *source);
+/* Ends all events. The programs stay loaded, so that their frames in kernel stacks can be named. */
+void source_detach(struct source *source);
 
 /* Readable when events should be fetched soon. Even if not, fetch a few times a second. */
 int source_fd(const struct source *source);
