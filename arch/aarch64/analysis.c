@@ -288,8 +288,9 @@ static enum flow decode_register_branch(struct instruction *out, uint32_t word)
 	/* retaa and retab name no register. */
 	out->target_operand =
 		flow == FLOW_RETURN && field(word, 11, 1) ? ARM64_LR : register_or_zero(word, 5);
-	/* A PLT stub or a veneer leaves through one of the two registers kept for linkers. */
-	out->is_linked = flow == FLOW_JUMP && out->target_operand == 17;
+	/* PLT stubs and tail calls leave through the two registers that are kept for linkers. */
+	out->is_linked =
+		flow == FLOW_JUMP && (out->target_operand == 16 || out->target_operand == 17);
 	return out->target_operand == OPERAND_NONE ? FLOW_TRAP : flow;
 }
 

@@ -66,7 +66,7 @@ struct instruction {
 	uint8_t flow;
 	uint8_t condition;
 	uint8_t target_operand; /* OPERAND_NONE if control goes to `target` */
-	bool is_linked;		/* the target is a word at a fixed address, as in the GOT */
+	bool is_linked;		/* it has the form of a transfer to another file */
 	uint8_t effect_count;
 	struct effect effects[EFFECT_LIMIT];
 };

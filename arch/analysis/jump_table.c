@@ -5,9 +5,14 @@
 enum {
 	ENTRY_LIMIT = 1024,
 	UNBOUNDED_ENTRY_LIMIT = 64,
-	/* A table that leads further away than this holds functions, or is not what it seems. */
+
 	REACH_BYTES = 1 << 20,
 };
+
+bool jump_is_within_reach(uint64_t from, uint64_t to)
+{
+	return to - from + REACH_BYTES < 2ULL * REACH_BYTES;
+}
 
 void jump_table_sizes(enum condition condition, uint64_t number, uint32_t sizes[2])
 {
@@ -43,7 +48,9 @@ size_t jump_table_targets(const struct code *code, const struct memory_read *ent
 	if (!entry || !entry->is_table_entry || entry->size_bytes > sizeof(uint64_t))
 		return 0;
 
-	struct reader reader = { .bytes = table_bytes(code->view, entry->address.offset) };
+	/* Whole addresses are for code that is linked to a fixed place, as is their table's. */
+	uint64_t bias = entry->size_bytes == sizeof(uint64_t) ? code->view->link_address : 0;
+	struct reader reader = { .bytes = table_bytes(code->view, entry->address.offset - bias) };
 	size_t count = 0;
 
 	for (uint32_t i = 0; i < (size ?: UNBOUNDED_ENTRY_LIMIT) && count < TABLE_TARGET_LIMIT;
@@ -55,9 +62,9 @@ size_t jump_table_targets(const struct code *code, const struct memory_read *ent
 			break;
 
 		uint64_t target =
-			base +
+			base - bias +
 			number_extend(number, entry->size_bytes, entry->is_signed) * entry->factor;
-		bool is_near = target - next_block + REACH_BYTES < 2ULL * REACH_BYTES;
+		bool is_near = jump_is_within_reach(next_block, target);
 
 		if ((size ? is_near : target == next_block) && !contains(targets, count, target))
 			targets[count++] = target;

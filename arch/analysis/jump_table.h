@@ -8,6 +8,9 @@ enum {
 	TABLE_TARGET_LIMIT = 128
 };
 
+/* A computed target further away is another function, or is not what it seems. */
+bool jump_is_within_reach(uint64_t from, uint64_t to);
+
 /*
  * How many values an index can have after it was compared with `number`: `sizes[1]` if the branch
  * is taken, else `sizes[0]`. Leaves alone the side that sets no bound.

@@ -8,13 +8,16 @@
 
 enum {
 	/* A loop this short is followed round once, to see whether it moves the stack pointer. */
-	SHORT_LOOP_BYTES = 64
+	SHORT_LOOP_BYTES = 64,
+	/* Few branches inside a function's main part go further. */
+	FAR_BYTES = 8192,
 };
 
 /* Whether a branch leads to the cold parts, or to what may be the gap after its function. */
 static bool is_stray(struct search *search, uint64_t from, uint64_t to)
 {
-	return is_far(from, to) || code_fetch(&search->code, to)->flow == FLOW_PADDING;
+	return to - from + FAR_BYTES > 2ULL * FAR_BYTES ||
+	       code_fetch(&search->code, to)->flow == FLOW_PADDING;
 }
 
 static void pass_branch(struct search *search, const struct instruction *instruction)
@@ -70,13 +73,14 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 	struct value target = path->state.operands[instruction->target_operand];
 	const struct memory_read *read = symbols_read_of(&search->symbols, target);
 	bool is_dispatch = target.is_sum || (read && read->is_table_entry && read->size_bytes < 8);
-	bool is_linked = read && !read->is_table_entry && read->address.symbol == SYMBOL_ZERO;
+	bool is_linked = (read && !read->is_table_entry && read->address.symbol == SYMBOL_ZERO) ||
+			 (instruction->is_linked && target.symbol >= REGISTER_LIMIT);
 	uint64_t end = instruction_end(instruction), next = code_skip_padding(&search->code, end);
 	uint64_t targets[TABLE_TARGET_LIMIT];
 	size_t count = jump_table_targets(&search->code, read, target.offset, path->table_size,
 					  next, targets);
 
-	if (target.symbol == SYMBOL_ZERO) {
+	if (target.symbol == SYMBOL_ZERO && jump_is_within_reach(end, target.offset)) {
 		targets[count++] = target.offset;
 		path->context = target.offset;
 	}
@@ -89,8 +93,7 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 		return;
 	if (!pushes_return_address(search) && is_return_address(search, target)) {
 		exits_by_return(search, target);
-	} else if (!is_dispatch &&
-		   (is_linked || instruction->is_linked || path->state.frame_released)) {
+	} else if (!is_dispatch && (is_linked || path->state.frame_released)) {
 		exits_by_tail_call(search);
 	} else if (search->outcome) {
 		calls_weigh_prologue(search, NULL);

@@ -4,6 +4,8 @@
 enum {
 	/* A jump this soon after a call belongs with it. */
 	NEAR_BYTES = 256,
+	/* Linkers put the cold parts first, and few functions are this long. */
+	COLD_DISTANCE_BYTES = 32768,
 	CALL_ALIGNMENT_BYTES = 16,
 	WORD_BYTES = 8,
 };
@@ -156,7 +158,7 @@ bool calls_may_misplace_jump(struct search *search, const struct instruction *ju
 	uint64_t start, end;
 
 	if (!search->path.last_call || search->path.state.frame_released ||
-	    !pushes_return_address(search) || !is_far(jump->address, jump->target) ||
+	    !pushes_return_address(search) || jump->target < jump->address + COLD_DISTANCE_BYTES ||
 	    jump->address - call->end > NEAR_BYTES)
 		return false;
 	if (view->function_bounds && view->function_bounds(view, call->end - 1, &start, &end))

@@ -10,9 +10,6 @@ enum {
 	DOUBT_OF_FAILED_BOUND = 8,
 	DOUBT_OF_STRAY_BRANCH = 64,
 	DOUBT_OF_GUESS = 1 << 16,
-
-	/* Few branches inside a function's main part go further. */
-	FAR_BYTES = 8192,
 };
 
 static inline const struct instruction_set *search_set(const struct search *search)
@@ -28,11 +25,6 @@ static inline struct value search_stack_pointer(const struct search *search)
 static inline bool pushes_return_address(const struct search *search)
 {
 	return search_set(search)->link_register == OPERAND_NONE;
-}
-
-static inline bool is_far(uint64_t from, uint64_t to)
-{
-	return to - from + FAR_BYTES > 2ULL * FAR_BYTES;
 }
 
 bool calls_are_to_helpers(struct search *search);

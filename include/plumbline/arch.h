@@ -22,6 +22,8 @@ struct code_view {
 	/* The function that holds `address`, if a symbol says. May be NULL. */
 	bool (*function_bounds)(const struct code_view *view, uint64_t address, uint64_t *start,
 				uint64_t *end);
+	/* What the code itself calls address 0 of the view, where it holds absolute addresses. */
+	uint64_t link_address;
 };
 
 /* The `size` executable bytes at `address`, or NULL if there are fewer. */

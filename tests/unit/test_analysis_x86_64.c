@@ -176,7 +176,7 @@ TEST(the_function_before_does_not_lend_its_frame)
 TEST(a_cold_part_does_not_lead_into_another_function)
 {
 	RULE(AFTER_CALL,
-	     "1: add rsp, 40; ret; .skip 20000, 0xcc; call extern; pc: xor eax, eax; jmp 1b" EXTERN,
+	     "call extern; pc: xor eax, eax; jmp 1f; .skip 40000, 0xcc; 1: add rsp, 40; ret" EXTERN,
 	     "none");
 }
 

@@ -111,7 +111,9 @@ struct unwind_tables *unwind_tables_create(const struct arch *arch, struct objec
 	tables->object = object;
 	tables->eh_frame = cfi_section_eh_frame(object);
 	tables->bare_view = (struct tables_view){
-		.code = { .bytes_at = view_bytes_at, .data_at = view_data_at },
+		.code = { .bytes_at = view_bytes_at,
+			  .data_at = view_data_at,
+			  .link_address = object->base_virtual_address },
 		.tables = tables,
 	};
 	tables->whole_view = tables->bare_view;
