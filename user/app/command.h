@@ -15,3 +15,4 @@ extern const struct command command_record;
 extern const struct command command_convert;
 extern const struct command command_report;
 extern const struct command command_open;
+extern const struct command command_check;

@@ -8,7 +8,7 @@ static const struct command *const commands[] = {
 	&command_record,
 	&command_convert,
 	&command_report,
-	&command_open,
+	&command_open, &command_check,
 	NULL,
 };
 

@@ -14,3 +14,24 @@ void string_vec_free(struct string_vec *strings)
 		free(*string);
 	vec_free(strings);
 }
+
+bool string_vec_contains(const struct string_vec *strings, const char *text)
+{
+	vec_for_each(string, strings)
+		if (strcmp(*string, text) == 0)
+			return true;
+	return false;
+}
+
+char *string_vec_join(const struct string_vec *strings, const char *separator)
+{
+	VEC(char) joined = { 0 };
+
+	vec_for_each(string, strings) {
+		if (string != strings->items)
+			vec_append(&joined, separator, strlen(separator));
+		vec_append(&joined, *string, strlen(*string));
+	}
+	vec_push(&joined, '\0');
+	return joined.items;
+}

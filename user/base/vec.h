@@ -27,6 +27,9 @@ struct string_vec VEC_OF(char *);
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	__attribute__((returns_nonnull));
 void string_vec_free(struct string_vec *strings);
+bool string_vec_contains(const struct string_vec *strings, const char *text);
+/* The caller frees the result. */
+char *string_vec_join(const struct string_vec *strings, const char *separator);
 
 /* Makes room for `extra` more items. */
 #define vec_reserve(vec, extra)                                                          \

@@ -42,11 +42,16 @@ static struct error *find_format(const char *path, const struct format **found)
 	return error_usage("cannot tell the format of '%s'; end its name in one of%s", path, known);
 }
 
-struct error *output_check(const char *path)
+struct error *output_check_format(const char *path)
 {
 	const struct format *format;
 
-	TRY(find_format(path, &format));
+	return find_format(path, &format);
+}
+
+struct error *output_check(const char *path)
+{
+	TRY(output_check_format(path));
 	AS_USER(invoking_user());
 	CLEANUP(atomic_file_deinit) struct atomic_file file;
 

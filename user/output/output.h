@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* Whether output_write() can be expected to succeed. An unknown extension is a usage error. */
+/* An unknown extension is a usage error. */
+struct error *output_check_format(const char *path);
+/* Whether output_write() can be expected to succeed. */
 struct error *output_check(const char *path);
 struct error *output_write(const struct profile *profile, const char *path);
 /* Appends to `bytes` what a file would hold. `name` is a file's name, or just ".jslb.gz". */

@@ -1,6 +1,7 @@
 #include "settings/draft.h"
 
 #include "base/text.h"
+#include "settings/keys.h"
 
 static const char *const selectors[] = { "pids", "names", "cgroups" };
 
@@ -23,7 +24,7 @@ static bool is_empty(const struct draft *draft, const struct setting *setting)
 
 static const struct setting *find_selector(const char *section, const char *selector)
 {
-	AUTO_FREE char *key = xasprintf("%s.%s", section, selector);
+	AUTO_FREE char *key = key_join(section, selector);
 
 	return setting_find(key);
 }
@@ -54,12 +55,10 @@ static struct error *check_exclusion(struct draft *draft, const struct setting *
 	CLEANUP(string_vec_free) struct string_vec barred = setting_spell(draft->settings, exclude);
 
 	vec_for_each(target, &wanted)
-		vec_for_each(exclusion, &barred)
-			if (strcmp(*target, *exclusion) == 0)
-				return draft_blame(
-					draft, exclude,
-					error_usage("'%s' is also a target; remove one of them",
-						    *target));
+		if (string_vec_contains(&barred, *target))
+			return draft_blame(
+				draft, exclude,
+				error_usage("'%s' is also a target; remove one of them", *target));
 	return NULL;
 }
 

@@ -1,7 +1,256 @@
 #include "settings/session.h"
 
+#include <cyaml/cyaml.h>
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/user.h"
+#include "settings/keys.h"
+#include "settings/outline.h"
+
+/* What libcyaml loads and saves. Values stay text, so that files and flags share one parser. */
+struct session_label {
+	char *name;
+	char **prefixes;
+	uint32_t prefix_count;
+};
+
+struct session_value {
+	union {
+		char *text;
+		char **items;
+		struct session_label *labels;
+	};
+	uint32_t count;
+};
+
+struct session {
+	struct session_value values[SETTING_COUNT];
+};
+
+struct schema {
+	cyaml_schema_value_t root;
+	VEC(void *) allocations;
+};
+
+#define QUOTED_POINTER (CYAML_FLAG_POINTER | CYAML_FLAG_SCALAR_QUOTE_DOUBLE)
+
+static const cyaml_config_t config = { .mem_fn = cyaml_mem, .log_level = CYAML_LOG_ERROR };
+static const cyaml_schema_value_t word_schema = {
+	CYAML_VALUE_STRING(CYAML_FLAG_POINTER, char, 0, CYAML_UNLIMITED),
+};
+static const cyaml_schema_value_t text_schema = {
+	CYAML_VALUE_STRING(QUOTED_POINTER, char, 0, CYAML_UNLIMITED),
+};
+static const cyaml_schema_field_t label_fields[] = {
+	CYAML_FIELD_STRING_PTR("name", QUOTED_POINTER, struct session_label, name, 1,
+			       CYAML_UNLIMITED),
+	CYAML_FIELD_SEQUENCE_COUNT("prefixes", CYAML_FLAG_POINTER | CYAML_FLAG_FLOW,
+				   struct session_label, prefixes, prefix_count, &text_schema, 1,
+				   CYAML_UNLIMITED),
+	CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t label_schema = {
+	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct session_label, label_fields),
+};
+
+static cyaml_schema_value_t setting_schema(const struct setting *setting)
+{
+	const cyaml_flag_e list_flags = CYAML_FLAG_POINTER | CYAML_FLAG_FLOW;
+
+	if (setting->type == SETTING_LABELS)
+		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
+			CYAML_FLAG_POINTER, struct session_label, &label_schema, 0,
+			CYAML_UNLIMITED) };
+	if (setting_is_list(setting))
+		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
+			list_flags, char *,
+			setting->type == SETTING_PIDS ? &word_schema : &text_schema, 0,
+			CYAML_UNLIMITED) };
+	return setting->type == SETTING_TEXT ? text_schema : word_schema;
+}
+
+/* Every section maps onto the whole `struct session`. With `only`, those it leaves empty go. */
+static cyaml_schema_value_t section_schema(struct schema *schema, const char *section,
+					   const struct session *only)
+{
+	CLEANUP(string_vec_free) struct string_vec names = key_children(section);
+	cyaml_schema_field_t *fields = xcalloc(names.count + 1, sizeof(*fields)), *next = fields;
+
+	vec_push(&schema->allocations, fields);
+	vec_for_each(name, &names) {
+		AUTO_FREE char *key = key_join(section, *name);
+		const struct setting *setting = setting_find(key);
+		cyaml_schema_field_t field = { .count_size = sizeof(uint32_t) };
+
+		if (setting) {
+			size_t index = setting - setting_catalog;
+
+			if (only && !only->values[index].text)
+				continue;
+			field.data_offset = index * sizeof(struct session_value);
+			field.count_offset =
+				field.data_offset + offsetof(struct session_value, count);
+			field.value = setting_schema(setting);
+		} else {
+			field.value = section_schema(schema, key, only);
+			if (!field.value.mapping.fields->key)
+				continue;
+		}
+		field.key = *name;
+		field.value.flags |= CYAML_FLAG_OPTIONAL;
+		vec_push(&schema->allocations, TAKE(*name));
+		*next++ = field;
+	}
+	return (cyaml_schema_value_t){ CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct session,
+							   fields) };
+}
+
+static void schema_init(struct schema *schema, const struct session *only)
+{
+	*schema = (struct schema){ 0 };
+	schema->root = section_schema(schema, "", only);
+	schema->root.flags |= CYAML_FLAG_POINTER;
+}
+
+static void schema_deinit(struct schema *schema)
+{
+	vec_for_each(allocation, &schema->allocations)
+		free(*allocation);
+	vec_free(&schema->allocations);
+}
+
+static void add_label(struct label_vec *labels, const struct session_label *given)
+{
+	struct label label = { xstrdup(given->name) };
+
+	for (uint32_t i = 0; i < given->prefix_count; i++)
+		vec_push(&label.prefixes, xstrdup(given->prefixes[i]));
+	vec_push(labels, label);
+}
+
+static struct error *apply_value(struct draft *draft, const struct setting *setting,
+				 const struct session_value *value, const uint32_t *item_lines)
+{
+	struct settings *settings = draft->settings;
+
+	setting_clear(settings, setting);
+	if (!setting_is_list(setting) && value->text)
+		return draft_blame(draft, setting, setting_parse(settings, setting, value->text));
+	for (uint32_t i = 0; i < value->count; i++) {
+		if (setting->type == SETTING_LABELS)
+			add_label(&settings->labels, &value->labels[i]);
+		else
+			TRY(error_wrap(setting_parse(settings, setting, value->items[i]),
+				       "%s:%u: %s", settings->file, item_lines[i], setting->key));
+	}
+	return NULL;
+}
+
+static struct error *apply(struct draft *draft, const struct session *session,
+			   const struct outline *outline)
+{
+	draft->settings->file_has_continuous = outline->has_continuous;
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		draft->origins[i].line = outline->key_lines[i];
+		if (outline->key_lines[i])
+			TRY(apply_value(draft, &setting_catalog[i], &session->values[i],
+					outline->item_lines[i].items));
+	}
+	return NULL;
+}
+
+struct error *session_parse(struct draft *draft, const char *path, struct bytes text)
+{
+	CLEANUP(yaml_file_deinit) struct yaml_file file = { 0 };
+	CLEANUP(outline_deinit) struct outline outline = { 0 };
+	CLEANUP(schema_deinit) struct schema schema;
+	cyaml_data_t *session = NULL;
+
+	schema_init(&schema, NULL);
+	draft->settings->file = xstrdup(path);
+	TRY(yaml_file_parse(&file, path, text));
+	TRY(outline_read(&outline, &file));
+	cyaml_err_t failure = cyaml_load_data(outline.plain_yaml.items, outline.plain_yaml.count,
+					      &config, &schema.root, &session, NULL);
+
+	if (failure)
+		return error_usage("%s: %s", path, cyaml_strerror(failure));
+	struct error *error = apply(draft, session, &outline);
+
+	cyaml_free(&config, &schema.root, session, 0);
+	return error;
+}
+
+static struct error *read_file(const char *path, struct byte_vec *text)
+{
+	AS_USER(invoking_user());
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? error_new("%s", strerror(errno)) :
+			file_read_all(fd, YAML_MAX_FILE_BYTES, text);
+}
+
 struct error *session_load(struct draft *draft, const char *path)
 {
-	draft->settings->file = xstrdup(path);
-	return error_usage("%s: this build takes its settings from flags only", path);
+	CLEANUP(vec_free) struct byte_vec text = { 0 };
+	CLEANUP(error_destroyp) struct error *error = read_file(path, &text);
+
+	if (error)
+		return error_usage("cannot read the session file %s: %s", path, error->message);
+	return session_parse(draft, path, (struct bytes){ text.items, text.count });
+}
+
+/* A file that has keys for both commands keeps them all. */
+static bool is_written(const struct settings *settings, const struct setting *setting)
+{
+	return setting_applies(setting, settings->use) ||
+	       (setting->only_for == SETTINGS_FOR_DAEMON && settings->file_has_continuous);
+}
+
+static struct error *save(const struct session *session, FILE *out)
+{
+	CLEANUP(schema_deinit) struct schema schema;
+	AUTO_FREE char *yaml = NULL;
+	size_t length;
+
+	schema_init(&schema, session);
+	cyaml_err_t failure = cyaml_save_data(&yaml, &length, &config, &schema.root, session, 0);
+
+	if (failure)
+		return error_new("cannot write the settings as YAML: %s", cyaml_strerror(failure));
+	fwrite(yaml, 1, length, out);
+	return NULL;
+}
+
+struct error *session_write(const struct settings *settings, FILE *out)
+{
+	CLEANUP(vec_free) VEC(struct session_label) labels = { 0 };
+	struct string_vec texts[SETTING_COUNT] = { 0 };
+	struct session session = { 0 };
+
+	vec_for_each(label, &settings->labels)
+		vec_push(&labels, (struct session_label){ label->name, label->prefixes.items,
+							  label->prefixes.count });
+	for (size_t i = 0; i < SETTING_COUNT; i++) {
+		const struct setting *setting = &setting_catalog[i];
+		struct session_value *value = &session.values[i];
+
+		if (is_written(settings, setting))
+			texts[i] = setting_spell(settings, setting);
+		value->count = texts[i].count;
+		if (setting->type == SETTING_LABELS)
+			value->labels = labels.items;
+		else if (setting_is_list(setting))
+			value->items = texts[i].items;
+		else if (value->count)
+			value->text = texts[i].items[0];
+	}
+	struct error *error = save(&session, out);
+
+	for (size_t i = 0; i < SETTING_COUNT; i++)
+		string_vec_free(&texts[i]);
+	return error;
 }

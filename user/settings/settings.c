@@ -114,19 +114,17 @@ void settings_add_facts(const struct settings *settings, struct profile *profile
 	for_each_setting(setting)
 	{
 		CLEANUP(string_vec_free) struct string_vec texts = setting_spell(settings, setting);
-		const char *separator = setting->type == SETTING_COMMAND ? " " : ", ";
-		CLEANUP(vec_free) VEC(char) value = { 0 };
 
 		if (!texts.count || !setting_applies(setting, settings->use))
 			continue;
 		vec_for_each(text, &texts) {
-			AUTO_FREE char *shown = without_secret(setting, *text);
+			AUTO_FREE char *whole = *text;
 
-			if (text != texts.items)
-				vec_append(&value, separator, strlen(separator));
-			vec_append(&value, shown, strlen(shown));
+			*text = without_secret(setting, whole);
 		}
-		vec_push(&value, '\0');
-		profile_add_text_fact(profile, "Settings", setting->key, value.items);
+		AUTO_FREE char *value =
+			string_vec_join(&texts, setting->type == SETTING_COMMAND ? " " : ", ");
+
+		profile_add_text_fact(profile, "Settings", setting->key, value);
 	}
 }

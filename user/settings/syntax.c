@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "output/output.h"
 
 DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
 DEFINE_CLEANUP(char *, curl_free)
@@ -36,6 +37,7 @@ struct error *check_tracepoint(const char *text)
 
 struct error *check_output(const char *text)
 {
+	TRY(output_check_format(text));
 	return check_form(text, "^([^{]|[{](name|host|date|time)[}])*$",
 			  "a file name whose braces hold name, host, date or time");
 }

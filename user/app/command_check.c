@@ -1,0 +1,63 @@
+/* `plumbline check`: whether this machine can record, or what a session file comes to. */
+#include <argp.h>
+
+#include "app/command.h"
+#include "settings/session.h"
+#include "source/machine.h"
+
+enum {
+	KEY_ALLOW_UNSAFE_KERNEL = 0x100,
+};
+
+struct request {
+	const char *file;
+	bool allow_unsafe_kernel;
+};
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct request *request = state->input;
+
+	if (key == 'c' && request->file)
+		argp_error(state, "only one session file can be given");
+	else if (key == 'c')
+		request->file = argument;
+	else if (key == KEY_ALLOW_UNSAFE_KERNEL)
+		request->allow_unsafe_kernel = true;
+	else if (key == ARGP_KEY_ARG)
+		argp_error(state, "put -c before the session file");
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
+{
+	static const struct argp_option options[] = {
+		{ "config", 'c', "FILE", 0,
+		  "Check this session file instead, and print its effective settings" },
+		{ "allow-unsafe-kernel", KEY_ALLOW_UNSAFE_KERNEL, NULL, 0,
+		  "Accept a kernel that sampling is known to lock up" },
+		{ 0 },
+	};
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.doc = "Say whether this machine can record, and if not, why not.",
+	};
+	CLEANUP(settings_deinit) struct settings settings = { 0 };
+	struct request request = { 0 };
+
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	if (!request.file)
+		return machine_check(stdout, request.allow_unsafe_kernel);
+	TRY(settings_from_file(&settings, request.file));
+	return session_write(&settings, stdout);
+}
+
+const struct command command_check = {
+	.name = "check",
+	.summary = "Say whether this machine can record, or validate a session file",
+	.run = run,
+};
