@@ -103,16 +103,16 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 	if (outcome.kind == EXIT_PROVEN)
 		return rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule);
 	if (outcome.kind == EXIT_DRIFTING) {
-		search->code.fetches_left = 0;
+		search->code.fetches_left = 0; /* no other anchor may speak for this frame either */
 		return false;
 	}
 	caller_at_entry(&search->start, &search->symbols, &at_entry);
 	if (search->code.fetches_left && is_entry(search, &outcome, &at_entry, has_symbol))
 		return rule_to_caller(at_goal, &search->symbols, &at_entry, rule);
-	if (!outcome.inherits_frame)
-		goal->barriers[MIN(goal->barrier_count, BARRIER_LIMIT - 1)] = anchor;
-	if (!outcome.inherits_frame && goal->barrier_count < BARRIER_LIMIT)
-		goal->barrier_count++;
+	if (!outcome.inherits_frame) {
+		goal->barrier_count = MIN(goal->barrier_count + 1, BARRIER_LIMIT);
+		goal->barriers[goal->barrier_count - 1] = anchor;
+	}
 	if (outcome.kind == EXIT_GUESSED &&
 	    (guess_shows_frame(search, &outcome) || !outcome.guess.needs_frame) &&
 	    rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule))
@@ -121,12 +121,13 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 }
 
 /* Tries the blocks before the goal, nearest first. */
-static bool try_blocks(struct anchoring *anchoring, uint64_t low, struct rule *rule)
+static bool try_blocks(struct anchoring *anchoring, struct rule *rule)
 {
 	struct code *code = &anchoring->scratch->search.code;
 	struct blocks *blocks = &anchoring->scratch->blocks;
 	const struct goal *goal = &anchoring->goal;
-	uint64_t high = goal->address, untried = goal->address + !goal->after_call;
+	uint64_t low = goal->low, high = goal->address;
+	uint64_t untried = goal->address + !goal->after_call;
 
 	for (uint64_t step = FIRST_STEP_BYTES, edge = high; edge > low && code->fetches_left;
 	     step = MIN(step * 4, STEP_LIMIT_BYTES)) {
@@ -142,28 +143,34 @@ static bool try_blocks(struct anchoring *anchoring, uint64_t low, struct rule *r
 	return false;
 }
 
+static void start_anchoring(struct anchoring *anchoring, struct analysis_scratch *scratch,
+			    uint64_t address, bool after_call, uint64_t reach_bytes)
+{
+	*anchoring = (struct anchoring){ .scratch = scratch,
+					 .goal = { .address = address,
+						   .after_call = after_call,
+						   .low = address - MIN(address, reach_bytes),
+						   .high = address + MIN(~address, reach_bytes) } };
+	scratch->search.code.fetches_left = ANCHOR_FETCH_LIMIT;
+}
+
 static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t address, bool after_call,
-			       uint64_t reach_bytes, struct rule *rule)
+			       struct rule *rule)
 {
 	const struct code_view *view = scratch->search.code.view;
-	struct anchoring anchoring = { .scratch = scratch };
+	struct anchoring anchoring;
 	struct goal *goal = &anchoring.goal;
 	uint64_t start, end;
 
-	*goal = (struct goal){ .address = address,
-			       .after_call = after_call,
-			       .low = address - MIN(address, reach_bytes),
-			       .high = address + MIN(~address, reach_bytes) };
-	scratch->search.code.fetches_left = ANCHOR_FETCH_LIMIT;
+	start_anchoring(&anchoring, scratch, address, after_call, REACH_BYTES);
 	if (view->function_bounds &&
-	    view->function_bounds(view, address - after_call, &start, &end) &&
-	    (start >= goal->low || reach_bytes == REACH_BYTES)) {
+	    view->function_bounds(view, address - after_call, &start, &end)) {
 		goal->low = start;
 		goal->high = end;
 		if (try_anchor(&anchoring, start, true, rule))
 			return true;
 	}
-	if (try_blocks(&anchoring, goal->low, rule))
+	if (try_blocks(&anchoring, rule))
 		return true;
 	*rule = anchoring.guessed;
 	return anchoring.guess_count && !anchoring.guesses_differ &&
@@ -171,20 +178,33 @@ static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t addres
 }
 
 /*
- * Inside a prologue, two registers may point into one frame, which the analysis cannot know. A
- * path then seems to restore a register from a word that in truth it has just stored.
+ * Inside a prologue two registers may point into one frame, which a search from the pc cannot know.
+ * A path then seems to load from untouched memory what in truth it has just stored.
  */
-static uint32_t doubtful_restores(const struct arch *arch, const struct outcome *outcome,
-				  const struct rule *rule)
+static bool may_be_in_prologue(const struct arch *arch, const struct outcome *outcome,
+			       const struct rule *rule)
 {
-	uint32_t doubtful = 0;
-
-	if (rule->cfa.kind == RULE_VALUE && rule->cfa.base == arch->stack_pointer)
-		return 0;
+	if (rule->cfa.kind == RULE_LOAD)
+		return outcome->stored;
+	if (rule->cfa.base == arch->stack_pointer)
+		return false;
 	for (unsigned int i = 0; i < arch->register_count; i++)
-		if (rule->registers[i].kind == RULE_LOAD)
-			doubtful |= outcome->stored & arch->callee_saved & 1U << i;
-	return doubtful;
+		if (rule->registers[i].kind == RULE_LOAD &&
+		    (outcome->stored & arch->callee_saved) >> i & 1)
+			return true;
+	return false;
+}
+
+/* Replaces the rule if an anchor is as near as the start of a prologue would be. */
+static void derive_from_prologue(struct analysis_scratch *scratch, uint64_t address,
+				 struct rule *rule)
+{
+	struct anchoring anchoring;
+	struct rule anchored;
+
+	start_anchoring(&anchoring, scratch, address, false, PROLOGUE_REACH_BYTES);
+	if (try_blocks(&anchoring, &anchored))
+		*rule = anchored;
 }
 
 bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruction_set *set,
@@ -194,7 +214,6 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	struct search *search = &scratch->search;
 	struct instruction call;
 	struct outcome outcome;
-	struct rule anchored;
 
 	if (!code_view_bytes(view, address - after_call, 1) ||
 	    (after_call && !code_call_before(set, view, address, &call)))
@@ -205,19 +224,14 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	search_exit(search, address, after_call ? &call : NULL, &outcome);
 	if (outcome.kind == EXIT_DRIFTING)
 		return false;
-	if (outcome.kind != EXIT_PROVEN && outcome.has_continuation) {
-		*rule = outcome.continuation;
+	if (outcome.kind == EXIT_PROVEN) {
+		rule_to_caller(&search->start, &search->symbols, &outcome.caller, rule);
+		if (!after_call && may_be_in_prologue(set->arch, &outcome, rule))
+			derive_from_prologue(scratch, address, rule);
 		return true;
 	}
-	if (outcome.kind != EXIT_PROVEN)
-		return derive_from_anchor(scratch, address, after_call, REACH_BYTES, rule);
-	rule_to_caller(&search->start, &search->symbols, &outcome.caller, rule);
-
-	uint32_t doubtful = doubtful_restores(set->arch, &outcome, rule);
-
-	if (after_call || !(doubtful || (rule->cfa.kind == RULE_LOAD && outcome.stored)))
-		return true;
-	if (derive_from_anchor(scratch, address, false, PROLOGUE_REACH_BYTES, &anchored))
-		*rule = anchored;
+	if (!outcome.has_continuation)
+		return derive_from_anchor(scratch, address, after_call, rule);
+	*rule = outcome.continuation;
 	return true;
 }

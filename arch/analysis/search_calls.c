@@ -89,18 +89,13 @@ void calls_weigh_prologue(struct search *search, const struct call *call)
 	}
 }
 
-/* Whether `next`, the code after a call that ends at `end`, may be another function's. */
-static bool leaves_function(struct search *search, uint64_t end, uint64_t next)
+/* Whether `next`, the code after a call, may start another function. */
+static bool is_barrier(const struct search *search, uint64_t next)
 {
-	const struct code_view *view = search->code.view;
-	uint64_t function_start, function_end;
-
 	for (size_t i = 0; search->goal && i < search->goal->barrier_count; i++)
 		if (search->goal->barriers[i] == next)
 			return true;
-	return view->function_bounds &&
-	       view->function_bounds(view, end - 1, &function_start, &function_end) &&
-	       next >= function_end;
+	return false;
 }
 
 void calls_pass(struct search *search, const struct instruction *instruction)
@@ -127,7 +122,7 @@ void calls_pass(struct search *search, const struct instruction *instruction)
 		search->is_done = true;
 		return;
 	}
-	if (search->call_count == CALL_LIMIT || leaves_function(search, end, next) ||
+	if (search->call_count == CALL_LIMIT || is_barrier(search, next) ||
 	    (call.is_direct &&
 	     !callee_ask(&search->callees, &search->code, CALLEE_MAY_RETURN, call.target)))
 		return;
@@ -153,16 +148,13 @@ bool calls_ran_into_prologue(struct search *search)
 
 bool calls_may_misplace_jump(struct search *search, const struct instruction *jump)
 {
-	const struct code_view *view = search->code.view;
 	const struct call *call = &search->calls[search->path.last_call];
-	uint64_t start, end;
 
 	if (!search->path.last_call || search->path.state.frame_released ||
 	    !pushes_return_address(search) || jump->target < jump->address + COLD_DISTANCE_BYTES ||
 	    jump->address - call->end > NEAR_BYTES)
 		return false;
-	if (view->function_bounds && view->function_bounds(view, call->end - 1, &start, &end))
-		return false;
+
 	if (call->is_linked || call->is_padded)
 		return true;
 	return call->is_direct &&

@@ -12,6 +12,8 @@ from library_work import Work, prepare
 from measure import heading, target
 from peers import Stacks, recorders
 
+# While the kernel starts or ends a program, a thread has no user stack.
+NO_USER_STACK = r"^$|do_exit|execve"
 ROOTS = r"libc_start|start_thread|_dl_start|_dl_init"
 
 
@@ -21,7 +23,8 @@ def percent_complete(stacks: Stacks, work: Work) -> float:
         return bool(re.search(ROOTS, stack) and "[incomplete" not in stack
                     and (not is_in_work or re.search(work.callers, stack)))
 
-    return 100 * sum(n for stack, n in stacks.items() if is_complete(stack)) / stacks.total()
+    judged = {stack: n for stack, n in stacks.items() if not re.search(NO_USER_STACK, stack)}
+    return 100 * sum(n for stack, n in judged.items() if is_complete(stack)) / sum(judged.values())
 
 
 def main() -> None:
