@@ -1,30 +1,56 @@
 #include "output/firefox_writer.h"
 
+static uint32_t *subtree_sizes(const struct profile *profile)
+{
+	uint32_t *sizes = xcalloc(profile->stacks.count, sizeof(*sizes));
+
+	for (uint32_t stack = profile->stacks.count; stack--;) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		sizes[stack]++;
+		if (parent != NO_INDEX)
+			sizes[parent] += sizes[stack];
+	}
+	return sizes;
+}
+
+/* A stable counting sort. */
+static uint32_t *smallest_first(const uint32_t *sizes, uint32_t count)
+{
+	AUTO_FREE uint32_t *next_place = xcalloc((size_t)count + 2, sizeof(*next_place));
+	uint32_t *stacks = xcalloc(count, sizeof(*stacks));
+
+	for (uint32_t stack = 0; stack < count; stack++)
+		next_place[sizes[stack] + 1]++;
+	for (uint32_t size = 1; size < count; size++)
+		next_place[size + 1] += next_place[size];
+	for (uint32_t stack = 0; stack < count; stack++)
+		stacks[next_place[sizes[stack]]++] = stack;
+	return stacks;
+}
+
 /*
- * Numbers the stacks depth first. A first child then follows its parent, so `prefixOffset` is
- * mostly runs of 1, and like subtrees are like runs of frames.
+ * Numbers the stacks depth first, with small subtrees before their larger siblings. A first child
+ * then follows its parent and the others stay close, so `prefixOffset` is runs of 1 and small
+ * numbers, and like subtrees are like runs of frames.
  */
 static uint32_t *order_stacks(const struct profile *profile)
 {
-	uint32_t count = profile->stacks.count, next_root_row = 0;
+	uint32_t count = profile->stacks.count, roots_end = count;
+	/* First the size of each subtree; once a stack is placed, where its unplaced children end.
+	 */
+	AUTO_FREE uint32_t *work = subtree_sizes(profile);
+	AUTO_FREE uint32_t *stacks = smallest_first(work, count);
 	uint32_t *rows = xcalloc(count, sizeof(*rows));
-	/* First the size of each subtree; once a stack is placed, the row of its next child. */
-	AUTO_FREE uint32_t *work = xcalloc(count, sizeof(*work));
 
-	for (uint32_t stack = count; stack--;) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
+	/* Largest first, so parents come before their children. */
+	for (uint32_t i = count; i--;) {
+		uint32_t stack = stacks[i], parent = profile_stack(profile, stack)->parent;
+		uint32_t *end = parent == NO_INDEX ? &roots_end : &work[parent];
 
-		work[stack]++;
-		if (parent != NO_INDEX)
-			work[parent] += work[stack];
-	}
-	for (uint32_t stack = 0; stack < count; stack++) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-		uint32_t *next_row = parent == NO_INDEX ? &next_root_row : &work[parent];
-
-		rows[stack] = *next_row;
-		*next_row += work[stack];
-		work[stack] = rows[stack] + 1;
+		rows[stack] = *end - work[stack];
+		work[stack] = *end;
+		*end = rows[stack];
 	}
 	return rows;
 }
