@@ -1,5 +1,7 @@
 #include "collect/tracks.h"
 
+#include "base/clock.h"
+
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -57,7 +59,8 @@ void track_append(struct collector *collector, uint32_t row, struct profile_samp
 {
 	struct sample_vec *samples = &collector->chunk->profile->threads.items[row].samples;
 
-	sample.time_ns = chunk_time(collector, sample.time_ns);
+	/* The digits below a microsecond are the timer's jitter, and a fifth of a saved file. */
+	sample.time_ns = roundup(chunk_time(collector, sample.time_ns), NS_PER_US);
 	if (samples->count)
 		sample.time_ns = MAX(sample.time_ns, vec_last(samples)->time_ns);
 	vec_push(samples, sample);
