@@ -1,10 +1,9 @@
 #include "collect/tracks.h"
 
-#include "base/clock.h"
-
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "collect/counters.h"
 #include "process/description.h"
 

@@ -24,7 +24,7 @@ static void begin_part(struct document *document, const char *key)
 static void add_slab(struct document *document, const char *key, enum slab_type type,
 		     const void *bytes, size_t size_bytes)
 {
-	vec_push(&document->slabs, (struct slab){ type, { bytes, size_bytes } });
+	vec_push(&document->slabs, (struct slab){ type, { bytes, size_bytes }, key ?: "" });
 	if (!document->part)
 		return;
 	json_begin_object(document->json, key);

@@ -24,8 +24,9 @@ void sink_init_file(struct sink *sink, int fd, enum compression compression)
 		return;
 	sink->gzip = xcalloc(1, sizeof(*sink->gzip));
 	sink->gzip->zalloc = zlib_allocate;
-	deflateInit2(sink->gzip, compression == COMPRESS_FAST ? FAST_LEVEL : SMALL_LEVEL,
-		     Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+	sink->level = compression == COMPRESS_FAST ? FAST_LEVEL : SMALL_LEVEL;
+	deflateInit2(sink->gzip, sink->level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+		     Z_DEFAULT_STRATEGY);
 }
 
 void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compression compression)
@@ -85,6 +86,17 @@ static void empty_buffer(struct sink *sink, int zlib_flush)
 void sink_flush(struct sink *sink)
 {
 	empty_buffer(sink, Z_NO_FLUSH);
+}
+
+void sink_expect_digits(struct sink *sink, bool expects_digits)
+{
+	if (!sink->gzip || expects_digits == sink->expects_digits)
+		return;
+	/* Once the block is finished, the change has nothing left to write. */
+	empty_buffer(sink, Z_BLOCK);
+	sink->gzip->avail_out = 0;
+	deflateParams(sink->gzip, sink->level, expects_digits ? Z_FILTERED : Z_DEFAULT_STRATEGY);
+	sink->expects_digits = expects_digits;
 }
 
 int sink_finish(struct sink *sink)

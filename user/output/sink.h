@@ -24,6 +24,8 @@ struct sink {
 	int fd;
 	struct byte_vec *memory; /* used in place of `fd` if set */
 	struct z_stream_s *gzip;
+	int level;
+	bool expects_digits;
 	int errno_value;
 };
 
@@ -32,6 +34,9 @@ void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compressi
 /* Delivers what is left. Yields 0, or the errno of the first failure; memory cannot fail. */
 int sink_finish(struct sink *sink);
 void sink_deinit(struct sink *sink);
+
+/* Tunes compression for what follows: in lists of random numbers, short matches are chance. */
+void sink_expect_digits(struct sink *sink, bool expects_digits);
 
 void sink_flush(struct sink *sink);
 void sink_write(struct sink *sink, const void *bytes, size_t size_bytes);

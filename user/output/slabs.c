@@ -32,26 +32,41 @@ static size_t padding_bytes(size_t file_offset)
 	return -file_offset % ALIGNMENT_BYTES;
 }
 
+static int compare_roles(const void *a, const void *b)
+{
+	const struct slab *left = *(const struct slab *const *)a;
+	const struct slab *right = *(const struct slab *const *)b;
+
+	return COMPARE(left->type, right->type) ?: strcmp(left->role, right->role) ?: COMPARE(left, right);
+}
+
 struct error *slabs_write(const struct slab_vec *slabs, struct sink *sink)
 {
 	static const char zeros[ALIGNMENT_BYTES];
 	struct header header = { MAGIC, CONTAINER_VERSION, slabs->count, slabs->count - 1 };
-	size_t end = sizeof(header) + slabs->count * sizeof(struct directory_entry);
+	AUTO_FREE struct directory_entry *directory = xcalloc(slabs->count, sizeof(*directory));
+	CLEANUP(vec_free) VEC(const struct slab *) layout = { 0 };
+	size_t end = sizeof(header) + slabs->count * sizeof(*directory);
 
-	sink_write(sink, &header, sizeof(header));
-	vec_for_each(slab, slabs) {
-		size_t start = end + padding_bytes(end);
-		struct directory_entry entry = { slab->type, start, slab->bytes.size };
-
-		end = start + slab->bytes.size;
-		if (end > UINT32_MAX)
-			return error_new("the format holds at most 4 GiB; "
-					 "keep a shorter time or fewer processes");
-		sink_write(sink, &entry, sizeof(entry));
+	vec_for_each(slab, slabs)
+		vec_push(&layout, slab);
+	vec_sort(&layout, compare_roles);
+	vec_for_each(slab, &layout) {
+		end += padding_bytes(end);
+		directory[*slab - slabs->items] =
+			(struct directory_entry){ (*slab)->type, end, (*slab)->bytes.size };
+		end += (*slab)->bytes.size;
 	}
-	vec_for_each(slab, slabs) {
+	if (end > UINT32_MAX)
+		return error_new(
+			"the format holds at most 4 GiB; keep a shorter time or fewer processes");
+	sink_write(sink, &header, sizeof(header));
+	sink_write(sink, directory, slabs->count * sizeof(*directory));
+	vec_for_each(slab, &layout) {
+		sink_expect_digits(sink, (*slab)->type == SLAB_JSON &&
+						 strcmp((*slab)->role, "samples") == 0);
 		sink_write(sink, zeros, padding_bytes(sink_size_bytes(sink)));
-		sink_write(sink, slab->bytes.data, slab->bytes.size);
+		sink_write(sink, (*slab)->bytes.data, (*slab)->bytes.size);
 	}
 	return NULL;
 }

@@ -30,6 +30,7 @@ enum slab_type {
 struct slab {
 	enum slab_type type;
 	struct bytes bytes;
+	const char *role; /* for writing: slabs of one role are alike, and compress best together */
 };
 
 struct slab_vec VEC_OF(struct slab);
