@@ -5,11 +5,7 @@
 #include "app/command.h"
 
 static const struct command *const commands[] = {
-	&command_record,
-	&command_convert,
-	&command_report,
-	&command_open, &command_check,
-	NULL,
+	&command_record, &command_convert, &command_report, &command_open, &command_check, NULL,
 };
 
 static void print_help(FILE *out)

@@ -62,6 +62,9 @@ static long double take_term(const struct quantity *quantity, const char **curso
 	if ((!isdigit((unsigned char)*text) && *text != '.') || strncasecmp(text, "0x", 2) == 0)
 		return NAN;
 	long double number = strtold(text, &end);
+	/* In much of the world, 1.000 is a thousand. */
+	if (!quantity->may_round && end - text > 4 && end[-4] == '.' && !*end)
+		return NAN;
 	const char *name = end + strspn(end, BLANKS);
 	size_t length = strcspn(name, BLANKS "0123456789.");
 	int64_t factor = length ? find_factor(quantity->units, name, length) : 0;

@@ -34,9 +34,9 @@ static void add_entry(struct walk *walk, int mapping, const char *key, int value
 static struct error *wrong_shape(struct walk *walk, const char *key, const yaml_node_t *node,
 				 const char *expected)
 {
-	const char *found = node->type == YAML_SCALAR_NODE   ? "a single value" :
-			    node->type == YAML_SEQUENCE_NODE ? "a list" :
-							       "keys with values";
+	const char *found = node->type == YAML_SCALAR_NODE     ? "a single value"
+			    : node->type == YAML_SEQUENCE_NODE ? "a list"
+							       : "keys with values";
 	const char *advice = "";
 
 	if (node->type == YAML_MAPPING_NODE)
@@ -88,8 +88,9 @@ static struct error *copy_prefixes(struct walk *walk, const yaml_node_t *node, i
 	vec_for_each(item, &items) {
 		TRY(check_text(walk, "labels.prefixes", *item));
 		if (!*yaml_node_text(*item))
-			return yaml_file_error(walk->file, *item,
-					       "labels.prefixes: an empty prefix matches everything");
+			return yaml_file_error(
+				walk->file, *item,
+				"labels.prefixes: an empty prefix matches everything");
 		yaml_document_append_sequence_item(&walk->plain, list,
 						   add_text(walk, yaml_node_text(*item)));
 	}
@@ -195,7 +196,8 @@ static struct error *copy_setting(struct walk *walk, const struct setting *setti
 		add_entry(walk, mapping, name, add_text(walk, yaml_node_text(entry->value)));
 	else if (setting->type != SETTING_TEXT)
 		return yaml_file_error(walk->file, entry->key,
-				       "%s: has no value; give one, or remove the key", setting->key);
+				       "%s: has no value; give one, or remove the key",
+				       setting->key);
 	return NULL;
 }
 
@@ -206,7 +208,7 @@ static struct error *copy_section(struct walk *walk, const char *section, const 
 	CLEANUP(string_vec_free) struct string_vec names = key_children(section);
 
 	walk->outline->has_continuous |= strcmp(section, "continuous") == 0;
-	if (!node || yaml_node_is_null(node))
+	if (yaml_node_is_null(node))
 		return NULL;
 	if (node->type != YAML_MAPPING_NODE) {
 		AUTO_FREE char *expected = xasprintf("keys such as `%s`", names.items[0]);

@@ -189,8 +189,8 @@ static struct error *read_file(const char *path, struct byte_vec *text)
 	AS_USER(invoking_user());
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 
-	return fd < 0 ? error_new("%s", strerror(errno)) :
-			file_read_all(fd, YAML_MAX_FILE_BYTES, text);
+	return fd < 0 ? error_new("%s", strerror(errno))
+		      : file_read_all(fd, YAML_MAX_FILE_BYTES, text);
 }
 
 struct error *session_load(struct draft *draft, const char *path)

@@ -11,22 +11,35 @@ static void start_parser(yaml_parser_t *parser, struct bytes text)
 	yaml_parser_set_input_string(parser, text.data ?: (const uint8_t *)"", text.size);
 }
 
+static size_t line_at(struct bytes text, size_t offset)
+{
+	size_t line = 1;
+
+	for (size_t i = 0; i < offset && i < text.size; i++)
+		line += text.data[i] == '\n';
+	return line;
+}
+
 static struct error *syntax_error(const char *path, const yaml_parser_t *parser, struct bytes text)
 {
 	size_t line = parser->problem_mark.line + 1, first_line = parser->context_mark.line + 1;
+	const uint8_t *pasted = memmem(text.data, text.size, ":\u00a0", strlen(":\u00a0"));
 
-	if (parser->error == YAML_READER_ERROR) {
-		for (size_t i = 0; i < parser->problem_offset && i < text.size; i++)
-			line += text.data[i] == '\n';
-		return error_usage("%s:%zu: %s; save the file as plain text in UTF-8", path, line,
-				   parser->problem);
-	}
+	if (parser->error == YAML_READER_ERROR)
+		return error_usage("%s:%zu: %s; save the file as plain text in UTF-8", path,
+				   line_at(text, parser->problem_offset), parser->problem);
+	if (pasted)
+		return error_usage("%s:%zu: a no-break space stands where YAML needs a plain one",
+				   path, line_at(text, pasted - text.data));
+	if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '`')
+		return error_usage("%s:%zu: a backquote starts nothing in YAML; remove it", path,
+				   line);
 	if (parser->error == YAML_SCANNER_ERROR && *parser->buffer.pointer == '\t')
 		return error_usage("%s:%zu: a tab is used to indent; YAML needs spaces", path,
 				   parser->mark.line + 1);
 	AUTO_FREE char *context =
-		parser->context ? xasprintf(" (%s, from line %zu)", parser->context, first_line) :
-				  NULL;
+		parser->context ? xasprintf(" (%s, from line %zu)", parser->context, first_line)
+				: NULL;
 
 	return error_usage("%s:%zu: %s%s; check the indentation and brackets, and note that %s",
 			   path, line, parser->problem, context ?: "", QUOTING_ADVICE);
@@ -100,8 +113,11 @@ struct error *yaml_file_parse(struct yaml_file *file, const char *path, struct b
 	file->path = path;
 	start_parser(&parser, text);
 	TRY(check_extent(path, text));
-	return yaml_parser_load(&parser, &file->document) ? NULL :
-							    syntax_error(path, &parser, text);
+	if (!yaml_parser_load(&parser, &file->document))
+		return syntax_error(path, &parser, text);
+	if (!yaml_document_get_root_node(&file->document))
+		return error_usage("%s has no settings; for the defaults, leave out -c", path);
+	return NULL;
 }
 
 void yaml_file_deinit(struct yaml_file *file)
