@@ -29,6 +29,7 @@ const struct arch arch_x86_64 = {
 	.signal_rule = x86_64_signal_rule,
 	.plt_rule = x86_64_plt_rule,
 	.starts_thread = x86_64_starts_thread,
+	.takes_address = x86_64_takes_address,
 	.sets_frame_pointer = x86_64_sets_frame_pointer,
 };
 
@@ -44,7 +45,9 @@ const struct arch arch_i386 = {
 	.pc_dwarf_number = 8,
 	.word_size = 4,
 	.callee_saved = BIT(I386_EBX) | BIT(I386_EBP) | BIT(I386_ESI) | BIT(I386_EDI),
+	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
+	.takes_address = x86_64_takes_address,
 	.sets_frame_pointer = x86_64_sets_frame_pointer,
 };
 
@@ -65,6 +68,7 @@ const struct arch arch_aarch64 = {
 	.signal_rule = aarch64_signal_rule,
 	.plt_rule = aarch64_plt_rule,
 	.starts_thread = aarch64_starts_thread,
+	.takes_address = aarch64_takes_address,
 	.sets_frame_pointer = aarch64_sets_frame_pointer,
 };
 

@@ -3,12 +3,15 @@
 #pragma once
 
 #include "copy.h"
+#include "goroutine.h"
 
 enum {
 	RED_ZONE_BYTES = 128, /* an epilogue's rules still point below the stack pointer */
 	THREAD_STACK_REACH_BYTES = 8 << 20,
 	UNKNOWN_STACK_BYTES = 64 << 10,
 	ABSENT_PAGE_LIMIT = 128,
+	GO_BLIND_COPY_BYTES = 256 << 10,
+	VDSO_STACK_BYTES = 512,
 	SIGNAL_FRAME_REACH_BYTES = 16 << 10, /* the largest register state, with room to spare */
 	/* From ucontext's uc_stack to the interrupted stack pointer. */
 	X86_SAVED_SP_OFFSET = 144,
@@ -81,13 +84,67 @@ static __always_inline uint64_t copy_alternate_stack(struct copier *copier, bool
 	return copier->scratch->copy.found;
 }
 
+/* Without a C library, the thread pointer leads into the runtime's `m`, and not above a stack. */
+static __always_inline uint64_t go_system_stack_top(struct task_struct *task,
+						    const struct go_thread *thread, uint64_t sp)
+{
+	uint64_t top = stack_top(task, sp);
+
+	if (top && top - thread->m > GO_OLD_CURRENT_OFFSET)
+		return top;
+	return thread->system_stack_high - sp <= THREAD_STACK_REACH_BYTES
+		       ? thread->system_stack_high
+		       : sp + UNKNOWN_STACK_BYTES;
+}
+
+/* Where the goroutine's frames begin, for a thread that is on its system stack. */
+static __always_inline uint64_t goroutine_bottom(const struct goroutine *goroutine, uint64_t sp)
+{
+	uint64_t size = goroutine->stack_high - goroutine->stack_low;
+	uint64_t blind = goroutine->stack_high - at_most(size, GO_BLIND_COPY_BYTES);
+	/* A call into the vDSO, which needs little stack, saves no stack pointer in the goroutine.
+	 */
+	bool may_be_stale = goroutine->system_sp - sp < VDSO_STACK_BYTES;
+
+	if (goroutine->saved_sp - goroutine->stack_low >= size)
+		return blind;
+	return may_be_stale ? at_most(blind, goroutine->saved_sp) : goroutine->saved_sp;
+}
+
+/* Each of the two stacks may lead to the other, and the one in use is copied first. */
+static __always_inline void copy_go_stacks(struct copier *copier, bool is_other,
+					   struct task_struct *task, const struct go_thread *thread,
+					   uint64_t sp)
+{
+	const struct goroutine *goroutine = &thread->goroutine;
+	struct block *block = next_block(copier->scratch);
+	bool on_goroutine = goroutine->stack_low <= sp && sp < goroutine->stack_high;
+	uint64_t system_sp = on_goroutine ? goroutine->system_sp : sp;
+	uint64_t system_top = go_system_stack_top(task, thread, system_sp);
+
+	if (!block)
+		return;
+	*(struct goroutine *)(block + 1) = *goroutine;
+	close_block(copier->scratch, block, BLOCK_GOROUTINE, 0, sizeof(*goroutine));
+	copy_range(copier, is_other, sp - RED_ZONE_BYTES,
+		   on_goroutine ? goroutine->stack_high : system_top, ABSENT_PAGE_LIMIT);
+	copy_range(copier, is_other, on_goroutine ? system_sp : goroutine_bottom(goroutine, sp),
+		   on_goroutine ? system_top : goroutine->stack_high, ABSENT_PAGE_LIMIT);
+}
+
 static __always_inline void copy_user_stack(struct copier *copier, bool is_other,
 					    struct task_struct *task)
 {
 	uint64_t sp = copier->scratch->event.registers.value[is_x86() ? X86_RSP : ARM64_SP];
+	struct go_thread go_thread;
 
 	if (sp - task->sas_ss_sp < task->sas_ss_size)
 		sp = copy_alternate_stack(copier, is_other, task, sp);
-	if (sp)
+	if (!sp)
+		return;
+	if (task->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
+	    find_go_thread(copier, is_other ? task : NULL, thread_pointer(task), &go_thread))
+		copy_go_stacks(copier, is_other, task, &go_thread, sp);
+	else
 		copy_stack_at(copier, is_other, task, sp);
 }

@@ -94,6 +94,19 @@ bool aarch64_starts_thread(const struct code_view *code, uint64_t address, bool 
 	return false;
 }
 
+/* "adr register, address" */
+bool aarch64_takes_address(const struct code_view *code, uint64_t address)
+{
+	enum {
+		REACH = 32
+	};
+
+	for (int back = 1; back < REACH; back++)
+		if ((instruction_at(code, address, -back) & ~0x1fU) == (0x10000000U | back << 5))
+			return true;
+	return false;
+}
+
 /* "add x29, sp, #offset", of which "mov x29, sp" is a case. */
 bool aarch64_sets_frame_pointer(const struct code_view *code, uint64_t address)
 {

@@ -11,4 +11,5 @@ bool aarch64_signal_rule(const struct code_view *code, uint64_t address, struct 
 bool aarch64_plt_rule(const struct code_view *code, uint64_t table_address, uint64_t address,
 		      struct rule *rule);
 bool aarch64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);
+bool aarch64_takes_address(const struct code_view *code, uint64_t address);
 bool aarch64_sets_frame_pointer(const struct code_view *code, uint64_t address);

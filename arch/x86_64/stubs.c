@@ -134,6 +134,24 @@ bool x86_64_starts_thread(const struct code_view *code, uint64_t address, bool a
 	       is_clone_system_call(code, system_call);
 }
 
+/* "lea distance(%rip), %register" */
+bool x86_64_takes_address(const struct code_view *code, uint64_t address)
+{
+	enum {
+		REACH_BYTES = 128,
+		SIZE = 7
+	};
+
+	for (uint32_t distance = 0; distance < REACH_BYTES; distance++) {
+		const uint8_t *bytes = code_view_bytes(code, address - distance - SIZE, SIZE);
+
+		if (bytes && (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x8d &&
+		    (bytes[2] & 0xc7) == 0x05 && memcmp(bytes + 3, &distance, 4) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* "push %rbp; mov %rsp, %rbp", in both encodings, and the same for %ebp. */
 bool x86_64_sets_frame_pointer(const struct code_view *code, uint64_t address)
 {

@@ -11,4 +11,5 @@ bool x86_64_signal_rule(const struct code_view *code, uint64_t address, struct r
 bool x86_64_plt_rule(const struct code_view *code, uint64_t table_address, uint64_t address,
 		     struct rule *rule);
 bool x86_64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);
+bool x86_64_takes_address(const struct code_view *code, uint64_t address);
 bool x86_64_sets_frame_pointer(const struct code_view *code, uint64_t address);

@@ -79,6 +79,8 @@ struct arch {
 	 * function or, with `after_call`, just after that call. May be NULL.
 	 */
 	bool (*starts_thread)(const struct code_view *code, uint64_t address, bool after_call);
+	/* Whether an instruction shortly before `address` puts that address in a register. */
+	bool (*takes_address)(const struct code_view *code, uint64_t address);
 	/* Whether the instructions at `address` point the frame pointer at a new frame record. */
 	bool (*sets_frame_pointer)(const struct code_view *code, uint64_t address);
 };

@@ -112,6 +112,7 @@ enum capture_flags {
 enum block_kind {
 	BLOCK_KERNEL_STACK, /* addresses, innermost first */
 	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
+	BLOCK_GOROUTINE,    /* a struct goroutine */
 };
 
 /* Followed by `size_bytes` of data, a multiple of 8. */

@@ -30,11 +30,14 @@ struct rule_value {
 	int32_t addend;
 };
 
-/* How a function of Go's runtime moves from a goroutine's stack to its thread's. */
+/* What a function of Go's runtime does to the stacks that plumbline/goroutine.h describes. */
 enum rule_switch {
 	RULE_SWITCH_NONE,
-	RULE_SWITCH_KEEPS_FRAME,  /* its own frame stays behind, at the goroutine's saved sp */
-	RULE_SWITCH_SAVES_CALLER, /* the goroutine's saved registers are its caller's */
+	RULE_SWITCH_KEEPS_FRAME, /* it moves to the system stack; its frame stays at the saved sp */
+	RULE_SWITCH_CALLS_C, /* the same, but it moves its stack pointer even if already there */
+	RULE_SWITCH_SAVES_CALLER, /* it moves there, and the saved registers are its caller's */
+	RULE_SWITCH_CALLS_BACK,	  /* it moves from C code back to the goroutine's stack */
+	RULE_SWITCH_REPLACES_GOROUTINE, /* its callers did not run for the current goroutine */
 };
 
 struct rule {

@@ -36,12 +36,16 @@ static struct unwind_result walk(struct collector *collector, const struct proce
 	input->is_32_bit = event->flags & CAPTURE_32_BIT;
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
 	input->segment_count = 0;
-	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
+	input->goroutine = NULL;
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));) {
+		if (block->kind == BLOCK_GOROUTINE)
+			input->goroutine = (const struct goroutine *)(block + 1);
 		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)
 			input->segments[input->segment_count++] = (struct stack_segment){
 				block->runtime_address,
 				{ (const uint8_t *)(block + 1), block->size_bytes },
 			};
+	}
 	return unwinder_walk(collector->unwinder, input);
 }
 

@@ -121,7 +121,7 @@ bool machine_apply(struct machine *machine, const struct rule *rule, struct fram
 		caller->value[stack_pointer] = cfa;
 		caller->known |= 1U << stack_pointer;
 	}
-	if (!rule->is_signal_frame) {
+	if (!rule->is_signal_frame && !rule->is_continuation) {
 		/* A register gives a return address once: used again, it would repeat a frame. */
 		if (rule->return_address.kind == RULE_VALUE &&
 		    rule->return_address.base < REGISTER_LIMIT &&

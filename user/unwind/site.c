@@ -2,10 +2,6 @@
 
 #include <sys/param.h>
 
-enum {
-	WORD_SIZE = 8
-};
-
 static bool is_saved_on_stack(const struct rule_value *value)
 {
 	return value->kind == RULE_LOAD && value->base == RULE_BASE_CFA && !value->addend;
@@ -19,8 +15,8 @@ static bool compact_slot(const struct rule_value *value, int32_t return_offset, 
 		*slot = value->kind == RULE_SAME ? SLOT_SAME : SLOT_LOST;
 		return true;
 	}
-	*slot = (int8_t)(distance / WORD_SIZE);
-	return is_saved_on_stack(value) && (int64_t)*slot * WORD_SIZE == distance &&
+	*slot = (int8_t)(distance / SLOT_BYTES);
+	return is_saved_on_stack(value) && (int64_t)*slot * SLOT_BYTES == distance &&
 	       *slot != SLOT_SAME && *slot != SLOT_LOST;
 }
 
@@ -31,8 +27,8 @@ static bool compact(struct site *site, const struct arch *arch, const struct rul
 		       return_address->base == arch->link_register && !return_address->offset;
 	size_t slot_count = 1;
 
-	if (arch->word_size != WORD_SIZE || rule->is_signal_frame || rule->stack_switch ||
-	    rule->is_continuation || rule->cfa.kind != RULE_VALUE ||
+	if (arch->word_size != SLOT_BYTES || rule->is_signal_frame || rule->is_continuation ||
+	    rule->stack_switch || rule->cfa.kind != RULE_VALUE ||
 	    (rule->cfa.base != arch->stack_pointer && rule->cfa.base != arch->frame_pointer) ||
 	    !(by_link || is_saved_on_stack(return_address)) ||
 	    return_address->offset != (int16_t)return_address->offset)
@@ -63,7 +59,7 @@ static struct rule_value expand_slot(const struct site *site, size_t index)
 	if (slot == SLOT_SAME || slot == SLOT_LOST)
 		return (struct rule_value){ .kind = slot == SLOT_SAME ? RULE_SAME
 								      : RULE_UNDEFINED };
-	return rule_value_load(RULE_BASE_CFA, site->return_offset + slot * WORD_SIZE);
+	return rule_value_load(RULE_BASE_CFA, site->return_offset + slot * SLOT_BYTES);
 }
 
 void site_expand(const struct site *site, const struct arch *arch, struct rule *rule)
@@ -117,18 +113,18 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 	if ((kind & SITE_KIND_MASK) == SITE_SYSTEM_CALL)
 		address -= arch->system_call_before(code, address);
 	if (address != relative_address)
-		site->flags |= SITE_IS_PAST_INSTRUCTION;
+		site->flags |= SITE_AFTER_SYSTEM_CALL;
 	if (arch->signal_rule && arch->signal_rule(code, address, rule)) {
-		site->flags |= SITE_IS_RETURN_TARGET | SITE_HAS_TABLE;
+		site->flags |= SITE_IS_RETURN_TARGET | SITE_IS_TRAMPOLINE | SITE_HAS_TABLE;
 		site->form = SITE_FULL;
 		return;
 	}
 	if (after_call) {
-		site->flags |= SITE_IS_PAST_INSTRUCTION;
-		if (!arch->follows_call || arch->follows_call(code, address))
+		if (arch->follows_call(code, address))
 			site->flags |= SITE_IS_RETURN_TARGET;
-		else if (unwind_tables_function_starts_at(tables, address))
-			site->flags |= SITE_STARTS_FUNCTION;
+		else if (unwind_tables_function_starts_at(tables, address) ||
+			 arch->takes_address(code, address))
+			site->flags |= SITE_IS_ENTRY;
 	} else if (arch->starts_thread && arch->starts_thread(code, relative_address, false)) {
 		site->flags |= SITE_STARTS_THREAD;
 	}
@@ -137,8 +133,11 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 	if (with_tables)
 		answer = unwind_tables_rule(tables, address - after_call, rule);
 	if (answer == CFI_FOUND) {
-		site->flags |= SITE_HAS_TABLE | (rule->is_signal_frame ? SITE_IS_RETURN_TARGET : 0);
+		site->flags |= SITE_HAS_TABLE;
 		site->form = form_of(site, arch, rule);
+		/* Return addresses into these are planted, as Go does for each goroutine's root. */
+		if (rule->is_signal_frame || site->form == SITE_ROOT)
+			site->flags |= SITE_IS_RETURN_TARGET;
 		return;
 	}
 	if (after_call && arch->starts_thread && arch->starts_thread(code, address, true))

@@ -22,24 +22,26 @@ enum site_form {
 	SITE_DAMAGED,
 	SITE_UNREADABLE,
 	SITE_GENERATED,
-	SITE_ROOT,
+	SITE_ROOT, /* this and the rest have rules */
 	SITE_COMPACT,
 	SITE_FULL, /* the cache holds the rule; `cfa_offset` is its number there */
 };
 
 enum site_flag {
-	SITE_IS_RETURN_TARGET =
-		1, /* it follows a call, or is known to be returned to without one */
-	SITE_IS_PAST_INSTRUCTION = 2, /* the frame's instruction is the one before the address */
-	SITE_HAS_TABLE = 4,
-	SITE_STARTS_FUNCTION = 8,
-	SITE_STARTS_THREAD = 16,    /* a root if the system call's result is 0 */
-	SITE_HAS_FRAME_RECORD = 32, /* the code before it sets a frame pointer */
-	SITE_RETURNS_BY_LINK = 64,  /* the return address is in the link register */
+	/* It follows a call, or is known to be returned to without one. */
+	SITE_IS_RETURN_TARGET = 1 << 0,
+	SITE_IS_TRAMPOLINE = 1 << 1, /* signal handlers return to it; no call comes before it */
+	SITE_AFTER_SYSTEM_CALL = 1 << 2,
+	SITE_HAS_TABLE = 1 << 3,
+	SITE_IS_ENTRY = 1 << 4, /* it starts a function, or the code before it takes its address */
+	SITE_STARTS_THREAD = 1 << 5,	/* a root if the system call's result is 0 */
+	SITE_HAS_FRAME_RECORD = 1 << 6, /* the code before it sets a frame pointer */
+	SITE_RETURNS_BY_LINK = 1 << 7,	/* the return address is in the link register */
 };
 
 enum {
 	SITE_SLOT_COUNT = 11,
+	SLOT_BYTES = 8,
 	SLOT_SAME = 0,
 	SLOT_LOST = INT8_MIN,
 };

@@ -1,6 +1,9 @@
 #include "unwind/tables.h"
 
+#include "object/debug_file.h"
+#include "object/section_data.h"
 #include "unwind/cfi_program.h"
+#include "unwind/go_rule.h"
 
 struct address_range {
 	uint64_t start, end;
@@ -19,6 +22,12 @@ struct unwind_tables {
 
 	bool has_read_sections;
 	VEC(struct address_range) linkage_tables;
+	bool is_go;
+	struct go_table go;
+
+	bool has_read_debug_frame;
+	struct object *debug_file; /* held only if .debug_frame is there */
+	struct section_data debug_frame_data;
 	struct cfi_section debug_frame;
 };
 
@@ -28,12 +37,33 @@ static void read_sections(struct unwind_tables *tables)
 	struct object_section section;
 
 	tables->has_read_sections = true;
+	tables->is_go = go_table_init(&tables->go, tables->object);
 	for (size_t i = 0; i < ARRAY_SIZE(linkage_names); i++)
 		if (object_find_section(tables->object, linkage_names[i], &section))
 			vec_push(&tables->linkage_tables,
 				 (struct address_range){ section.relative_address,
 							 section.relative_address +
 								 section.bytes.size });
+}
+
+/* If the section cannot be had, the code is left to instruction analysis. */
+static void read_debug_frame(struct unwind_tables *tables)
+{
+	static const char name[] = ".debug_frame";
+	const struct object *holder = tables->object;
+
+	tables->has_read_debug_frame = true;
+	if (!section_data_exists(holder, name)) {
+		CLEANUP(object_unrefp) struct object *found = NULL;
+
+		error_destroy(debug_file_find(tables->object, NULL, &found));
+		if (!found || !section_data_exists(found, name))
+			return;
+		holder = tables->debug_file = object_ref(found);
+	}
+	error_destroy(section_data_init(&tables->debug_frame_data, holder, name));
+	tables->debug_frame =
+		cfi_section_debug_frame(tables->object, tables->debug_frame_data.bytes);
 }
 
 static bool linkage_rule(const struct unwind_tables *tables, uint64_t address, struct rule *rule)
@@ -56,7 +86,12 @@ enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t addres
 		read_sections(tables);
 	if (linkage_rule(tables, address, rule))
 		return CFI_FOUND;
-	return answer;
+	/* Go's .debug_frame is made from the same table, less what it says of special functions. */
+	if (tables->is_go)
+		return go_rule_at(&tables->go, tables->arch, address, rule) ? CFI_FOUND : answer;
+	if (!tables->has_read_debug_frame)
+		read_debug_frame(tables);
+	return cfi_rule_at(&tables->debug_frame, tables->arch, address, rule) ?: answer;
 }
 
 bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address)
@@ -123,7 +158,9 @@ struct unwind_tables *unwind_tables_create(const struct arch *arch, struct objec
 
 size_t unwind_tables_size_bytes(const struct unwind_tables *tables)
 {
-	return sizeof(*tables) +
+	const struct section_data *data = &tables->debug_frame_data;
+
+	return sizeof(*tables) + (data->allocation ? data->bytes.size : 0) +
 	       (tables->eh_frame.index.capacity + tables->debug_frame.index.capacity) *
 		       sizeof(struct cfi_index_entry);
 }
@@ -132,6 +169,8 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 {
 	cfi_section_deinit(&tables->eh_frame);
 	cfi_section_deinit(&tables->debug_frame);
+	section_data_deinit(&tables->debug_frame_data);
+	object_unref(tables->debug_file);
 	vec_free(&tables->linkage_tables);
 	free(tables);
 }

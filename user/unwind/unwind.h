@@ -7,6 +7,7 @@
 
 #include "object/object.h"
 #include "plumbline/arch.h"
+#include "plumbline/goroutine.h"
 
 /* Why a walk ended. */
 enum unwind_stop {
@@ -51,6 +52,7 @@ struct unwind_input {
 	const struct registers *registers;
 	struct stack_segment segments[STACK_SEGMENT_LIMIT];
 	size_t segment_count;
+	const struct goroutine *goroutine; /* NULL unless the thread is a Go program's */
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */

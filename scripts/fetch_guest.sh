@@ -1,0 +1,45 @@
+#!/bin/bash
+# fetch_guest.sh ARCH FOLDER: unpacks what the test guests of one Debian architecture need.
+#
+#   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS
+#   FOLDER/root            busybox and, for a foreign architecture, the libraries to build against
+#
+# apt runs with a state of its own and this machine's sources, so nothing is installed.
+set -euo pipefail
+
+arch=$1
+mkdir -p "$2"
+folder=$(realpath "$2")
+state=$folder/apt
+rm -rf "$state" "$folder/root"
+mkdir -p "$state"/{lists,archives}/partial "$folder/root"
+touch "$state/status"
+options=(-qq -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
+	-o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o APT::Sandbox::User="$(id -un)")
+
+# A source that has nothing for us may fail; a package that is then missing is the error.
+apt-get "${options[@]}" update || true
+
+packages=(busybox-static)
+if [[ $arch != "$(dpkg --print-architecture)" ]]; then
+	mapfile -t -O 1 packages < <(grep -e '-dev$' "$(dirname "$0")/packages/build.txt")
+fi
+apt-get "${options[@]}" install --download-only --no-install-recommends --yes "${packages[@]}"
+for package in "$state"/archives/*.deb; do
+	dpkg --extract "$package" "$folder/root"
+done
+# An absolute link would lead out of the folder.
+find "$folder/root" -type l -lname '/*' -printf '%l\0%p\0' |
+	while IFS= read -r -d '' target && IFS= read -r -d '' link; do
+		ln --symbolic --relative --force --no-dereference "$folder/root$target" "$link"
+	done
+
+cd "$state"
+for series in $KERNELS; do
+	kernel=$(apt-cache "${options[@]}" pkgnames "linux-image-$series." |
+		grep -e "-cloud-$arch-unsigned$" | sort --version-sort | tail -n 1)
+	apt-get "${options[@]}" download "$kernel"
+	dpkg --fsys-tarfile "$kernel"_*.deb |
+		tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >"$folder/kernel-$series"
+done
+rm -rf "$state"

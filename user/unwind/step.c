@@ -1,0 +1,304 @@
+/* Every way out of a frame, tried in turn from the most trustworthy, and the checks on each. */
+#include "unwind/walk.h"
+
+enum {
+	CONTINUATION_LIMIT = 16
+};
+
+/* One way out of a frame. */
+struct attempt {
+	struct frame_registers caller;
+	struct position position;
+	bool has_pc; /* the caller's registers were found, whatever the checks then said */
+	bool is_continuation;
+};
+
+static uint64_t *stack_pointer_of(struct walk *walk)
+{
+	return &walk->machine.registers.value[walk->machine.arch->stack_pointer];
+}
+
+/* A frame of no size uses up the register that held its return address, so it cannot repeat. */
+static bool uses_up_register(const struct rule *rule)
+{
+	const struct rule_value *value = &rule->return_address;
+
+	return value->kind == RULE_VALUE && value->base < REGISTER_LIMIT &&
+	       rule->registers[value->base].kind == RULE_SAME && !rule->is_signal_frame;
+}
+
+static bool note_jump(struct walk *walk, uint64_t to)
+{
+	for (size_t i = 0; i < walk->jump_count; i++)
+		if (walk->jumps[i] == to)
+			return machine_fail(&walk->machine, UNWIND_NO_PROGRESS);
+	if (walk->jump_count == JUMP_LIMIT)
+		return machine_fail(&walk->machine, UNWIND_NO_PROGRESS);
+	walk->jumps[walk->jump_count++] = to;
+	return true;
+}
+
+/* Within a stack, frames only rise. Between stacks they may go anywhere, but not in a circle. */
+static bool check_progress(struct walk *walk, const struct rule *rule, uint64_t to)
+{
+	struct machine *machine = &walk->machine;
+	uint64_t from = *stack_pointer_of(walk);
+
+	if (to > from || (to == from && (rule->is_continuation || uses_up_register(rule))))
+		return true;
+	if (!rule->is_signal_frame &&
+	    machine_segment(machine, to, 0) == machine_segment(machine, from, 0))
+		return machine_fail(machine, UNWIND_NO_PROGRESS);
+	return note_jump(walk, to);
+}
+
+static bool check_caller(struct walk *walk, struct attempt *attempt, enum site_kind kind)
+{
+	attempt->has_pc = true;
+	attempt->caller.pc &= ~walk->machine.input->pointer_signature_mask;
+	if (!locate(walk, attempt->caller.pc, kind, &attempt->position))
+		return false;
+	return kind != SITE_RETURN || attempt->position.site.flags & SITE_IS_RETURN_TARGET ||
+	       machine_fail(&walk->machine, UNWIND_BAD_RETURN_ADDRESS);
+}
+
+/*
+ * A frame record on aarch64 does not say where its frame ends, so after one the stack pointer is
+ * unknown. A frame with a record of its own can be found from the frame pointer instead.
+ */
+static void rebase_on_frame_pointer(const struct arch *arch, struct rule *rule)
+{
+	const struct rule_value *saved = &rule->registers[arch->frame_pointer];
+
+	if (rule->cfa.kind == RULE_VALUE && rule->cfa.base == arch->stack_pointer &&
+	    saved->kind == RULE_LOAD && saved->base == RULE_BASE_CFA && saved->offset > INT32_MIN &&
+	    rule->return_address.offset == (int64_t)saved->offset + arch->word_size)
+		rule->cfa = rule_value_sum(arch->frame_pointer, -saved->offset);
+}
+
+static bool find_rule(struct walk *walk, const struct site *site, struct rule *rule)
+{
+	struct machine *machine = &walk->machine;
+
+	if (site->form != SITE_COMPACT && site->form != SITE_FULL)
+		return machine_fail(machine, site->form == SITE_DAMAGED ? UNWIND_BAD_TABLE
+					     : site->form == SITE_UNREADABLE
+						     ? UNWIND_UNREADABLE_FILE
+						     : UNWIND_NO_RULE);
+	site_cache_rule(&walk->unwinder->cache, machine->arch, site, rule);
+	if (!(machine->registers.known >> machine->arch->stack_pointer & 1))
+		rebase_on_frame_pointer(machine->arch, rule);
+	return true;
+}
+
+static bool try_rule(struct walk *walk, const struct rule *rule, struct attempt *attempt)
+{
+	bool is_return = !rule->is_signal_frame && !rule->is_continuation;
+
+	attempt->is_continuation = rule->is_continuation;
+	if (!machine_apply(&walk->machine, rule, &attempt->caller) ||
+	    !check_caller(walk, attempt, is_return ? SITE_RETURN : SITE_INTERRUPTED))
+		return false;
+	/* The target of a jump is of use only if it has a rule of its own. */
+	if (rule->is_continuation && attempt->position.site.form < SITE_ROOT)
+		return machine_fail(&walk->machine, UNWIND_NO_RULE);
+	return check_progress(walk, rule, attempt->caller.value[walk->machine.arch->stack_pointer]);
+}
+
+/* What the instructions say, with the tables hidden. */
+static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
+{
+	struct site opinion = *find_site(walk, walk->position.region, walk->machine.registers.pc,
+					 walk->position.kind | SITE_SECOND_OPINION);
+	struct rule rule;
+
+	return find_rule(walk, &opinion, &rule) && try_rule(walk, &rule, attempt);
+}
+
+/*
+ * Code that keeps no frame pointer may leave an outer frame's in the register, and following that
+ * would skip frames. So the chain is followed only from generated code, into it, or from code that
+ * has been seen to set the register.
+ */
+static bool try_frame_pointer(struct walk *walk, struct attempt *attempt)
+{
+	struct machine *machine = &walk->machine;
+	const struct arch *arch = machine->arch;
+	const struct site *site = &walk->position.site;
+	struct frame_registers *caller = &attempt->caller;
+	uint64_t record, size = arch->word_size;
+
+	attempt->is_continuation = false;
+	if (site->form == SITE_UNREADABLE ||
+	    !machine_register(machine, arch->frame_pointer, &record) || record % size ||
+	    record < *stack_pointer_of(walk) ||
+	    !machine_read(machine, record, size, &caller->value[arch->frame_pointer]) ||
+	    !machine_read(machine, record + size, size, &caller->pc) ||
+	    !check_caller(walk, attempt, SITE_RETURN))
+		return false;
+	caller->value[arch->stack_pointer] = record + 2 * size;
+	caller->known = 1U << arch->frame_pointer;
+	if (arch->link_register == NO_REGISTER)
+		caller->known |= 1U << arch->stack_pointer;
+	return site->form == SITE_GENERATED || attempt->position.site.form == SITE_GENERATED ||
+	       site->flags & SITE_HAS_FRAME_RECORD;
+}
+
+/* Whether the frame, which has no caller to be found, is where the process began. */
+static bool is_process_root(struct walk *walk, const struct attempt *failed)
+{
+	enum {
+		CODE_REACH_BYTES = 256,
+		STACK_REACH_BYTES = 64
+	};
+	const struct machine *machine = &walk->machine;
+	const struct code_region *region = walk->position.region;
+	uint64_t initial = machine->input->initial_stack_pointer;
+
+	if (failed->has_pc && failed->caller.value[machine->arch->stack_pointer] - initial <=
+				      machine->arch->word_size)
+		return true;
+	return region->object && region->object->entry_relative_address &&
+	       machine->registers.pc - region->bias - region->object->entry_relative_address <
+		       CODE_REACH_BYTES &&
+	       *stack_pointer_of(walk) + STACK_REACH_BYTES - initial <= 2 * STACK_REACH_BYTES;
+}
+
+/*
+ * Whoever makes a fiber plants its first return address: 0, or that of code which ends the fiber,
+ * as makecontext() does. Only a table is trusted to have read one.
+ */
+static bool leave_fiber(struct walk *walk, struct attempt *attempt, enum unwind_stop failure)
+{
+	if (attempt->has_pc && !attempt->caller.pc)
+		return machine_fail(&walk->machine, UNWIND_ROOT);
+	if (failure != UNWIND_BAD_RETURN_ADDRESS || !(attempt->position.site.flags & SITE_IS_ENTRY))
+		return machine_fail(&walk->machine, failure);
+	attempt->position.kind = SITE_INTERRUPTED;
+	attempt->position.site = (struct site){ .form = SITE_ROOT };
+	return true;
+}
+
+/* Goes back to where the thread left the goroutine's stack. Each saved place serves once. */
+static bool return_to_goroutine(struct walk *walk)
+{
+	if (!walk->goroutine.saved_sp)
+		return machine_fail(&walk->machine, UNWIND_STACK_CUT);
+	*stack_pointer_of(walk) = walk->goroutine.saved_sp;
+	walk->goroutine.saved_sp = 0;
+	return note_jump(walk, *stack_pointer_of(walk));
+}
+
+static bool try_saved_caller(struct walk *walk, struct attempt *attempt)
+{
+	const struct arch *arch = walk->machine.arch;
+
+	/* Between goroutines, the scheduler works for none of them. */
+	if (walk->goroutine.system_sp && !walk->goroutine.saved_sp)
+		return machine_fail(&walk->machine, UNWIND_ROOT);
+	if (!return_to_goroutine(walk))
+		return false;
+	attempt->caller = walk->machine.registers;
+	attempt->caller.pc = walk->goroutine.saved_pc;
+	attempt->caller.known = 1U << arch->stack_pointer;
+	if (arch->link_register != NO_REGISTER) {
+		attempt->caller.value[arch->link_register] = walk->goroutine.saved_link;
+		attempt->caller.known |= 1U << arch->link_register;
+	}
+	return check_caller(walk, attempt, SITE_RETURN);
+}
+
+/*
+ * A call from C has a frame on each stack. The goroutine's lies just below where it last left that
+ * stack, and the system stack's holds the place that was saved before it.
+ */
+static bool return_to_system_stack(struct walk *walk, const struct rule *rule)
+{
+	struct machine *machine = &walk->machine;
+	uint64_t *sp = stack_pointer_of(walk);
+	uint64_t slot_offset = machine->arch->link_register == NO_REGISTER ? 0 : 16;
+
+	walk->goroutine.saved_sp = *sp + rule->cfa.offset;
+	*sp = walk->goroutine.system_sp;
+	return note_jump(walk, *sp) &&
+	       machine_read(machine, *sp + slot_offset, sizeof(*sp), &walk->goroutine.system_sp);
+}
+
+static bool try_go_switch(struct walk *walk, const struct rule *rule, struct attempt *attempt)
+{
+	struct goroutine *goroutine = &walk->goroutine;
+	uint64_t sp = *stack_pointer_of(walk);
+	bool on_goroutine = goroutine->stack_low <= sp && sp < goroutine->stack_high;
+
+	switch (rule->stack_switch) {
+	case RULE_SWITCH_KEEPS_FRAME:
+		/* Called on the system stack, it stays there and jumps to its function. */
+		if (!on_goroutine &&
+		    (walk->position.kind == SITE_RETURN || sp == goroutine->system_sp) &&
+		    !return_to_goroutine(walk))
+			return false;
+		break;
+	case RULE_SWITCH_CALLS_C:
+		if (!on_goroutine && try_second_opinion(walk, attempt))
+			return true;
+		if (!on_goroutine && !return_to_goroutine(walk))
+			return false;
+		break;
+	case RULE_SWITCH_SAVES_CALLER:
+		if (!on_goroutine)
+			return try_saved_caller(walk, attempt);
+		break;
+	case RULE_SWITCH_CALLS_BACK:
+		if (on_goroutine && !return_to_system_stack(walk, rule))
+			return false;
+		break;
+	default:
+		goroutine->saved_sp = 0;
+	}
+	return try_rule(walk, rule, attempt);
+}
+
+static bool find_way_out(struct walk *walk, struct attempt *attempt)
+{
+	struct machine *machine = &walk->machine;
+	struct attempt first;
+	struct rule rule;
+
+	attempt->has_pc = attempt->is_continuation = false;
+	if (walk->position.site.form == SITE_ROOT)
+		return machine_fail(machine, UNWIND_ROOT);
+	if (find_rule(walk, &walk->position.site, &rule)) {
+		if (rule.stack_switch)
+			return try_go_switch(walk, &rule, attempt);
+		if (try_rule(walk, &rule, attempt))
+			return true;
+	}
+	enum unwind_stop failure = machine->failure;
+
+	if (is_process_root(walk, attempt))
+		return machine_fail(machine, UNWIND_ROOT);
+	if (!(walk->position.site.flags & SITE_HAS_TABLE))
+		return try_frame_pointer(walk, attempt) || machine_fail(machine, failure);
+
+	/* Hand-written tables are sometimes wrong. */
+	first = *attempt;
+	if (try_second_opinion(walk, attempt))
+		return true;
+	*attempt = first;
+	return leave_fiber(walk, attempt, failure);
+}
+
+bool step_carefully(struct walk *walk)
+{
+	struct attempt attempt;
+
+	for (int i = 0; i < CONTINUATION_LIMIT; i++) {
+		if (!find_way_out(walk, &attempt))
+			return false;
+		walk->machine.registers = attempt.caller;
+		walk->position = attempt.position;
+		if (!attempt.is_continuation)
+			return true;
+	}
+	return machine_fail(&walk->machine, UNWIND_NO_PROGRESS);
+}
