@@ -66,7 +66,10 @@ def survey(source: Path) -> tuple[int, float]:
 
 
 def client(path: Path) -> Usage:
-    """Load and ask for a summary and one thread's functions. The usage is the daemon's."""
+    """Load, and ask for one thread's functions. CPU time and memory are the daemon's.
+
+    `profile info` would be closer to `report`, but takes minutes with thousands of threads.
+    """
     with tempfile.TemporaryDirectory(prefix="pcli-") as session:
         def ask(*words: str | Path) -> int:
             return subprocess.run([PROFILER_CLI, *words], capture_output=True, env=os.environ | {
@@ -80,7 +83,7 @@ def client(path: Path) -> Usage:
             while failed and time.monotonic() < start + 120:
                 failed = ask("status")
             load_s = time.monotonic() - start
-            if failed or ask("profile", "info") or ask("thread", "functions"):
+            if failed or ask("thread", "functions"):
                 raise RuntimeError(f"profiler-cli cannot read {path}")
             wall_s = time.monotonic() - start
             (state,) = Path(session).glob("*.json")

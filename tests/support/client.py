@@ -3,8 +3,10 @@
 import contextlib
 import json
 import os
+import signal
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 
@@ -18,6 +20,7 @@ class Client:
     """One loaded profile: `client.json("thread", "samples", "--thread", "t-0")`."""
 
     def __init__(self, folder):
+        self.folder = Path(folder)
         self.environment = os.environ | {
             "PROFILER_CLI_SESSION_DIR": folder, "PROFILER_CLI_NO_SYMBOLICATE": "1"}
 
@@ -39,6 +42,12 @@ class Client:
             assert time.monotonic() < deadline, status.stdout + status.stderr
             time.sleep(0.2)
 
+    def stop(self):
+        """By id, since a daemon that is busy with a query does not hear `stop`."""
+        for state in self.folder.glob("*.json"):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(json.loads(state.read_text())["pid"], signal.SIGKILL)
+
 
 @contextlib.contextmanager
 def opened(path):
@@ -53,4 +62,4 @@ def opened(path):
             client.load(path)
             yield client
         finally:
-            client.run("stop", "--all", status=None)
+            client.stop()
