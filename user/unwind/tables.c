@@ -2,6 +2,7 @@
 
 #include "object/debug_file.h"
 #include "object/section_data.h"
+#include "object/symbol_table.h"
 #include "unwind/cfi_program.h"
 #include "unwind/go_rule.h"
 
@@ -29,6 +30,9 @@ struct unwind_tables {
 	struct object *debug_file; /* held only if .debug_frame is there */
 	struct section_data debug_frame_data;
 	struct cfi_section debug_frame;
+
+	bool has_read_symbols;
+	struct symbol_table symbols;
 };
 
 static void read_sections(struct unwind_tables *tables)
@@ -133,6 +137,24 @@ static bool view_table_rule(const struct code_view *view, uint64_t address, stru
 	return unwind_tables_rule(tables_of(view), address, rule) == CFI_FOUND;
 }
 
+static bool view_function_bounds(const struct code_view *view, uint64_t address, uint64_t *start,
+				 uint64_t *end)
+{
+	struct unwind_tables *tables = tables_of(view);
+
+	if (!tables->has_read_symbols)
+		error_destroy(symbol_table_init(&tables->symbols, tables->object, NULL));
+	tables->has_read_symbols = true;
+
+	const struct symbol *symbol = symbol_table_find(&tables->symbols, address);
+
+	if (!symbol || symbol->is_unsized)
+		return false;
+	*start = symbol->relative_address;
+	*end = *start + symbol->size_bytes;
+	return true;
+}
+
 const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables)
 {
 	return with_tables ? &tables->whole_view.code : &tables->bare_view.code;
@@ -153,6 +175,7 @@ struct unwind_tables *unwind_tables_create(const struct arch *arch, struct objec
 	};
 	tables->whole_view = tables->bare_view;
 	tables->whole_view.code.table_rule = view_table_rule;
+	tables->whole_view.code.function_bounds = view_function_bounds;
 	return tables;
 }
 
@@ -161,6 +184,7 @@ size_t unwind_tables_size_bytes(const struct unwind_tables *tables)
 	const struct section_data *data = &tables->debug_frame_data;
 
 	return sizeof(*tables) + (data->allocation ? data->bytes.size : 0) +
+	       tables->symbols.symbols.capacity * sizeof(struct symbol) +
 	       (tables->eh_frame.index.capacity + tables->debug_frame.index.capacity) *
 		       sizeof(struct cfi_index_entry);
 }
@@ -172,5 +196,6 @@ void unwind_tables_destroy(struct unwind_tables *tables)
 	section_data_deinit(&tables->debug_frame_data);
 	object_unref(tables->debug_file);
 	vec_free(&tables->linkage_tables);
+	symbol_table_deinit(&tables->symbols);
 	free(tables);
 }
