@@ -30,6 +30,8 @@ struct outcome {
 	struct caller caller;
 	struct guess guess;
 	uint32_t stored; /* as in the state at the exit */
+	/* The exit ignores the link register, as a helper does to return for its caller too. */
+	bool may_skip_caller;
 	bool has_continuation;
 	struct rule continuation;
 	/* Signs for and against the start of the search being the start of a function. */

@@ -4,13 +4,14 @@
 #include <sys/param.h>
 
 enum {
-	/* Instructions to look at after an exit, when a loop may have moved the stack pointer. */
-	DRIFT_FETCH_LIMIT = 4000
+	/* Instructions to look at after an exit that other paths may yet put in doubt. */
+	FURTHER_FETCH_LIMIT = 4000
 };
 
 static void leave(struct search *search, const struct caller *caller)
 {
 	const struct path *path = &search->path;
+	uint8_t link = search_set(search)->link_register;
 	struct guess guess = path->guess;
 	struct outcome *outcome = search->outcome;
 	struct value cfa = caller->registers[search_set(search)->arch->stack_pointer];
@@ -27,16 +28,20 @@ static void leave(struct search *search, const struct caller *caller)
 
 	enum exit_kind kind = guess.is_made ? EXIT_GUESSED : EXIT_PROVEN;
 
-	if (outcome->kind >= kind)
+	if (outcome->kind >= kind && !(outcome->kind == kind && outcome->may_skip_caller &&
+				       caller->return_address.symbol == link))
 		return;
+	outcome->may_skip_caller = link != OPERAND_NONE && caller->return_address.symbol != link &&
+				   caller->return_address.symbol < REGISTER_LIMIT &&
+				   path->state.operands[link].symbol == link;
 	outcome->kind = kind;
 	outcome->caller = *caller;
 	outcome->guess = guess;
 	outcome->stored = path->state.stored;
 
-	search->is_done = !path->branched_off_depth;
+	search->is_done = !path->branched_off_depth && !outcome->may_skip_caller;
 	search->fetch_floor =
-		search->code.fetches_left - MIN(search->code.fetches_left, DRIFT_FETCH_LIMIT);
+		search->code.fetches_left - MIN(search->code.fetches_left, FURTHER_FETCH_LIMIT);
 }
 
 void exits_by_tail_call(struct search *search)

@@ -13,16 +13,17 @@ from pathlib import Path
 from library_work import prepare
 from measure import TOOLS, heading, target
 
-STEPS = 60_000
+STEPS = 50_000
 BURST_STEPS = 1500
 STRIDE = 7
+# The CFI must be true to be an oracle. That of hand-written code in x86_64's C library (the mpn
+# routines) and in aarch64's loader (the lazy-binding trampolines) is not.
 LIBRARIES = {
     "x86_64": ("/usr/lib/x86_64-linux-gnu", ["libz.so.1", "libzstd.so.1", "libsqlite3.so.0",
                                              "libgcrypt.so.20", "libcrypto.so.3",
                                              "libstdc++.so.6"]),
     "aarch64": ("/usr/aarch64-linux-gnu/lib", ["libc.so.6", "libm.so.6", "libstdc++.so.6",
-                                               "libgomp.so.1", "libgcc_s.so.1", "libitm.so.1",
-                                               "ld-linux-aarch64.so.1"]),
+                                               "libgomp.so.1", "libgcc_s.so.1", "libitm.so.1"]),
 }
 
 

@@ -41,6 +41,11 @@ TEST(the_return_address_may_be_kept_in_another_register)
 	RULE(AFTER_CALL, "mov x15, x30; bl 1f; pc: br x15; 1: ret", "cfa=sp ra=x15");
 }
 
+TEST(a_helper_that_may_return_for_its_caller_still_has_that_caller)
+{
+	RULE(0, "pc: cbz x5, 1f; ret; 1: add sp, sp, #64; ret x10", LEAF);
+}
+
 TEST(signing_and_branch_targets_change_nothing)
 {
 	RULE(0, "pc: bti c; paciasp;" PUSH "bl extern;" POP "autiasp; ret" EXTERN, LEAF);
@@ -144,6 +149,7 @@ int main(void)
 		cmocka_unit_test(prologues_and_epilogues_are_right_at_each_step),
 		cmocka_unit_test(the_link_register_and_the_frame_pointer_may_be_scratch),
 		cmocka_unit_test(the_return_address_may_be_kept_in_another_register),
+		cmocka_unit_test(a_helper_that_may_return_for_its_caller_still_has_that_caller),
 		cmocka_unit_test(signing_and_branch_targets_change_nothing),
 		cmocka_unit_test(a_realigned_frame_is_found_by_a_register_or_a_slot),
 		cmocka_unit_test(a_large_frame_is_sized_by_a_register),
