@@ -6,7 +6,8 @@
 
 enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,
-	ARM64_32_BIT_STATE = 0x10
+	ARM64_32_BIT_STATE = 0x10,
+	LONGEST_INSTRUCTION_BYTES = 15,
 };
 
 static __always_inline void read_x86_registers(struct stack_event *event,
@@ -49,6 +50,25 @@ static __always_inline void read_arm64_registers(struct stack_event *event,
 		event->flags |= CAPTURE_IN_SYSTEM_CALL;
 }
 
+/* While a probed instruction is stepped in a page of the kernel's, gives its true address. */
+static __always_inline uint64_t true_pc(struct task_struct *task, uint64_t pc)
+{
+	if (!bpf_core_field_exists(task->utask) || !task->utask || !task->utask->active_uprobe)
+		return pc;
+	uint64_t distance = pc - task->utask->xol_vaddr;
+
+	return distance < LONGEST_INSTRUCTION_BYTES + 1 ? task->utask->vaddr + distance : pc;
+}
+
+static __always_inline void capture_registers(struct scratch *slot, struct task_struct *task)
+{
+	if (is_x86())
+		read_x86_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+	else
+		read_arm64_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+	slot->event.registers.pc = true_pc(task, slot->event.registers.pc);
+}
+
 /* In the middle of an exec, the registers are still the old program's but the memory is not. */
 static __always_inline bool has_user_stack(struct task_struct *task, const struct task_state *state)
 {
@@ -72,10 +92,7 @@ static __always_inline void capture_user(struct scratch *slot, struct task_struc
 
 	if (!has_user_stack(task, state))
 		return;
-	if (is_x86())
-		read_x86_registers(&slot->event, (void *)bpf_task_pt_regs(task));
-	else
-		read_arm64_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+	capture_registers(slot, task);
 	/* The kernel's own workers inside a process have no user registers. */
 	if (!slot->event.registers.pc && !slot->event.registers.value[X86_RSP])
 		return;

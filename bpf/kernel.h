@@ -181,7 +181,13 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct uprobe_task {
+	unsigned long vaddr, xol_vaddr;
+	void *active_uprobe;
+};
+
 struct task_struct {
+	struct uprobe_task *utask;
 	unsigned int __state, flags;
 	int on_cpu;
 	int pid, tgid;

@@ -49,17 +49,6 @@ static __always_inline void *only_value(void *map)
 	return bpf_map_lookup_elem(map, &zero);
 }
 
-/* A token bucket, held as the time at which it will be full again. */
-static __always_inline bool can_spend(uint64_t due_ns, uint64_t now_ns, uint64_t window_ns)
-{
-	return due_ns < now_ns + window_ns;
-}
-
-static __always_inline void spend(uint64_t *due_ns, uint64_t now_ns, uint64_t cost_ns)
-{
-	*due_ns = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
-}
-
 static __always_inline uint8_t *stash_of(const struct task_state *state)
 {
 	uint8_t *bytes = only_value(&stash);

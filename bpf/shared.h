@@ -75,9 +75,15 @@ static __always_inline struct scratch *scratch_at(uint32_t slot)
 	return bpf_map_lookup_elem(&scratch, &slot);
 }
 
+static __always_inline uint32_t scratch_index(enum scratch_context context)
+{
+	return 1 + context * settings.cpu_count + (context > SCRATCH_PROBE) +
+	       bpf_get_smp_processor_id();
+}
+
 static __always_inline struct scratch *scratch_for(enum scratch_context context)
 {
-	return scratch_at(1 + context * settings.cpu_count + bpf_get_smp_processor_id());
+	return scratch_at(scratch_index(context));
 }
 
 static __always_inline void fill_header(struct event *header, enum event_kind kind,
@@ -88,6 +94,17 @@ static __always_inline void fill_header(struct event *header, enum event_kind ki
 	header->tid = state->tid;
 	header->kind = kind;
 	header->cpu = bpf_get_smp_processor_id();
+}
+
+/* A token bucket, held as the time at which it will be full again. */
+static __always_inline bool can_spend(uint64_t due_ns, uint64_t now_ns, uint64_t window_ns)
+{
+	return due_ns < now_ns + window_ns;
+}
+
+static __always_inline void spend(uint64_t *due_ns, uint64_t now_ns, uint64_t cost_ns)
+{
+	*due_ns = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
 }
 
 static __always_inline void count_loss(uint64_t *counter, uint32_t tid)

@@ -19,12 +19,14 @@ struct bpf_settings {
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
 	uint8_t off_cpu;
+	uint8_t traces_functions;
 };
 
 /* Read and written by both sides while the programs run. */
 struct bpf_status {
 	uint64_t interval_ns;
 	uint64_t lost_samples, lost_events;
+	uint64_t lost_probes;		      /* counted among the events too */
 	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
 	uint32_t last_loss_tid;
 	uint32_t pid_level;	   /* the depth of our PID namespace, plus one once it is known */
@@ -77,6 +79,7 @@ struct glob {
 /* Programs that can interrupt each other build their events in separate slots of a scratch map. */
 enum scratch_context {
 	SCRATCH_SAMPLE,
+	SCRATCH_PROBE, /* and one slot more */
 	SCRATCH_SCHEDULER,
 	SCRATCH_CONTEXT_COUNT
 };
@@ -91,6 +94,7 @@ struct copy_state {
 };
 
 struct scratch {
+	uint64_t is_claimed, stack_due_ns; /* for probes only */
 	struct copy_state copy;
 	struct stack_event event;
 	uint8_t blocks[];

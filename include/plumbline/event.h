@@ -13,6 +13,7 @@ enum event_kind {
 	EVENT_WAKEUP, /* struct stack_event; the header names the woken, the stack is the waker's */
 	EVENT_WAIT_END,	   /* struct wait_end_event */
 	EVENT_WAIT_SAMPLE, /* struct stack_event: a share of waits that were too many to send */
+	EVENT_PROBE,	   /* struct stack_event */
 	EVENT_FORK,	   /* struct task_event: a new thread or process */
 	EVENT_FOUND,	   /* struct task_event: an older one, which is a target from now on */
 	EVENT_EXEC,    /* struct task_event: the old program is gone, the new one not yet mapped */
@@ -102,6 +103,49 @@ struct waker {
 	char name[TASK_NAME_BYTES];
 };
 
+/* What a probe stands on. A function's probes are at its entry, its returns, and its callers. */
+enum probe_role {
+	PROBE_MARKER,
+	PROBE_INSTANT,
+	PROBE_ENTRY,
+	PROBE_RETURN,
+	PROBE_RETURNED,
+};
+
+enum {
+	PROBE_ARGUMENT_LIMIT = 6,
+	TRACEPOINT_RECORD_LIMIT_BYTES = 512
+};
+
+/* The detail of a function's probe says that it is Go's; a tracepoint's is its record's size. */
+static inline uint64_t probe_cookie(uint32_t probe, enum probe_role role, uint16_t detail)
+{
+	return (uint64_t)detail << 48 | (uint64_t)role << 32 | probe;
+}
+
+static inline uint32_t cookie_probe(uint64_t cookie)
+{
+	return (uint32_t)cookie;
+}
+
+static inline enum probe_role cookie_role(uint64_t cookie)
+{
+	return (enum probe_role)(uint16_t)(cookie >> 32);
+}
+
+static inline uint16_t cookie_detail(uint64_t cookie)
+{
+	return cookie >> 48;
+}
+
+struct probe_hit {
+	uint64_t cookie;
+	uint64_t losses;		/* of probe events, so far */
+	uint64_t frame, return_address; /* equal at the two ends of one call */
+	uint32_t phase;			/* of the marker header's probe */
+	uint32_t field_count;		/* how many of an instant's fields have values, at most */
+};
+
 enum capture_flags {
 	CAPTURE_HAS_USER = 1, /* there are registers, and any user stack that could be read */
 	CAPTURE_SKIPPED = 2,  /* there is a user stack, but the budget did not allow a copy */
@@ -111,6 +155,7 @@ enum capture_flags {
 
 enum block_kind {
 	BLOCK_KERNEL_STACK, /* addresses, innermost first */
+	BLOCK_PROBE_DATA,   /* a name and a text, arguments, or a tracepoint's record */
 	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
 	BLOCK_GOROUTINE,    /* a struct goroutine */
 };
@@ -130,6 +175,7 @@ struct stack_event {
 		struct wait wait; /* in a sample, `begin_ns` is 0 unless it came in mid-switch */
 		struct wait_sample wait_sample;
 		struct waker waker;
+		struct probe_hit probe;
 	};
 	uint32_t flags;
 	uint32_t block_bytes;

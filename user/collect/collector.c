@@ -4,6 +4,7 @@
 #include "collect/counters.h"
 #include "collect/cpu_tracks.h"
 #include "collect/lifetimes.h"
+#include "collect/probe_markers.h"
 #include "collect/spaces.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
@@ -39,6 +40,7 @@ struct collector *collector_create(const struct collector_options *options, stru
 	collector->options = *options;
 	collector->unwinder = unwinder_create(options->arch);
 	module_set_init(&collector->modules);
+	probe_markers_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
 	open_chunk(collector, now, NS_PER_MS);
@@ -54,6 +56,7 @@ void collector_destroy(struct collector *collector)
 	chunk_destroy(collector->chunk);
 	unwinder_destroy(collector->unwinder);
 	module_set_deinit(&collector->modules);
+	probe_markers_deinit(collector);
 	table_deinit(&collector->processes);
 	table_deinit(&collector->threads);
 	table_deinit(&collector->pid_holders);
@@ -118,6 +121,8 @@ static void handle_thread_event(struct collector *collector, const struct event 
 		waits_wake(collector, thread, (const struct stack_event *)event);
 	else if (event->kind == EVENT_WAIT_END)
 		waits_end(collector, thread, (const struct wait_end_event *)event);
+	else if (event->kind == EVENT_PROBE)
+		probe_markers_hit(collector, thread, (const struct stack_event *)event);
 	else if (event->kind == EVENT_WAIT_SAMPLE)
 		waits_add_share(collector, thread, (const struct stack_event *)event);
 }
@@ -199,6 +204,7 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 	struct profile *profile = collector->chunk->profile;
 
 	lifetimes_reap(collector, now_ns, collector->figures.lost_events);
+	probe_markers_flush(collector);
 	table_for_each(struct live_entry, entry, &collector->threads)
 		waits_flush(collector, entry->task, now_ns);
 	table_for_each(struct live_entry, entry, &collector->threads)

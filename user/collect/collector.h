@@ -5,9 +5,17 @@
 #pragma once
 
 #include "model/chunk.h"
+#include "process/probe.h"
 #include "source/records.h"
 
+/* Hears of each mapping of a file by a target. */
+typedef void mapping_hook(void *context, struct object *object, const struct mapping *mapping,
+			  const struct mapper *mapper);
+
 struct collector_options {
+	const struct probe_vec *probes; /* borrowed */
+	mapping_hook *on_mapping;	/* may be NULL */
+	void *context;
 	const struct arch *arch;
 	uint64_t pointer_signature_mask;
 	int64_t tick_ns; /* how far the kernel's CPU times can lag */

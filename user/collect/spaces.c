@@ -20,6 +20,17 @@ static size_t module_count(const struct collector *collector)
 	return collector->modules.modules.count - collector->modules.free_numbers.count;
 }
 
+static void map(struct collector *collector, struct address_space *space,
+		const struct mapping *mapping, const struct mapper *mapper)
+{
+	struct code_region region = module_set_map(&collector->modules, mapping, mapper);
+
+	address_space_map(space, region);
+	if (region.object && collector->options.on_mapping)
+		collector->options.on_mapping(collector->options.context, region.object, mapping,
+					      mapper);
+}
+
 void spaces_map(struct collector *collector, struct process *process,
 		const struct mapping_event *event)
 {
@@ -30,8 +41,7 @@ void spaces_map(struct collector *collector, struct process *process,
 		.unix_ns = begin->unix_ns + ((int64_t)event->header.time_ns - begin->event_ns),
 	};
 
-	address_space_map(&process->space,
-			  module_set_map(&collector->modules, &event->mapping, &mapper));
+	map(collector, &process->space, &event->mapping, &mapper);
 	if (process->space.count > REGION_LIMIT) {
 		vec_free(&process->space);
 		spaces_reload(collector, process);
@@ -45,8 +55,7 @@ static void add_mapping(void *context, const struct mapping *mapping)
 	struct reload *reload = context;
 
 	if (reload->space.count < REGION_LIMIT / 2)
-		address_space_map(&reload->space, module_set_map(&reload->collector->modules,
-								 mapping, &reload->mapper));
+		map(reload->collector, &reload->space, mapping, &reload->mapper);
 }
 
 void spaces_reload(struct collector *collector, struct process *process)

@@ -74,6 +74,7 @@ struct collector {
 	struct table processes, threads; /* of struct live_entry */
 	size_t running_process_count;
 	VEC(struct cpu_state) cpus;
+	struct table intervals; /* of probes: begun, but not yet ended */
 
 	struct chunk *chunk;
 	struct moment begin;

@@ -13,6 +13,13 @@ struct schema_definition {
 	uint8_t category;
 };
 
+#define PROBE_SCHEMA(name, description)                                                           \
+	{                                                                                         \
+		name, description, "{marker.data.text}",                                          \
+			{ { "text", "Text", TEXT }, { "note", "Note", TEXT } }, SHOW_IN_TIMELINE, \
+			CATEGORY_USER                                                             \
+	}
+
 static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
 	[MARKER_PROCESS] = { "Process",
 			     "What a process runs, and where.",
@@ -51,6 +58,9 @@ static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
 			  { { "samples", "Lost samples", "integer" },
 			    { "events", "Other lost events", "integer" } },
 			  SHOW_IN_TIMELINE },
+	[MARKER_USER] = PROBE_SCHEMA("UserMarker", "A marker in the program's source."),
+	[MARKER_CALL] = PROBE_SCHEMA("FunctionCall", "One call of a traced function."),
+	[MARKER_PROBE] = PROBE_SCHEMA("Probe", "A USDT probe or a tracepoint was hit."),
 };
 
 void markers_add_schemas(struct profile *profile)

@@ -12,6 +12,9 @@ enum marker_kind {
 	MARKER_BLOCKED,	 /* reason */
 	MARKER_WAKEUP,	 /* enum wakeup_value */
 	MARKER_LOSS,	 /* samples, other events */
+	MARKER_USER,	 /* text, note */
+	MARKER_CALL,	 /* text, note */
+	MARKER_PROBE,	 /* text, note */
 	MARKER_KIND_COUNT,
 	MARKER_PLAIN = MARKER_KIND_COUNT, /* none */
 };

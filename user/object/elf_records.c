@@ -94,19 +94,18 @@ static void skip_padding(struct reader *reader, uint64_t alignment)
 	reader_take(reader, -reader->offset % (alignment == 8 ? 8 : 4));
 }
 
-struct bytes elf_find_note(struct bytes notes, uint64_t alignment, const char *owner, uint32_t type)
+struct bytes elf_next_note(struct reader *notes, uint64_t alignment, const char *owner,
+			   uint32_t type)
 {
-	struct reader reader = { .bytes = notes };
-
-	while (reader_left(&reader)) {
+	while (reader_left(notes)) {
 		struct bytes name, contents;
 		Elf64_Nhdr note;
 
-		reader_copy(&reader, &note, sizeof(note));
-		name = reader_take(&reader, note.n_namesz);
-		skip_padding(&reader, alignment);
-		contents = reader_take(&reader, note.n_descsz);
-		skip_padding(&reader, alignment);
+		reader_copy(notes, &note, sizeof(note));
+		name = reader_take(notes, note.n_namesz);
+		skip_padding(notes, alignment);
+		contents = reader_take(notes, note.n_descsz);
+		skip_padding(notes, alignment);
 		if (note.n_type == type && strcmp(elf_string(name, 0), owner) == 0)
 			return contents;
 	}

@@ -12,9 +12,15 @@ Elf64_Chdr elf_read_compression(struct reader *reader, bool is_64_bit);
 Elf64_Sym elf_read_symbol(struct reader *reader, bool is_64_bit);
 Elf64_Rela elf_read_relocation(struct reader *reader, bool is_64_bit, bool has_addend);
 
-/* The contents of the first note with this owner and type; empty if there is none. */
-struct bytes elf_find_note(struct bytes notes, uint64_t alignment, const char *owner,
+/* The contents of the next note with this owner and type; empty if there is none. */
+struct bytes elf_next_note(struct reader *notes, uint64_t alignment, const char *owner,
 			   uint32_t type);
+
+static inline struct bytes elf_find_note(struct bytes notes, uint64_t alignment, const char *owner,
+					 uint32_t type)
+{
+	return elf_next_note(&(struct reader){ .bytes = notes }, alignment, owner, type);
+}
 
 static inline uint64_t elf_read_word(struct reader *reader, bool is_64_bit)
 {

@@ -104,7 +104,8 @@ struct error *file_map_init(struct file_map *map, int fd, const struct stat *sta
 		     0);
 	if (start == MAP_FAILED)
 		return error_errno(errno, "cannot map it");
-	if (mmap(start, size_bytes, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) == MAP_FAILED) {
+	/* The kernel would write the breakpoints of probes into a private mapping. */
+	if (mmap(start, size_bytes, PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0) == MAP_FAILED) {
 		struct error *error = error_errno(errno, "cannot map it");
 
 		munmap(start, reserved_bytes(size_bytes));

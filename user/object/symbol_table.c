@@ -199,3 +199,15 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 
 	return index == NO_INDEX ? NULL : &symbols[index];
 }
+
+uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name)
+{
+	CLEANUP(symbol_table_deinit) struct symbol_table aliases = { 0 };
+
+	vec_for_each(file, &table->files)
+		add_file(&aliases, *file);
+	vec_for_each(symbol, &aliases.symbols)
+		if ((symbol->rank & RANK_CODE) && strcmp(symbol->name, name) == 0)
+			return symbol->relative_address;
+	return 0;
+}

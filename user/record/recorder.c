@@ -10,7 +10,7 @@
 #include "collect/collector.h"
 #include "report/quality.h"
 #include "source/machine.h"
-#include "source/source.h"
+#include "source/probes.h"
 
 /* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
  */
@@ -21,6 +21,7 @@ struct recorder {
 	const struct settings *settings;
 	struct collector *collector;
 	struct source *source;
+	struct probe_vec probe_meanings;
 	uint32_t rate_hz;
 	uint64_t earlier_thinned_waits;
 };
@@ -31,12 +32,35 @@ static uint64_t pointer_signature_mask(const struct arch *arch)
 	return arch == &arch_aarch64 ? ~(UINT64_MAX >> __builtin_clzll(getauxval(AT_EXECFN))) : 0;
 }
 
-static struct collector_options collector_options(const struct settings *settings)
+static void on_mapping(void *context, struct object *object, const struct mapping *mapping,
+		       const struct mapper *mapper)
 {
+	const struct recorder *recorder = context;
+
+	probes_offer_mapping(source_probes(recorder->source), object, mapping, mapper);
+}
+
+/* The program may be any word of the command, as in `nice ./server` or `sh -c './server -v'`. */
+static void offer_command(struct recorder *recorder)
+{
+	vec_for_each(argument, &recorder->settings->targets.command) {
+		AUTO_FREE char *words = xstrdup(*argument);
+
+		for (char *rest = words, *word; (word = strsep(&rest, " ;"));)
+			probes_offer_program(source_probes(recorder->source), word);
+	}
+}
+
+static struct collector_options collector_options(struct recorder *recorder)
+{
+	const struct settings *settings = recorder->settings;
 	struct timespec tick;
 
 	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	return (struct collector_options){
+		.probes = &recorder->probe_meanings,
+		.on_mapping = on_mapping,
+		.context = recorder,
 		.arch = machine_arch(),
 		.pointer_signature_mask = pointer_signature_mask(machine_arch()),
 		.tick_ns = tick.tv_nsec,
@@ -77,12 +101,17 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 	TRY(machine_check(NULL, settings->sampling.allow_unsafe_kernel));
 	allow_many_descriptors();
 	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
-	struct collector_options collecting = collector_options(settings);
 
 	recorder->settings = settings;
 	recorder->rate_hz = settings->sampling.rate_hz;
+	struct collector_options collecting = collector_options(recorder);
+
 	recorder->collector = collector_create(&collecting, this_moment());
 	struct source_options options = {
+		.probes = { settings->probes.markers, settings->probes.usdt,
+			    settings->probes.functions, settings->probes.tracepoints,
+			    &settings->symbols.directories },
+		.probe_meanings = &recorder->probe_meanings,
 		.all = settings->targets.all,
 		.included = target_choice(&settings->targets.include),
 		.excluded = target_choice(&settings->targets.exclude),
@@ -97,6 +126,8 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 	};
 
 	TRY(source_create(&options, &recorder->source));
+	if (command_pid)
+		offer_command(recorder);
 	*out = TAKE(recorder);
 	return NULL;
 }
@@ -164,6 +195,7 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 	*out = collector_seal(recorder->collector, this_moment(),
 			      NS_PER_SECOND / recorder->rate_hz);
 	add_facts(recorder, (*out)->profile, collected);
+	probes_release_files(source_probes(recorder->source));
 	if (!next_rate_hz)
 		source_detach(recorder->source);
 	return NULL;

@@ -1,11 +1,10 @@
 #include "source/machine.h"
 
-#include <elf.h>
 #include <linux/version.h>
 #include <sys/capability.h>
-#include <sys/param.h>
 #include <sys/utsname.h>
 
+#include "object/elf_records.h"
 #include "source/source.h"
 #include "source/sysctl.h"
 
@@ -55,16 +54,10 @@ static uint32_t kernel_version(void)
 	error_destroy(object_open_vdso(&vdso));
 	if (vdso)
 		object_find_section(vdso, ".note", &notes);
-	for (struct reader reader = reader_at(notes.bytes, 0); reader_left(&reader);) {
-		Elf64_Nhdr header;
+	struct reader version = { elf_find_note(notes.bytes, 4, "Linux", 0) };
 
-		reader_copy(&reader, &header, sizeof(header));
-		struct bytes name = reader_take(&reader, roundup(header.n_namesz, 4));
-		struct reader value = { reader_take(&reader, roundup(header.n_descsz, 4)) };
-
-		if (header.n_type == 0 && name.size >= 6 && memcmp(name.data, "Linux", 6) == 0)
-			return reader_u32(&value);
-	}
+	if (version.bytes.size)
+		return reader_u32(&version);
 	struct utsname system;
 	char *rest;
 
@@ -177,6 +170,7 @@ static void ignore_event(void *context, const struct event *event, size_t size_b
 static void try_programs(struct checkup *checkup)
 {
 	struct source_options options = { .rate_hz = 1,
+					  .probes.markers = true,
 					  .off_cpu = true,
 					  .kernel_stacks = true,
 					  .stack_limit_bytes = 64 << 10,

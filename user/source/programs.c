@@ -62,6 +62,7 @@ static struct error *choose_settings(struct bpf_settings *settings,
 		.has_cgroup_filters = filters->cgroups.count > 0,
 		.kernel_stacks = options->kernel_stacks,
 		.off_cpu = options->off_cpu,
+		.traces_functions = options->probes.functions.count > 0,
 	};
 	return NULL;
 }
@@ -69,10 +70,10 @@ static struct error *choose_settings(struct bpf_settings *settings,
 static void size_maps(struct programs *programs, const struct filters *filters)
 {
 	const struct bpf_settings *settings = &programs->rodata->settings;
-	uint32_t contexts = settings->off_cpu ? SCRATCH_CONTEXT_COUNT : SCRATCH_SAMPLE + 1;
+	uint32_t contexts = settings->off_cpu ? SCRATCH_CONTEXT_COUNT : SCRATCH_SCHEDULER;
 
 	bpf_map__set_max_entries(programs->maps.ring, settings->ring_bytes);
-	bpf_map__set_max_entries(programs->maps.scratch, 1 + contexts * settings->cpu_count);
+	bpf_map__set_max_entries(programs->maps.scratch, 2 + contexts * settings->cpu_count);
 	bpf_map__set_value_size(programs->maps.scratch,
 				SCRATCH_SLOT_BYTES(settings->block_limit_bytes));
 	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
@@ -128,6 +129,10 @@ struct error *programs_load(const struct source_options *options, struct program
 	size_maps(programs, &filters);
 	bpf_program__set_autoload(programs->progs.on_switch, options->off_cpu);
 	bpf_program__set_autoload(programs->progs.on_waking, options->off_cpu);
+	bpf_program__set_autoload(programs->progs.on_uprobe,
+				  options->probes.markers || options->probes.functions.count);
+	bpf_program__set_autoload(programs->progs.on_usdt, options->probes.usdt.count);
+	bpf_program__set_autoload(programs->progs.on_tracepoint, options->probes.tracepoints.count);
 	if (programs__load(programs))
 		return load_error(errno);
 	return fill_filters(programs, &filters);

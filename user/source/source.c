@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "source/mapping_rings.h"
+#include "source/probes.h"
 #include "source/programs.h"
 #include "source/ring.h"
 #include "source/samplers.h"
@@ -26,6 +27,7 @@ struct source {
 	struct ring ring;
 	struct mapping_rings mappings;
 	struct samplers samplers;
+	struct probes probes;
 	int epoll_fd;
 	int cpu_count;
 	uint32_t rate_hz;
@@ -148,7 +150,7 @@ static struct error *attach_lifetime_hooks(struct programs *programs)
 
 struct error *source_create(const struct source_options *options, struct source **out)
 {
-	CLEANUP(source_destroyp) struct source *source = xcalloc(1, sizeof(*source));
+	struct source *source = *out = xcalloc(1, sizeof(*source));
 
 	*source = (struct source){
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
@@ -171,10 +173,10 @@ struct error *source_create(const struct source_options *options, struct source 
 	epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, ring_fd,
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
+	TRY(probes_attach(&source->probes, source->programs, &options->probes,
+			  options->probe_meanings));
 	TRY(attach_lifetime_hooks(source->programs));
-	TRY(walk(source, true, 0));
-	*out = TAKE(source);
-	return NULL;
+	return walk(source, true, 0);
 }
 
 void source_destroy(struct source *source)
@@ -182,6 +184,7 @@ void source_destroy(struct source *source)
 	samplers_stop(&source->samplers);
 	mapping_rings_deinit(&source->mappings);
 	ring_deinit(&source->ring);
+	probes_deinit(&source->probes);
 	programs__destroy(source->programs);
 	closep(&source->epoll_fd);
 	free(source);
@@ -215,9 +218,15 @@ void source_stop_sampling(struct source *source)
 void source_detach(struct source *source)
 {
 	source_stop_sampling(source);
+	probes_deinit(&source->probes);
 	programs__detach(source->programs);
 	mapping_rings_deinit(&source->mappings);
 	ring_deinit(&source->ring);
+}
+
+struct probes *source_probes(struct source *source)
+{
+	return &source->probes;
 }
 
 int source_fd(const struct source *source)

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/vec.h"
 #include "plumbline/control.h"
+#include "process/probe.h"
 #include "source/records.h"
 
 /* Borrowed lists. */
@@ -17,7 +18,16 @@ struct target_choice {
 	struct string_vec cgroups;
 };
 
+/* Borrowed lists, as in the settings. */
+struct probe_choice {
+	bool markers;
+	struct string_vec usdt, functions, tracepoints;
+	const struct string_vec *symbol_directories;
+};
+
 struct source_options {
+	struct probe_choice probes;
+	struct probe_vec *probe_meanings; /* filled in, and emptied with the source */
 	bool all;
 	struct target_choice included, excluded;
 	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
@@ -32,10 +42,16 @@ struct source_options {
 
 struct source;
 
-/* Loads the programs, and hands on the targets that already exist. Sampling has not begun. */
+/*
+ * Loads the programs, and hands on the targets that already exist. Sampling has not begun. `*out`
+ * is set before the first event, and is for the caller to destroy even after an error.
+ */
 struct error *source_create(const struct source_options *options, struct source **out);
 void source_destroy(struct source *source);
 DEFINE_CLEANUP(struct source *, source_destroy)
+
+/* See source/probes.h. */
+struct probes *source_probes(struct source *source);
 
 /* Begins sampling, and hands on the stacks of the targets that are waiting. */
 struct error *source_start(struct source *source);

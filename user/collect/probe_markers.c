@@ -1,0 +1,261 @@
+#include "collect/probe_markers.h"
+
+#include <inttypes.h>
+
+#include "collect/stacks.h"
+#include "collect/tracks.h"
+
+#define PLUMBLINE_NO_MARKERS
+#include "plumbline/marker.h"
+
+enum {
+	OPEN_INTERVAL_LIMIT = 1 << 16,
+	NESTING_LIMIT = 256
+};
+/* Above these bits, a return address may carry a signature. */
+#define ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
+
+struct interval_key {
+	uint64_t process; /* its identity */
+	uint64_t what;	  /* a function's probe, or the hash of a marker's name */
+	uint64_t where;	  /* the call's frame, or the marker's thread */
+	uint64_t which;	  /* the call's return address, or the marker's depth */
+};
+
+struct interval {
+	struct interval_key key;
+	uint32_t pid;
+	uint64_t losses;
+	int64_t start_ns;
+	enum marker_kind kind;
+	char *name, *text;
+	uint32_t row, stack; /* in the open chunk; none if it began in an earlier one */
+};
+
+void probe_markers_init(struct collector *collector)
+{
+	collector->intervals = TABLE_INIT(struct interval_key, struct interval);
+}
+
+static void forget(struct collector *collector, uint32_t index)
+{
+	struct interval *interval = table_row(&collector->intervals, index);
+
+	free(interval->name);
+	free(interval->text);
+	table_remove(&collector->intervals, index);
+}
+
+void probe_markers_deinit(struct collector *collector)
+{
+	while (collector->intervals.count)
+		forget(collector, 0);
+	table_deinit(&collector->intervals);
+}
+
+static void mark(struct collector *collector, uint32_t row, const struct interval *interval,
+		 int64_t end_ns, const char *note)
+{
+	const char *text = interval->text && *interval->text ? interval->text : NULL;
+
+	track_add_marker(collector, row,
+			 (struct new_marker){ interval->kind,
+					      interval->name,
+					      interval->start_ns,
+					      end_ns,
+					      interval->stack,
+					      { text_value(collector->chunk, text),
+						text_value(collector->chunk, note) } });
+}
+
+static void mark_unfinished(struct collector *collector, const struct interval *interval)
+{
+	if (interval->row != NO_INDEX)
+		mark(collector, interval->row, interval, NO_TIME, "began here; no end was seen");
+}
+
+/* What a hit says, with borrowed texts. */
+static struct interval describe(struct collector *collector, struct thread *thread,
+				const struct stack_event *event, enum marker_kind kind,
+				const char *name, const char *text)
+{
+	return (struct interval){
+		.pid = thread->process->pid,
+		.losses = event->probe.losses,
+		.start_ns = (int64_t)event->header.time_ns,
+		.kind = kind,
+		.name = (char *)name,
+		.text = (char *)text,
+		.row = track_row(collector, thread),
+		.stack = stacks_add(collector, thread->process, event),
+	};
+}
+
+static void begin(struct collector *collector, struct interval_key key, struct interval interval)
+{
+	if (collector->intervals.count >= OPEN_INTERVAL_LIMIT) {
+		mark_unfinished(collector, &interval);
+		return;
+	}
+	interval.key = key;
+	interval.name = xstrdup(interval.name);
+	interval.text = xstrdup(interval.text);
+	*(struct interval *)table_add(&collector->intervals, &key, NULL) = interval;
+}
+
+static void end(struct collector *collector, struct thread *thread, const struct stack_event *event,
+		struct interval_key key)
+{
+	uint32_t index = table_index(&collector->intervals, &key);
+
+	if (index == NO_INDEX)
+		return;
+	const struct interval *interval = table_row(&collector->intervals, index);
+
+	if (interval->losses == event->probe.losses)
+		mark(collector, track_row(collector, thread), interval,
+		     (int64_t)event->header.time_ns, NULL);
+	else
+		mark_unfinished(collector, interval);
+	forget(collector, index);
+}
+
+static struct bytes probe_data(const struct stack_event *event)
+{
+	const struct block *block = next_stack_block(event, NULL);
+
+	if (!block || block->kind != BLOCK_PROBE_DATA)
+		return (struct bytes){ 0 };
+	return (struct bytes){ (const uint8_t *)(block + 1), block->size_bytes };
+}
+
+static const char *text_at(struct bytes data, size_t offset)
+{
+	struct reader reader = reader_at(data, offset);
+
+	return reader_string(&reader);
+}
+
+static void handle_marker(struct collector *collector, struct thread *thread,
+			  const struct stack_event *event)
+{
+	const char *name = text_at(probe_data(event), 0);
+	struct interval_key key = { thread->process->identity, hash_bytes(name, strlen(name)),
+				    thread->kernel_start_ns ^ (uint64_t)thread->tid << 40, 0 };
+
+	while (key.which < NESTING_LIMIT && table_find(&collector->intervals, &key))
+		key.which++;
+	if (event->probe.phase == PLUMBLINE_PHASE_END) {
+		key.which--;
+		end(collector, thread, event, key);
+		return;
+	}
+	struct interval marker =
+		describe(collector, thread, event, MARKER_USER, *name ? name : "Marker",
+			 text_at(probe_data(event), PLUMBLINE_NAME_BYTES));
+
+	/* The innermost frame is the header's own function. */
+	if (marker.stack != NO_INDEX)
+		marker.stack = chunk_node(collector->chunk, marker.stack)->parent;
+	if (event->probe.phase != PLUMBLINE_PHASE_BEGIN) {
+		mark(collector, marker.row, &marker, NO_TIME, NULL);
+		return;
+	}
+	/* Past the limit, ends could no longer be told apart, so the open ones are given up. */
+	if (key.which == NESTING_LIMIT)
+		while (key.which-- > 0) {
+			mark_unfinished(collector, table_find(&collector->intervals, &key));
+			forget(collector, table_index(&collector->intervals, &key));
+		}
+	key.which = key.which < NESTING_LIMIT ? key.which : 0;
+	begin(collector, key, marker);
+}
+
+static void handle_call(struct collector *collector, struct thread *thread,
+			const struct stack_event *event, const struct probe *probe)
+{
+	const struct probe_hit *hit = &event->probe;
+	struct interval_key key = { thread->process->identity, cookie_probe(hit->cookie),
+				    hit->frame, hit->return_address & ADDRESS_MASK };
+	uint32_t earlier = table_index(&collector->intervals, &key);
+	bool is_go = cookie_detail(hit->cookie);
+
+	if (cookie_role(hit->cookie) != PROBE_ENTRY) {
+		end(collector, thread, event, key);
+		return;
+	}
+	if (earlier != NO_INDEX) {
+		/* Go starts a function again after growing its stack. Elsewhere, it was thrown out
+		 * of. */
+		if (!is_go)
+			mark_unfinished(collector, table_row(&collector->intervals, earlier));
+		forget(collector, earlier);
+	}
+	begin(collector, key, describe(collector, thread, event, MARKER_CALL, probe->name, ""));
+}
+
+static void print_field(FILE *out, const struct probe_field *field, struct bytes data)
+{
+	struct bytes bytes = bytes_slice(data, field->offset, field->size_bytes);
+	unsigned int unused_bits = 64 - 8 * MIN(MAX(bytes.size, 1), sizeof(uint64_t));
+	uint64_t value = 0;
+
+	reader_copy(&(struct reader){ bytes }, &value, MIN(bytes.size, sizeof(value)));
+	if (field->kind == PROBE_FIELD_TEXT_LOCATION)
+		bytes = bytes_slice(data, (uint16_t)value, (uint16_t)(value >> 16));
+	int64_t signed_value = (int64_t)(value << unused_bits) >> unused_bits;
+
+	fprintf(out, "%s%s=", ftell(out) ? " " : "", field->name);
+	if (field->kind == PROBE_FIELD_TEXT || field->kind == PROBE_FIELD_TEXT_LOCATION)
+		fprintf(out, "%.*s", (int)bytes.size, bytes.size ? (const char *)bytes.data : "");
+	else if (field->kind == PROBE_FIELD_SIGNED && signed_value == (int32_t)signed_value)
+		fprintf(out, "%" PRId64, signed_value);
+	else /* Large values are most often addresses. */
+		fprintf(out, value > UINT32_MAX ? "0x%" PRIx64 : "%" PRIu64, value);
+}
+
+static void handle_instant(struct collector *collector, struct thread *thread,
+			   const struct stack_event *event, const struct probe *probe)
+{
+	size_t count = MIN(probe->fields.count, event->probe.field_count), length;
+	AUTO_FREE char *text = NULL;
+	FILE *out = open_memstream(&text, &length);
+
+	if (!out)
+		return;
+	for (size_t i = 0; i < count; i++)
+		print_field(out, &probe->fields.items[i], probe_data(event));
+	fclose(out);
+	struct interval marker =
+		describe(collector, thread, event, MARKER_PROBE, probe->name, text);
+
+	mark(collector, marker.row, &marker, NO_TIME, NULL);
+}
+
+void probe_markers_hit(struct collector *collector, struct thread *thread,
+		       const struct stack_event *event)
+{
+	const struct probe_vec *probes = collector->options.probes;
+	enum probe_role role = cookie_role(event->probe.cookie);
+	uint32_t number = cookie_probe(event->probe.cookie);
+
+	if (role == PROBE_MARKER)
+		handle_marker(collector, thread, event);
+	else if (role == PROBE_INSTANT)
+		handle_instant(collector, thread, event, &probes->items[number]);
+	else
+		handle_call(collector, thread, event, &probes->items[number]);
+}
+
+void probe_markers_flush(struct collector *collector)
+{
+	for (uint32_t index = collector->intervals.count; index-- > 0;) {
+		struct interval *interval = table_row(&collector->intervals, index);
+		const struct process *process = find_process(collector, interval->pid);
+
+		mark_unfinished(collector, interval);
+		interval->row = interval->stack = NO_INDEX;
+		if (!process || process->identity != interval->key.process)
+			forget(collector, index);
+	}
+}

@@ -1,0 +1,26 @@
+/* What a probe's events mean. The source makes these, and the collector turns hits into markers. */
+#pragma once
+
+#include "base/vec.h"
+
+enum probe_field_kind {
+	PROBE_FIELD_UNSIGNED,
+	PROBE_FIELD_SIGNED,
+	PROBE_FIELD_TEXT,
+	PROBE_FIELD_TEXT_LOCATION, /* 16 bits of offset, then 16 of length */
+};
+
+/* A value in a hit's data. */
+struct probe_field {
+	char *name;
+	uint16_t offset, size_bytes;
+	enum probe_field_kind kind;
+};
+
+struct probe {
+	char *name;
+	VEC(struct probe_field) fields;
+};
+
+/* By the number in a hit's cookie. */
+struct probe_vec VEC_OF(struct probe);
