@@ -248,9 +248,8 @@ static void decode_memory(struct instruction *out, uint32_t word)
 		decode_structure(out, word);
 	else if (matches(word, 0x3f000000, 0x08000000))
 		decode_exclusive(out, word);
-	else if (matches(word, 0x3f000000, 0x18000000) && field(word, 30, 2) != 3) /* literal */
-		clobber(out, register_or_zero(word, 0));
-	else if (matches(word, 0x3f000000, 0x19000000) && field(word, 22, 2)) /* ldapur, tags */
+	else if ((matches(word, 0x3f000000, 0x18000000) && field(word, 30, 2) != 3) || /* literal */
+		 (matches(word, 0x3f000000, 0x19000000) && field(word, 22, 2))) /* ldapur, tags */
 		clobber(out, register_or_zero(word, 0));
 }
 

@@ -61,7 +61,7 @@ bool paths_take(struct paths *paths, struct path *path)
 static bool is_same_depth(struct value a, struct value b)
 {
 	return value_equal(a, b) ||
-	       (a.symbol >= SYMBOL_FIRST_OPAQUE && b.symbol >= SYMBOL_FIRST_OPAQUE);
+	       (a.symbol >= SYMBOL_FIRST_MOVE && b.symbol >= SYMBOL_FIRST_MOVE);
 }
 
 enum arrival paths_arrive(struct paths *paths, const struct path *path, struct value stack_pointer)

@@ -191,6 +191,18 @@ static bool is_plausible(const struct rule *rule, uint8_t sp)
 	return !ra.offset && ra.base != RULE_BASE_CFA && ra.base != sp;
 }
 
+/* Finds the size of the frame, for code that returns by adding that to the stack pointer. */
+static bool find_relative_cfa(const struct frame *frame, struct value cfa, struct rule *rule)
+{
+	const struct stack_move *move = symbols_move_of(frame->symbols, cfa);
+	struct value sp = frame->state->operands[frame->arch->stack_pointer];
+
+	rule->cfa_is_relative = true;
+	return move && !move->is_down && move->from == sp.symbol &&
+	       find(frame, (struct value){ .symbol = move->by, .offset = cfa.offset - sp.offset },
+		    &rule->cfa);
+}
+
 static bool find_all(const struct state *state, const struct symbols *symbols,
 		     const struct caller *caller, struct rule *rule)
 {
@@ -198,7 +210,8 @@ static bool find_all(const struct state *state, const struct symbols *symbols,
 	struct frame frame = { .state = state, .symbols = symbols, .arch = arch };
 
 	memset(rule, 0, sizeof(*rule));
-	if (!find(&frame, caller->registers[arch->stack_pointer], &rule->cfa))
+	if (!find(&frame, caller->registers[arch->stack_pointer], &rule->cfa) &&
+	    !find_relative_cfa(&frame, caller->registers[arch->stack_pointer], rule))
 		return false;
 	frame.cfa = &caller->registers[arch->stack_pointer];
 	if (!find(&frame, caller->return_address, &rule->return_address))
@@ -236,7 +249,7 @@ bool rule_to_continuation(const struct state *state, const struct symbols *symbo
 
 	/* Below the stack pointer, the code on the way may store what the continuation needs. */
 	if (!find_all(state, symbols, next, rule) || rule->cfa.offset < 0 ||
-	    rule->cfa.base != symbols->set->arch->stack_pointer)
+	    rule->cfa_is_relative || rule->cfa.base != symbols->set->arch->stack_pointer)
 		return false;
 	rule->is_continuation = true;
 	return pc->kind == RULE_LOAD ? pc->base == RULE_BASE_CFA && !pc->addend

@@ -49,7 +49,7 @@ static bool is_kept(const struct search *search, uint32_t symbol, uint8_t except
 	const struct state *state = &search->path.state;
 	uint8_t sp = search_set(search)->arch->stack_pointer;
 
-	for (uint8_t i = 0; i < REGISTER_LIMIT; i++)
+	for (unsigned int i = 0; i < REGISTER_LIMIT; i++)
 		if (i != except && state->operands[i].symbol == symbol)
 			return true;
 	for (uint32_t i = 0; i < state->slot_count; i++) {
@@ -71,9 +71,8 @@ void calls_weigh_prologue(struct search *search, const struct call *call)
 
 	if (!outcome || search->path.last_call || search->path.guess.is_made)
 		return;
-	if (sp.symbol == set->arch->stack_pointer && depth < 0) {
-		outcome->inherits_frame = true;
-	} else if (!pushes_return_address(search)) {
+	outcome->inherits_frame |= sp.symbol == set->arch->stack_pointer && depth < 0;
+	if (!pushes_return_address(search)) {
 		bool saves_link = is_kept(search, set->link_register, set->link_register);
 
 		outcome->builds_frame |= saves_link;

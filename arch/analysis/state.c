@@ -25,6 +25,13 @@ const struct memory_read *symbols_read_of(const struct symbols *symbols, struct 
 	return &symbols->reads[value.symbol];
 }
 
+const struct stack_move *symbols_move_of(const struct symbols *symbols, struct value value)
+{
+	uint32_t index = value.symbol - SYMBOL_FIRST_MOVE;
+
+	return index < symbols->move_count ? &symbols->moves[index] : NULL;
+}
+
 static struct value add_read(struct symbols *symbols, struct memory_read read)
 {
 	if (symbols->next_read == ARRAY_SIZE(symbols->reads))
@@ -53,6 +60,7 @@ void state_start(struct state *state, struct symbols *symbols, const struct inst
 {
 	symbols->set = set;
 	symbols->next_read = SYMBOL_FIRST_READ;
+	symbols->move_count = 0;
 	symbols->next_opaque = SYMBOL_FIRST_OPAQUE;
 	memset(state, 0, offsetof(struct state, slots));
 	for (uint32_t i = 0; i < REGISTER_LIMIT; i++)
@@ -147,7 +155,7 @@ static void write_operand(struct state *state, const struct symbols *symbols, ui
 		int64_t rise = (int64_t)(value.offset - old.offset);
 
 		if (value.symbol != old.symbol)
-			state->frame_released = value.symbol < SYMBOL_FIRST_OPAQUE;
+			state->frame_released = value.symbol < SYMBOL_FIRST_MOVE;
 		else if (rise)
 			state->frame_released = rise > 0;
 		if (value.symbol == old.symbol && rise > 0)
@@ -204,6 +212,40 @@ static struct value sum(const struct state *state, struct symbols *symbols,
 	return base;
 }
 
+/* Whether the effect adds or subtracts a whole register of unknown value to the stack pointer. */
+static bool moves_stack(const struct state *state, const struct symbols *symbols,
+			const struct effect *effect)
+{
+	return effect->operand == symbols->set->arch->stack_pointer &&
+	       effect->base == effect->operand && !effect->shift &&
+	       effect->size_bytes == WORD_BYTES &&
+	       read_operand(state, effect->index).symbol != SYMBOL_ZERO;
+}
+
+/* Some code aligns its frame by subtracting a computed size, which it keeps and later adds again.
+ */
+static struct value move_stack(const struct state *state, struct symbols *symbols,
+			       const struct effect *effect)
+{
+	struct value from = value_plus(state->operands[effect->base], effect->offset),
+		     by = state->operands[effect->index];
+	const struct stack_move *earlier = symbols_move_of(symbols, from);
+	bool is_down = effect->kind == EFFECT_SUBTRACT;
+	struct value moved = { .offset = is_down ? from.offset - by.offset
+						 : from.offset + by.offset };
+
+	if (earlier && earlier->by == by.symbol && earlier->is_down != is_down) {
+		moved.symbol = earlier->from;
+		return moved;
+	}
+	if (symbols->move_count == ARRAY_SIZE(symbols->moves))
+		return symbols_opaque(symbols);
+	symbols->moves[symbols->move_count] =
+		(struct stack_move){ from.symbol, by.symbol, is_down };
+	moved.symbol = SYMBOL_FIRST_MOVE + symbols->move_count++;
+	return moved;
+}
+
 static struct value load(const struct state *state, struct symbols *symbols,
 			 const struct effect *effect)
 {
@@ -258,7 +300,10 @@ static void apply(struct state *state, struct symbols *symbols, const struct eff
 		state->compared_with = sum(state, symbols, effect);
 		break;
 	default:
-		write_operand(state, symbols, operand, sum(state, symbols, effect));
+		write_operand(state, symbols, operand,
+			      moves_stack(state, symbols, effect)
+				      ? move_stack(state, symbols, effect)
+				      : sum(state, symbols, effect));
 	}
 }
 

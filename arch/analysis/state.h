@@ -11,6 +11,7 @@ enum {
 	SYMBOL_ZERO = REGISTER_LIMIT, /* so the value is a number, or an address in the view */
 	SYMBOL_LINK,		      /* what a call left in the link register */
 	SYMBOL_FIRST_READ,	      /* from here on: things read from memory */
+	SYMBOL_FIRST_MOVE = 8128,     /* from here on: stack pointers moved by an unknown amount */
 	SYMBOL_FIRST_OPAQUE = 8192,   /* from here on: results that are equal only to themselves */
 
 	SLOT_LIMIT = 40,
@@ -32,13 +33,22 @@ struct memory_read {
 	int32_t factor;
 };
 
+/* What a symbol for a moved stack pointer stands for: one symbol plus or minus another. */
+struct stack_move {
+	uint32_t from;
+	uint32_t by;
+	bool is_down;
+};
+
 /* Shared by all the states that stem from one start. */
 struct symbols {
 	const struct instruction_set *set;
 	uint32_t next_read;
 	uint32_t next_opaque;
 	uint16_t recent_reads[1024]; /* by hash, so that one word gets one symbol */
-	struct memory_read reads[SYMBOL_FIRST_OPAQUE];
+	struct memory_read reads[SYMBOL_FIRST_MOVE];
+	uint32_t move_count;
+	struct stack_move moves[SYMBOL_FIRST_OPAQUE - SYMBOL_FIRST_MOVE];
 };
 
 /* A word that has been written since the start. */
@@ -71,7 +81,7 @@ static inline struct value value_plus(struct value value, int64_t offset)
 
 static inline uint64_t number_extend(uint64_t number, uint8_t size_bytes, bool is_signed)
 {
-	unsigned int unused_bits = 64 - 8 * size_bytes;
+	unsigned int unused_bits = (64 - 8 * size_bytes) % 64;
 
 	number <<= unused_bits;
 	return is_signed ? (uint64_t)((int64_t)number >> unused_bits) : number >> unused_bits;
@@ -93,3 +103,5 @@ struct value symbols_opaque(struct symbols *symbols);
 struct value symbols_word_at(struct symbols *symbols, struct value address);
 /* NULL if the value does not come from memory. */
 const struct memory_read *symbols_read_of(const struct symbols *symbols, struct value value);
+/* NULL if the value is no moved stack pointer. */
+const struct stack_move *symbols_move_of(const struct symbols *symbols, struct value value);

@@ -47,6 +47,7 @@ struct rule {
 	bool is_signal_frame; /* the caller was interrupted, so its pc is not a return address */
 	/* The rule yields no caller, but a later pc in the same frame: the target of a jump. */
 	bool is_continuation;
+	bool cfa_is_relative; /* `cfa` gives its distance from the stack pointer */
 	uint8_t stack_switch;
 	const uint8_t *expressions;
 };

@@ -53,7 +53,7 @@ def test_stacks_through_a_librarys_assembly_are_true(libraries, name, tmp_path):
     assert_stacks(stacks, rf"{MAIN};work_{name}", among="work_|incomplete")
 
 
-@pytest.mark.parametrize("shape, frames", [("realigned", "realigned;helper"),
+@pytest.mark.parametrize("shape, frames", [("realigned", "realigned;helper"), ("sized", "sized"),
                                            ("shared", "shared"), ("endless", "endless")])
 def test_stacks_through_bare_assembly_are_true(shape, frames, tmp_path):
     if platform.machine() != "x86_64":

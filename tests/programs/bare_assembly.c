@@ -1,6 +1,6 @@
 /*
- * bare_assembly realigned|shared|endless: spins in x86_64 assembly that has no unwind table and no
- * frame pointer, until SIGPROF ends it.
+ * bare_assembly realigned|sized|shared|endless: spins in x86_64 assembly that has no unwind table
+ * and no frame pointer, until SIGPROF ends it.
  */
 #include <string.h>
 #include <sys/time.h>
@@ -17,6 +17,10 @@
 FUNCTION(realigned, "push %rbp; mov %rsp, %r11; and $-64, %rsp; sub $200, %rsp;"
 		    "call helper; mov %r11, %rsp; pop %rbp; ret");
 FUNCTION(helper, LOOP "ret");
+
+/* The frame holds its own size. */
+FUNCTION(sized, "push %rbp; mov %rsp, %r11; and $31, %r11; add $96, %r11; sub %r11, %rsp; mov "
+		"%r11, (%rsp); xor %r11d, %r11d;" LOOP "add (%rsp), %rsp; pop %rbp; ret");
 
 /* Two frames of different sizes share code that jumps on through a register. */
 FUNCTION(shallow, "push %rbp; lea 2f(%rip), %r8; jmp shared; 2: pop %rbp; ret");
@@ -37,6 +41,8 @@ int main(int argc, char **argv)
 	for (;;) {
 		if (strcmp(shape, "realigned") == 0) {
 			realigned();
+		} else if (strcmp(shape, "sized") == 0) {
+			sized();
 		} else {
 			shallow();
 			deep();

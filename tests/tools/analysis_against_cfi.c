@@ -121,7 +121,8 @@ static bool is_saved_elsewhere(Dwarf_Frame *frame, int number, struct rule_value
 static enum verdict judge(const struct arch *arch, Dwarf_Frame *frame, const Dwarf_Op *cfa,
 			  const struct rule *rule)
 {
-	if (rule->is_continuation || rule->cfa.kind != RULE_VALUE || rule->cfa.base != cfa->number)
+	if (rule->is_continuation || rule->cfa_is_relative || rule->cfa.kind != RULE_VALUE ||
+	    rule->cfa.base != cfa->number)
 		return OTHER_BASE;
 	if (rule->cfa.offset != (int64_t)cfa->number2 ||
 	    is_saved_elsewhere(frame, dwarf_frame_info(frame, NULL, NULL, NULL),
@@ -189,8 +190,10 @@ int main(int argc, char **argv)
 			c.stride = strtoull(optarg, NULL, 10) ?: 1;
 	}
 
-	struct error *error = optind < argc ? open_object_at(argv[optind], &object)
-					    : error_usage("name an ELF file");
+	if (optind == argc)
+		return error_report(error_usage("name an ELF file"));
+
+	struct error *error = open_object_at(argv[optind], &object);
 
 	if (error)
 		return error_report(error);

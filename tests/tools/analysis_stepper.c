@@ -189,8 +189,11 @@ static enum verdict unwind(struct stepper *s, const struct rule *rule, const str
 	struct frame caller = *frame;
 	uint64_t cfa;
 
-	if (!evaluate(s, frame, rule->cfa, 0, &cfa) ||
-	    !evaluate(s, frame, rule->return_address, cfa, &caller.registers.pc))
+	if (!evaluate(s, frame, rule->cfa, 0, &cfa))
+		return REFUSED;
+	if (rule->cfa_is_relative)
+		cfa += frame->registers.value[arch->stack_pointer];
+	if (!evaluate(s, frame, rule->return_address, cfa, &caller.registers.pc))
 		return REFUSED;
 	if (!rule->is_continuation &&
 	    (cfa != truth->cfa || caller.registers.pc != truth->return_address))

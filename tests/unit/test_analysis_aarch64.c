@@ -64,8 +64,8 @@ TEST(a_large_frame_is_sized_by_a_register)
 {
 	RULE(0, "pc: mov x12, #0x2340; movk x12, #1, lsl 16; add sp, sp, x12; ret",
 	     "cfa=sp+74560 ra=x30");
-	RULE(0, "mov x12, #8000; sub sp, sp, x12; mov x12, #8000; pc: add sp, sp, x12; ret",
-	     "cfa=sp+8000 ra=x30");
+	RULE(0, "mov x12, #8000; pc: sub sp, sp, x12; mov x12, #8000; add sp, sp, x12; ret", LEAF);
+	RULE(0, "pc: add sp, sp, x12; ret", "cfa=x12+sp ra=x30");
 }
 
 TEST(a_loop_that_probes_the_stack_ends_at_its_limit)

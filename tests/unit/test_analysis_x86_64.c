@@ -58,6 +58,17 @@ TEST(a_stack_pointer_may_be_kept_in_a_slot)
 	     "cfa=[rbp]+16 ra=[cfa-8] rbx=[rsp] rbp=[cfa-16]");
 }
 
+TEST(the_size_of_a_frame_may_be_kept_in_a_slot)
+{
+	RULE(0,
+	     "pc: mov r11, rsp; and r11, 31; add r11, 96; sub rsp, r11; mov [rsp+64], r11; mov "
+	     "r11, [rsp+64]; add rsp, r11; ret",
+	     FRAMELESS);
+	RULE(0, "pc: mov r11, [rsp+64]; mov rbx, [rsp+72]; add rsp, r11; ret",
+	     "cfa=[rsp+64]+8+rsp ra=[cfa-8] rbx=[rsp+72]");
+	RULE(0, "pc: add rsp, r11; ret", "cfa=r11+8+rsp ra=[cfa-8]");
+}
+
 TEST(registers_that_a_prologue_has_yet_to_push_are_still_in_place)
 {
 	RULE(0,
@@ -231,6 +242,7 @@ int main(void)
 		cmocka_unit_test(a_frame_of_varying_size_is_found_by_the_frame_pointer),
 		cmocka_unit_test(a_stack_pointer_may_be_kept_in_a_register),
 		cmocka_unit_test(a_stack_pointer_may_be_kept_in_a_slot),
+		cmocka_unit_test(the_size_of_a_frame_may_be_kept_in_a_slot),
 		cmocka_unit_test(registers_that_a_prologue_has_yet_to_push_are_still_in_place),
 		cmocka_unit_test(a_loop_that_probes_the_stack_ends_at_its_limit),
 		cmocka_unit_test(a_loop_that_moves_the_stack_pointer_by_its_data_is_refused),

@@ -106,8 +106,11 @@ bool machine_apply(struct machine *machine, const struct rule *rule, struct fram
 	uint64_t cfa;
 
 	*caller = machine->registers;
-	if (!evaluate(machine, rule, &rule->cfa, NULL, &cfa) ||
-	    !evaluate(machine, rule, &rule->return_address, &cfa, &caller->pc))
+	if (!evaluate(machine, rule, &rule->cfa, NULL, &cfa))
+		return false;
+	if (rule->cfa_is_relative)
+		cfa += machine->registers.value[stack_pointer];
+	if (!evaluate(machine, rule, &rule->return_address, &cfa, &caller->pc))
 		return false;
 	for (uint8_t i = 0; i < arch->register_count; i++) {
 		if (rule->registers[i].kind == RULE_SAME)

@@ -28,7 +28,7 @@ static bool compact(struct site *site, const struct arch *arch, const struct rul
 	size_t slot_count = 1;
 
 	if (arch->word_size != SLOT_BYTES || rule->is_signal_frame || rule->is_continuation ||
-	    rule->stack_switch || rule->cfa.kind != RULE_VALUE ||
+	    rule->cfa_is_relative || rule->stack_switch || rule->cfa.kind != RULE_VALUE ||
 	    (rule->cfa.base != arch->stack_pointer && rule->cfa.base != arch->frame_pointer) ||
 	    !(by_link || is_saved_on_stack(return_address)) ||
 	    return_address->offset != (int16_t)return_address->offset)

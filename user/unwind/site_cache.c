@@ -106,6 +106,7 @@ static uint32_t intern_rule(struct site_cache *cache, const struct arch *arch,
 	for (size_t i = 0; i < arch->register_count; i++)
 		copy_value(&key.registers[i], &rule->registers[i], &has_expression);
 	key.is_signal_frame = rule->is_signal_frame;
+	key.cfa_is_relative = rule->cfa_is_relative;
 	key.is_continuation = rule->is_continuation;
 	key.stack_switch = rule->stack_switch;
 	key.expressions = has_expression ? rule->expressions : NULL;

@@ -85,6 +85,10 @@ static void print_rule(FILE *out, const struct arch *arch, const struct rule *ru
 {
 	fputs("cfa", out);
 	print_value(out, arch, rule->cfa);
+	if (rule->cfa_is_relative) {
+		fputc('+', out);
+		print_register(out, arch, arch->stack_pointer);
+	}
 	fputs(rule->is_continuation ? " pc" : " ra", out);
 	print_value(out, arch, rule->return_address);
 	for (uint8_t i = 0; i < arch->register_count; i++) {
