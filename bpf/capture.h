@@ -85,19 +85,31 @@ static __always_inline void begin_capture(struct scratch *slot, enum event_kind 
 }
 
 /* `is_other` must be a constant: true in a sleepable program, where the task is not the current. */
-static __always_inline void capture_user(struct scratch *slot, struct task_struct *task,
-					 const struct task_state *state, bool is_other)
+static __always_inline void capture_user_of(struct scratch *slot, struct task_struct *task,
+					    bool is_other)
 {
 	struct copier copier = { slot, is_other ? task : NULL };
 
-	if (!has_user_stack(task, state))
-		return;
 	capture_registers(slot, task);
 	/* The kernel's own workers inside a process have no user registers. */
 	if (!slot->event.registers.pc && !slot->event.registers.value[X86_RSP])
 		return;
 	slot->event.flags |= CAPTURE_HAS_USER;
 	copy_user_stack(&copier, is_other, task);
+}
+
+/* In capture.bpf.c. */
+int capture_current_user(uint32_t slot_index);
+
+static __always_inline void capture_user(struct scratch *slot, struct task_struct *task,
+					 const struct task_state *state, bool is_other)
+{
+	if (!has_user_stack(task, state))
+		return;
+	if (is_other)
+		capture_user_of(slot, task, true);
+	else
+		capture_current_user(slot->index);
 }
 
 enum {

@@ -99,8 +99,8 @@ static long copy_other_step(uint32_t index, struct copier *copier)
 }
 
 /* Each absent page costs a fault, so the copy ends after `absence_limit` of them. */
-static __always_inline void copy_range(struct copier *copier, bool is_other, uint64_t from,
-				       uint64_t to, uint32_t absence_limit)
+static __always_inline void copy_range_of(struct copier *copier, bool is_other, uint64_t from,
+					  uint64_t to, uint32_t absence_limit)
 {
 	struct copy_state *copy = &copier->scratch->copy;
 	uint32_t steps = settings.block_limit_bytes / COPY_STEP_BYTES + absence_limit + 3;
@@ -111,4 +111,16 @@ static __always_inline void copy_range(struct copier *copier, bool is_other, uin
 	copy->by_page = false;
 	copy->absences_left = absence_limit;
 	bpf_loop(steps, is_other ? copy_other_step : copy_own_step, copier, 0);
+}
+
+/* In capture.bpf.c. */
+int copy_current_range(uint32_t slot_index, uint64_t from, uint64_t to, uint32_t absence_limit);
+
+static __always_inline void copy_range(struct copier *copier, bool is_other, uint64_t from,
+				       uint64_t to, uint32_t absence_limit)
+{
+	if (is_other)
+		copy_range_of(copier, true, from, to, absence_limit);
+	else
+		copy_current_range(copier->scratch->index, from, to, absence_limit);
 }

@@ -74,16 +74,40 @@ static __always_inline bool read_goroutine(struct task_struct *other_task, uint6
 	return address && !read_user(other_task, g, sizeof(*g), address) && g->m == m;
 }
 
-static __always_inline bool find_go_thread(struct copier *copier, struct task_struct *other_task,
+/* Leaves the `m` that a candidate leads to, or 0, in the copy's state. */
+static __always_inline long try_go_candidate(struct copier *copier, struct task_struct *other_task,
+					     uint32_t index)
+{
+	struct copy_state *copy = &copier->scratch->copy;
+	struct go_g system;
+
+	copy->found =
+		go_m_of(other_task, go_candidate(copier, other_task, copy->from, index), &system);
+	return copy->found != 0;
+}
+
+static long try_own_go_candidate(uint32_t index, struct copier *copier)
+{
+	return try_go_candidate(copier, NULL, index);
+}
+
+static long try_other_go_candidate(uint32_t index, struct copier *copier)
+{
+	return copier->other_task ? try_go_candidate(copier, copier->other_task, index) : 1;
+}
+
+static __always_inline bool find_go_thread(struct copier *copier, bool is_other,
 					   uint64_t thread_pointer, struct go_thread *thread)
 {
+	struct task_struct *other_task = is_other ? copier->other_task : NULL;
 	struct go_g g = { 0 };
-	uint64_t m = 0;
 
-#pragma clang loop unroll(disable)
-	for (uint64_t i = 0; i < GO_THREAD_LOCAL_REACH_WORDS && !m; i++)
-		m = go_m_of(other_task, go_candidate(copier, other_task, thread_pointer, i), &g);
-	if (!m)
+	copier->scratch->copy.from = thread_pointer;
+	bpf_loop(GO_THREAD_LOCAL_REACH_WORDS,
+		 is_other ? try_other_go_candidate : try_own_go_candidate, copier, 0);
+	uint64_t m = copier->scratch->copy.found;
+
+	if (!m || read_user(other_task, &g, sizeof(g), read_user_word(other_task, m)))
 		return false;
 	*thread = (struct go_thread){ m, g.stack_high, { .system_sp = g.saved_sp } };
 	if (read_goroutine(other_task, m, GO_CURRENT_OFFSET, &g))

@@ -174,7 +174,13 @@ int on_exec(const uint64_t *arguments)
 SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_change(const uint64_t *arguments)
 {
-	reconsider_process(TASK_ARGUMENT(2), 0);
+	struct task_struct *task = TASK_ARGUMENT(2);
+	struct task_state *state;
+
+	if (settings.has_cgroup_filters)
+		reconsider_process(task, 0);
+	else if ((state = target_state_of(task)))
+		send_cgroup(task, state);
 	return 0;
 }
 

@@ -72,7 +72,12 @@ static __always_inline struct task_state *target_state_of(struct task_struct *ta
 /* Slot 0 belongs to the task walk, which sleeps and so has no CPU of its own. */
 static __always_inline struct scratch *scratch_at(uint32_t slot)
 {
-	return bpf_map_lookup_elem(&scratch, &slot);
+	uint32_t key = slot;
+	struct scratch *found = bpf_map_lookup_elem(&scratch, &key);
+
+	if (found)
+		found->index = slot;
+	return found;
 }
 
 static __always_inline uint32_t scratch_index(enum scratch_context context)

@@ -143,7 +143,7 @@ static __always_inline void copy_user_stack(struct copier *copier, bool is_other
 	if (!sp)
 		return;
 	if (task->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
-	    find_go_thread(copier, is_other ? task : NULL, thread_pointer(task), &go_thread))
+	    find_go_thread(copier, is_other, thread_pointer(task), &go_thread))
 		copy_go_stacks(copier, is_other, task, &go_thread, sp);
 	else
 		copy_stack_at(copier, is_other, task, sp);

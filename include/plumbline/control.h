@@ -94,6 +94,7 @@ struct copy_state {
 };
 
 struct scratch {
+	uint64_t index;			   /* its own, in the map */
 	uint64_t is_claimed, stack_due_ns; /* for probes only */
 	struct copy_state copy;
 	struct stack_event event;

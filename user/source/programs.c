@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "source/filters.h"
+#include "source/kernel_types.h"
 
 enum {
 	RING_BYTES_PER_HZ = 4 << 10, /* on each CPU: a second of typical stacks */
@@ -113,18 +114,36 @@ static struct error *load_error(int cause)
 			    "see `plumbline check`, and set PLUMBLINE_BPF_LOG=1 for details");
 }
 
+/* The object must be open to tell which types it uses, and is told of their excerpt as it opens. */
+static struct error *open_programs(int *types_fd, struct programs **out)
+{
+	struct programs *first = programs__open();
+
+	if (!first)
+		return load_error(errno);
+	struct error *error = kernel_types_excerpt(bpf_object__btf(first->obj), types_fd);
+
+	programs__destroy(first);
+	TRY(error);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", *types_fd);
+
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	*out = programs__open_opts(&options);
+	return *out ? NULL : load_error(errno);
+}
+
 struct error *programs_load(const struct source_options *options, struct programs **out)
 {
 	CLEANUP(filters_deinit) struct filters filters = { 0 };
+	AUTO_CLOSE int types_fd = -1;
 
 	TRY(filters_add(&filters, &options->included, VERDICT_INCLUDE));
 	TRY(filters_add(&filters, &options->excluded, VERDICT_EXCLUDE));
 	if (!getenv("PLUMBLINE_BPF_LOG"))
 		libbpf_set_print(NULL);
-	struct programs *programs = *out = programs__open();
+	TRY(open_programs(&types_fd, out));
+	struct programs *programs = *out;
 
-	if (!programs)
-		return load_error(errno);
 	TRY(choose_settings(&programs->rodata->settings, options, &filters));
 	size_maps(programs, &filters);
 	bpf_program__set_autoload(programs->progs.on_switch, options->off_cpu);

@@ -1,6 +1,7 @@
 #include "source/source.h"
 
 #include <bpf/bpf.h>
+#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
@@ -19,6 +20,11 @@
 /* A walk stops when the ring fills. This many reach some hundred thousand threads. */
 enum {
 	WALK_PASS_LIMIT = 256
+};
+
+enum {
+	LOADING_HEAP_BYTES = 32 << 20,
+	LARGE_ALLOCATION_BYTES = 256 << 10
 };
 
 struct source {
@@ -148,6 +154,20 @@ static struct error *attach_lifetime_hooks(struct programs *programs)
 	return programs_attach(programs->progs.walk_tasks, &programs->links.walk_tasks);
 }
 
+/* Loading reads the kernel's types twice, and fresh pages cost more than the reading does. */
+static struct error *load_reusing_memory(const struct source_options *options,
+					 struct programs **out)
+{
+	mallopt(M_MMAP_THRESHOLD, LOADING_HEAP_BYTES);
+	mallopt(M_TRIM_THRESHOLD, LOADING_HEAP_BYTES);
+	struct error *error = programs_load(options, out);
+
+	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION_BYTES);
+	mallopt(M_TRIM_THRESHOLD, LARGE_ALLOCATION_BYTES);
+	malloc_trim(0);
+	return error;
+}
+
 struct error *source_create(const struct source_options *options, struct source **out)
 {
 	struct source *source = *out = xcalloc(1, sizeof(*source));
@@ -162,7 +182,7 @@ struct error *source_create(const struct source_options *options, struct source 
 	if (source->epoll_fd < 0)
 		return error_errno(errno, "cannot create an epoll descriptor");
 	TRY(samplers_check_rate(options->rate_hz));
-	TRY(programs_load(options, &source->programs));
+	TRY(load_reusing_memory(options, &source->programs));
 	const struct bpf_settings *settings = &source->programs->rodata->settings;
 	int ring_fd = bpf_map__fd(source->programs->maps.ring);
 

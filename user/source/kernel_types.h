@@ -1,0 +1,14 @@
+/*
+ * The few kernel types that the BPF programs use, cut out of the kernel's description of them all.
+ *
+ * libbpf searches that whole description once for each type, which would be a quarter of what it
+ * takes to start. Given this excerpt instead, it makes the same relocations.
+ */
+#pragma once
+
+#include <bpf/btf.h>
+
+#include "base/error.h"
+
+/* Opens a BTF file in memory with the kernel's version of each struct in `own`. */
+struct error *kernel_types_excerpt(const struct btf *own, int *fd);
