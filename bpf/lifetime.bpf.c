@@ -20,6 +20,15 @@ struct {
 	__type(value, struct text_event);
 } command_scratch SEC(".maps");
 
+/* User space runs this once, before the hooks, as it cannot see how deep its namespace is. */
+SEC("raw_tp")
+int find_pid_level(void *context)
+{
+	status.pid_level =
+		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid, level);
+	return 0;
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(const uint64_t *arguments)
 {

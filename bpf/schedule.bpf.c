@@ -157,36 +157,47 @@ static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uin
 	return quantum;
 }
 
-static __always_inline void end_thinned_wait(struct task_struct *task, struct task_state *state,
-					     uint64_t now_ns, bool is_off_cpu)
+/*
+ * If the wait that has just ended is to be sent, starts its event in the scheduler's slot and
+ * returns true. It is a global function so that the verifier checks it only once.
+ */
+__noinline int begin_share(struct task_state *state, uint64_t now_ns)
 {
 	struct switch_budget *budget = only_value(&budgets);
-	const struct wait *wait = &state->wait;
 
-	if (!budget)
-		return;
+	if (!budget || !state)
+		return false;
+	const struct wait *wait = &state->wait;
 	uint64_t quantum = quantum_ns(budget, now_ns);
 	uint64_t blocked_ns =
 		settle(&state->owed_blocked_ns, wait->woken_ns - wait->begin_ns, quantum);
 	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns, quantum);
+	struct scratch *slot = blocked_ns || runnable_ns ? scratch_for(SCRATCH_SCHEDULER) : NULL;
 
-	if (!blocked_ns && !runnable_ns)
-		return;
-	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+	if (!slot)
+		return false;
+	if (!take_from_stash(state, slot)) {
+		slot->event.block_bytes = 0;
+		slot->event.flags = CAPTURE_SKIPPED;
+	}
+	fill_header(&slot->event.header, EVENT_WAIT_SAMPLE, state, now_ns);
+	slot->event.wait_sample = (struct wait_sample){ *wait, blocked_ns, runnable_ns };
+	budget->sent_in_period++;
+	return true;
+}
+
+static __always_inline void end_thinned_wait(struct task_struct *task, struct task_state *state,
+					     uint64_t now_ns, bool is_off_cpu)
+{
+	struct scratch *slot = begin_share(state, now_ns) ? scratch_for(SCRATCH_SCHEDULER) : NULL;
 
 	if (!slot)
 		return;
-	if (!take_from_stash(state, slot)) {
-		slot->event.block_bytes = 0;
-		slot->event.flags =
-			!state->is_newborn && has_user_stack(task, state) ? CAPTURE_SKIPPED : 0;
-	}
-	fill_header(&slot->event.header, EVENT_WAIT_SAMPLE, state, now_ns);
+	if (state->is_newborn || !has_user_stack(task, state))
+		slot->event.flags &= ~CAPTURE_SKIPPED;
 	fill_usage(&slot->event.usage, task);
-	slot->event.wait_sample = (struct wait_sample){ *wait, blocked_ns, runnable_ns };
 	if (settings.kernel_stacks && is_off_cpu && !state->is_newborn)
 		capture_other_kernel(slot, task);
-	budget->sent_in_period++;
 	if (!send_capture(slot, PRIORITY_WAIT, false))
 		count_loss(&status.lost_events, state->tid);
 }

@@ -177,7 +177,7 @@ static __always_inline void fill_usage(struct usage *usage, struct task_struct *
 static __always_inline uint32_t id_in_our_namespace(struct task_struct *task)
 {
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	uint32_t level = status.pid_level - 1;
+	uint32_t level = status.pid_level;
 
 	if (!pid || BPF_CORE_READ(pid, level) < level)
 		return 0;

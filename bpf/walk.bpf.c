@@ -60,8 +60,6 @@ int walk_tasks(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (!status.pid_level)
-		status.pid_level = bpf_get_current_task_btf()->thread_pid->level + 1;
 	if (!task || task->flags & PF_EXITING)
 		return 0;
 	/* User space empties the ring, and walks again. */

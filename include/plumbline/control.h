@@ -29,7 +29,7 @@ struct bpf_status {
 	uint64_t lost_probes;		      /* counted among the events too */
 	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
 	uint32_t last_loss_tid;
-	uint32_t pid_level;	   /* the depth of our PID namespace, plus one once it is known */
+	uint32_t pid_level;	   /* the depth of our PID namespace */
 	uint32_t walk_wanted;	   /* a task could not be dealt with from a hook */
 	uint32_t walk_reconsiders; /* this walk looks for targets, not only for waits */
 	uint32_t walk_was_cut;	   /* the ring filled up, so the walk must be repeated */

@@ -116,6 +116,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		.included = target_choice(&settings->targets.include),
 		.excluded = target_choice(&settings->targets.exclude),
 		.command_pid = command_pid,
+		.starts_late = settings->delay_ns > 0,
 		.rate_hz = recorder->rate_hz,
 		.off_cpu = settings->sampling.off_cpu,
 		.kernel_stacks = settings->sampling.kernel_stacks,

@@ -170,7 +170,7 @@ static void ignore_event(void *context, const struct event *event, size_t size_b
 static void try_programs(struct checkup *checkup)
 {
 	struct source_options options = { .rate_hz = 1,
-					  .probes.markers = true,
+
 					  .off_cpu = true,
 					  .kernel_stacks = true,
 					  .stack_limit_bytes = 64 << 10,

@@ -47,15 +47,20 @@ static struct bpf_link *attach_uprobe(const struct probes *probes, int fd,
 
 	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie,
 		    .ref_ctr_offset = site.semaphore ? file_offset(object, site.semaphore) : 0);
-	return bpf_program__attach_uprobe_opts(probes->programs->progs.on_uprobe, EVERY_PROCESS,
-					       path, file_offset(object, site.address), &options);
+	return bpf_program__attach_uprobe_opts(probes->uprobe, EVERY_PROCESS, path,
+					       file_offset(object, site.address), &options);
+}
+
+static struct error *refusal(void)
+{
+	return error_advise(error_errno(errno, "the kernel refused the probe"),
+			    "probes need CAP_SYS_ADMIN and CONFIG_UPROBE_EVENTS");
 }
 
 static struct error *keep_link(struct probes *probes, struct bpf_link *link)
 {
 	if (!link)
-		return error_advise(error_errno(errno, "the kernel refused the probe"),
-				    "probes need CAP_SYS_ADMIN and CONFIG_UPROBE_EVENTS");
+		return refusal();
 	vec_push(&probes->links, link);
 	return NULL;
 }
@@ -201,9 +206,11 @@ static struct error *attach_in_files(struct probes *probes, const struct string_
 struct error *probes_attach(struct probes *probes, struct programs *programs,
 			    const struct probe_choice *choice, struct probe_vec *meanings)
 {
-	*probes =
-		(struct probes){ programs, *choice, meanings,
-				 .marked_files = TABLE_INIT(struct inode_key, struct marked_file) };
+	*probes = (struct probes){
+		programs, programs->progs.on_uprobe,
+		NULL,	  *choice,
+		meanings, .marked_files = TABLE_INIT(struct inode_key, struct marked_file)
+	};
 	TRY(attach_in_files(probes, &choice->functions, attach_function));
 	TRY(attach_in_files(probes, &choice->usdt, attach_usdt));
 	vec_for_each(name, &choice->tracepoints)
@@ -228,6 +235,7 @@ void probes_deinit(struct probes *probes)
 	while (probes->marked_files.count)
 		detach_file(probes, 0);
 	table_deinit(&probes->marked_files);
+	programs__destroy(TAKE(probes->late_uprobe));
 	if (!probes->meanings)
 		return;
 	vec_for_each(probe, probes->meanings) {
@@ -237,6 +245,16 @@ void probes_deinit(struct probes *probes)
 		free(probe->name);
 	}
 	vec_free(probes->meanings);
+}
+
+static struct error *attach_marker_probe(struct probes *probes, int fd, const struct object *object,
+					 struct usdt_site site, struct bpf_link **link)
+{
+	if (probes->marked_files.count >= MARKED_FILE_LIMIT)
+		return error_new("more than %d files have markers", MARKED_FILE_LIMIT);
+	TRY(programs_need(probes->programs, &probes->uprobe, &probes->late_uprobe));
+	*link = attach_uprobe(probes, fd, object, site, probe_cookie(0, PROBE_MARKER, 0));
+	return *link ? NULL : refusal();
 }
 
 struct offer {
@@ -270,19 +288,17 @@ static bool attach_markers(void *context, int path_fd, const struct stat *status
 		error_destroy(object_open(fd, offer->object->path, &actual));
 	if (!actual || !find_usdt(actual, "plumbline", "marker", &site))
 		return false;
-	errno = EMFILE;
-	struct bpf_link *link =
-		probes->marked_files.count < MARKED_FILE_LIMIT
-			? attach_uprobe(probes, fd, actual, site, probe_cookie(0, PROBE_MARKER, 0))
-			: NULL;
+	struct bpf_link *link = NULL;
+	struct error *error = attach_marker_probe(probes, fd, actual, site, &link);
 
-	if (link) {
+	if (link)
 		*(struct marked_file *)table_add(&probes->marked_files, &key, NULL) =
 			(struct marked_file){ key, link, object_ref(offer->object) };
-	} else if (!probes->has_warned) {
-		error_warn(error_errno(errno, "the markers of %s are not recorded", actual->path));
-		probes->has_warned = true;
-	}
+	else if (probes->has_warned)
+		error_destroy(error);
+	else
+		error_warn(error_wrap(error, "the markers of %s are not recorded", actual->path));
+	probes->has_warned |= !link;
 	return true;
 }
 

@@ -12,6 +12,8 @@ struct programs;
 
 struct probes {
 	struct programs *programs;
+	struct bpf_program *uprobe;
+	struct programs *late_uprobe; /* see programs_need() */
 	struct probe_choice choice;
 	struct probe_vec *meanings;
 	VEC(struct bpf_link *) links;

@@ -148,13 +148,44 @@ struct error *programs_load(const struct source_options *options, struct program
 	size_maps(programs, &filters);
 	bpf_program__set_autoload(programs->progs.on_switch, options->off_cpu);
 	bpf_program__set_autoload(programs->progs.on_waking, options->off_cpu);
-	bpf_program__set_autoload(programs->progs.on_uprobe,
-				  options->probes.markers || options->probes.functions.count);
+	bpf_program__set_autoload(programs->progs.walk_tasks, has_older_targets(options));
+	bpf_program__set_autoload(programs->progs.on_uprobe, options->probes.functions.count);
 	bpf_program__set_autoload(programs->progs.on_usdt, options->probes.usdt.count);
 	bpf_program__set_autoload(programs->progs.on_tracepoint, options->probes.tracepoints.count);
 	if (programs__load(programs))
 		return load_error(errno);
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.find_pid_level), &run))
+		return load_error(errno);
 	return fill_filters(programs, &filters);
+}
+
+struct error *programs_need(const struct programs *programs, struct bpf_program **program,
+			    struct programs **owner)
+{
+	AUTO_CLOSE int types_fd = -1;
+	struct bpf_program *each, *wanted = NULL;
+	struct bpf_map *map;
+
+	if (bpf_program__autoload(*program))
+		return NULL;
+	programs__destroy(TAKE(*owner));
+	TRY(open_programs(&types_fd, owner));
+	bpf_object__for_each_map(map, (*owner)->obj) if (
+		bpf_map__reuse_fd(
+			map, bpf_object__find_map_fd_by_name(
+				     programs->obj, bpf_map__name(map)))) return load_error(errno);
+	bpf_object__for_each_program(each, (*owner)->obj)
+	{
+		bool is_wanted = strcmp(bpf_program__name(each), bpf_program__name(*program)) == 0;
+
+		bpf_program__set_autoload(each, is_wanted);
+		wanted = is_wanted ? each : wanted;
+	}
+	if (programs__load(*owner))
+		return load_error(errno);
+	*program = wanted;
+	return NULL;
 }
 
 struct error *programs_attach(struct bpf_program *program, struct bpf_link **link)

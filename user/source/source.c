@@ -29,6 +29,8 @@ enum {
 
 struct source {
 	struct programs *programs;
+	struct programs *late_walk; /* see programs_need() */
+	bool has_older_targets;
 	volatile struct bpf_status *status;
 	struct ring ring;
 	struct mapping_rings mappings;
@@ -117,7 +119,14 @@ static void drain(struct source *source)
 
 static struct error *walk_once(struct source *source)
 {
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(source->programs->links.walk_tasks));
+	struct bpf_program *program = source->programs->progs.walk_tasks;
+	struct bpf_link **link = &source->programs->links.walk_tasks;
+
+	if (!*link) {
+		TRY(programs_need(source->programs, &program, &source->late_walk));
+		TRY(programs_attach(program, link));
+	}
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(*link));
 	char nothing;
 
 	/* The program prints nothing, so one read runs it to the end. */
@@ -150,8 +159,7 @@ static struct error *attach_lifetime_hooks(struct programs *programs)
 	TRY(programs_attach(programs->progs.on_rename, &programs->links.on_rename));
 	TRY(programs_attach(programs->progs.on_fork, &programs->links.on_fork));
 	TRY(programs_attach(programs->progs.on_cgroup_change, &programs->links.on_cgroup_change));
-	TRY(programs_attach(programs->progs.on_cpu_hotplug, &programs->links.on_cpu_hotplug));
-	return programs_attach(programs->progs.walk_tasks, &programs->links.walk_tasks);
+	return programs_attach(programs->progs.on_cpu_hotplug, &programs->links.on_cpu_hotplug);
 }
 
 /* Loading reads the kernel's types twice, and fresh pages cost more than the reading does. */
@@ -174,6 +182,7 @@ struct error *source_create(const struct source_options *options, struct source 
 
 	*source = (struct source){
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.has_older_targets = has_older_targets(options),
 		.rate_hz = options->rate_hz,
 		.clock_offset_ns = source_clock_offset_ns(),
 		.handle = options->handle,
@@ -196,7 +205,7 @@ struct error *source_create(const struct source_options *options, struct source 
 	TRY(probes_attach(&source->probes, source->programs, &options->probes,
 			  options->probe_meanings));
 	TRY(attach_lifetime_hooks(source->programs));
-	return walk(source, true, 0);
+	return source->has_older_targets ? walk(source, true, 0) : NULL;
 }
 
 void source_destroy(struct source *source)
@@ -206,6 +215,7 @@ void source_destroy(struct source *source)
 	ring_deinit(&source->ring);
 	probes_deinit(&source->probes);
 	programs__destroy(source->programs);
+	programs__destroy(source->late_walk);
 	closep(&source->epoll_fd);
 	free(source);
 }
@@ -227,7 +237,9 @@ struct error *source_start(struct source *source)
 	TRY(programs_attach(programs->progs.on_waking, &programs->links.on_waking));
 	TRY(programs_attach(programs->progs.on_switch, &programs->links.on_switch));
 	source->status->recording = true;
-	return programs->rodata->settings.off_cpu ? walk(source, false, 0) : NULL;
+	if (programs->rodata->settings.off_cpu && source->has_older_targets)
+		TRY(walk(source, false, 0));
+	return NULL;
 }
 
 void source_stop_sampling(struct source *source)

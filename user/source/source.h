@@ -31,6 +31,7 @@ struct source_options {
 	bool all;
 	struct target_choice included, excluded;
 	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
+	bool starts_late;     /* the command will have run for a while when sampling begins */
 	uint32_t rate_hz;
 	bool off_cpu;
 	bool kernel_stacks;
