@@ -15,7 +15,7 @@ HARDENING := -fstack-protector-strong -fPIE
 COMPILE = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK = -pie -Wl,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 LIBS := -lbpf -ldw -lelf -lz -ldeflate -lzstd -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
-	-lmicrohttpd -lcurl -ldebuginfod -lcap -lsystemd -lm -pthread
+	-lmicrohttpd -lcurl -ldebuginfod -lsystemd -lm -pthread
 
 SOURCES := $(sort $(shell find user arch -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

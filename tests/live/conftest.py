@@ -1,8 +1,12 @@
-"""Programs that several test files record, built once."""
+"""Programs that several test files record, built once, and a folder for other users."""
+
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from support.tools import build
+from support.tools import PLUMBLINE, build, need_root
 
 
 def program_fixture(name):
@@ -15,3 +19,15 @@ def program_fixture(name):
 chain = program_fixture("chain")
 threads = program_fixture("threads")
 waits = program_fixture("waits")
+
+
+@pytest.fixture
+def public(chain):
+    """A folder that every user may write, holding ./plumbline and ./chain."""
+    need_root()
+    with tempfile.TemporaryDirectory(prefix="plumbline-") as name:
+        folder = Path(name)
+        folder.chmod(0o1777)
+        shutil.copy(PLUMBLINE, folder / "plumbline")
+        shutil.copy(chain, folder)
+        yield folder

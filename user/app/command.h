@@ -9,6 +9,7 @@ struct command {
 	/* argv[0] is "plumbline NAME", for argp. `status` starts as 0, and counts only on success.
 	 */
 	struct error *(*run)(int argc, char **argv, int *status);
+	bool handles_only_profiles; /* and so runs without capabilities */
 };
 
 extern const struct command command_record;

@@ -109,4 +109,5 @@ const struct command command_convert = {
 	.name = "convert",
 	.summary = "Write a profile, or part of it, in another format",
 	.run = run,
+	.handles_only_profiles = true,
 };

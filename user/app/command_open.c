@@ -133,4 +133,5 @@ const struct command command_open = {
 	.name = "open",
 	.summary = "Serve a profile to the Firefox Profiler",
 	.run = run_open,
+	.handles_only_profiles = true,
 };

@@ -213,4 +213,5 @@ const struct command command_report = {
 	.name = "report",
 	.summary = "Tell where the time went, or what changed between two profiles",
 	.run = run_report,
+	.handles_only_profiles = true,
 };

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "app/command.h"
+#include "record/privileges.h"
 
 static const struct command *const commands[] = {
 	&command_record, &command_convert, &command_report, &command_open, &command_check, NULL,
@@ -35,6 +36,8 @@ static int run(const struct command *command, int argc, char **argv)
 
 	argv[0] = name;
 	argp_err_exit_status = STATUS_USAGE;
+	if (command->handles_only_profiles)
+		privileges_limit_to_files();
 	struct error *error = command->run(argc, argv, &status);
 
 	if (!error && (fflush(stdout) || ferror(stdout)))

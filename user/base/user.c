@@ -4,7 +4,10 @@
 #include <grp.h>
 #include <pwd.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+
+#include "base/capabilities.h"
 
 enum {
 	GROUP_LIMIT = 1024,
@@ -51,17 +54,31 @@ static void take_groups_of(struct user user)
 	set_thread_groups(count, groups);
 }
 
-struct user_scope user_scope_begin(struct user user)
+static void set_file_identity(struct user user)
 {
-	struct user_scope scope = { .previous = { setfsuid(-1), setfsgid(-1) } };
+	bool is_dumpable = prctl(PR_GET_DUMPABLE) == 1;
 
-	if (user.uid == scope.previous.uid)
-		return scope;
-	scope.groups = xcalloc(GROUP_LIMIT, sizeof(*scope.groups));
-	scope.group_count = getgroups(GROUP_LIMIT, scope.groups);
-	take_groups_of(user);
 	setfsgid(user.gid);
 	setfsuid(user.uid);
+	/* The kernel has just set the flag to fs.suid_dumpable. */
+	if (!is_dumpable)
+		prctl(PR_SET_DUMPABLE, 0);
+}
+
+struct user_scope user_scope_begin(struct user user)
+{
+	struct user_scope scope = { .previous = { setfsuid(-1), setfsgid(-1) },
+				    .capabilities = capabilities_effective() };
+
+	if (user.uid != scope.previous.uid) {
+		scope.groups = xcalloc(GROUP_LIMIT, sizeof(*scope.groups));
+		scope.group_count = getgroups(GROUP_LIMIT, scope.groups);
+		capabilities_use(UINT64_MAX);
+		take_groups_of(user);
+		set_file_identity(user);
+	}
+	if (user.uid)
+		capabilities_use(0);
 	return scope;
 }
 
@@ -69,21 +86,18 @@ void user_scope_end(struct user_scope *scope)
 {
 	int saved_errno = errno;
 
-	if (!scope->groups)
-		return;
-	setfsuid(scope->previous.uid);
-	setfsgid(scope->previous.gid);
-	set_thread_groups(scope->group_count, scope->groups);
-	free(scope->groups);
+	if (scope->groups) {
+		capabilities_use(UINT64_MAX);
+		set_file_identity(scope->previous);
+		set_thread_groups(scope->group_count, scope->groups);
+		free(scope->groups);
+	}
+	capabilities_use(scope->capabilities);
 	errno = saved_errno;
 }
 
-struct error *become_invoking_user(void)
+static struct error *become(struct user user)
 {
-	struct user user = invoking_user();
-
-	if (user.uid == geteuid())
-		return NULL;
 	const struct passwd *entry = getpwuid(user.uid);
 
 	if (entry) {
@@ -94,5 +108,16 @@ struct error *become_invoking_user(void)
 	if ((entry ? initgroups(entry->pw_name, user.gid) : setgroups(0, NULL)) ||
 	    setgid(user.gid) || setuid(user.uid))
 		return error_errno(errno, "cannot become user %u", user.uid);
+	return NULL;
+}
+
+struct error *become_invoking_user(void)
+{
+	struct user user = invoking_user();
+
+	if (user.uid != geteuid())
+		TRY(become(user));
+	if (user.uid)
+		capabilities_keep(0);
 	return NULL;
 }

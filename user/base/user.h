@@ -20,10 +20,12 @@ struct user_scope {
 	struct user previous;
 	gid_t *groups;
 	int group_count;
+	uint64_t capabilities;
 };
 
 /*
- * Until the scope ends, this thread opens and creates files as `user`:
+ * Until the scope ends, this thread opens and creates files as `user`, and uses no capability
+ * unless that is root:
  *
  *	AS_USER(invoking_user());
  */
@@ -33,5 +35,5 @@ struct user_scope {
 struct user_scope user_scope_begin(struct user user);
 void user_scope_end(struct user_scope *scope);
 
-/* Becomes the invoking user for good, with that user's groups and home. For a child before exec. */
+/* Becomes the invoking user for good: with that user's groups and home, and no capabilities. */
 struct error *become_invoking_user(void);

@@ -118,9 +118,6 @@ static void try_build_id(struct search *search, const char *directory)
 /* The user's directories, which may be flat or laid out by build id. */
 static void try_directories(struct search *search, const char *name)
 {
-	if (!search->directories->count)
-		return;
-	AS_USER(invoking_user());
 	vec_for_each(directory, search->directories) {
 		try_build_id(search, *directory);
 		if (*name)
@@ -178,6 +175,7 @@ static void seek_debug_file(struct search *search)
 struct error *debug_file_find(const struct object *object, const struct string_vec *directories,
 			      struct object **out)
 {
+	AS_USER(invoking_user());
 	struct search search = new_search(object, directories);
 
 	seek_debug_file(&search);
@@ -224,6 +222,7 @@ static void seek_supplement(struct search *search, const struct object *debug)
 struct error *debug_file_find_supplement(const struct object *object, const struct object *debug,
 					 const struct string_vec *directories, struct object **out)
 {
+	AS_USER(invoking_user());
 	struct search search = new_search(object, directories);
 
 	seek_supplement(&search, debug);
@@ -244,6 +243,7 @@ static void seek_package(struct search *search)
 struct error *debug_file_find_package(const struct object *object,
 				      const struct string_vec *directories, struct object **out)
 {
+	AS_USER(invoking_user());
 	struct search search = new_search(object, directories);
 
 	seek_package(&search);
@@ -253,6 +253,7 @@ struct error *debug_file_find_package(const struct object *object,
 struct error *debug_file_find_split(const struct object *object, const char *path,
 				    const struct string_vec *directories, struct object **out)
 {
+	AS_USER(invoking_user());
 	struct search search = new_search(object, directories);
 
 	try_path(&search, "%s", path);
@@ -264,6 +265,7 @@ struct error *debug_file_find_split(const struct object *object, const char *pat
 
 void debug_files_attach(struct object *object, int root_fd)
 {
+	AS_USER(invoking_user());
 	struct object **attached = object->attached;
 	struct search inside = new_search(object, NULL), search;
 

@@ -1,12 +1,13 @@
 /*
  * Finding the files that hold an object's debug information apart from it.
  *
- * Objects name these files, so the names are untrusted: only ordinary files are opened, and one is
- * accepted only if its build id or checksum is the one asked for.
+ * Objects name these files, so the names are untrusted: only ordinary files are opened, with the
+ * invoking user's rights, and one is accepted only if its build id or checksum is the one asked
+ * for.
  *
  * Each search sets `*out` to a reference for the caller, or to NULL. If it found only files that it
  * had to refuse, it returns why it refused the first. `directories` may be NULL; they are searched
- * before the usual places, with the invoking user's rights.
+ * before the usual places.
  */
 #pragma once
 

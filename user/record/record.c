@@ -7,6 +7,7 @@
 #include "record/child.h"
 #include "record/finish.h"
 #include "record/interrupts.h"
+#include "record/privileges.h"
 #include "record/progress.h"
 #include "report/summary.h"
 
@@ -83,6 +84,7 @@ static struct error *prepare(struct recording *recording)
 	}
 	if (has_command(settings))
 		TRY(child_fork(&recording->child, &settings->targets));
+	privileges_limit_to_recording(settings);
 	TRY(interrupts_catch(recording->child.pid, &recording->interrupts));
 	return recorder_create(settings, recording->child.pid, &recording->recorder);
 }
@@ -175,6 +177,7 @@ struct error *record(const struct settings *settings, int *status)
 
 	TRY(prepare(&recording));
 	TRY(take_chunk(&recording, &chunk));
+	privileges_limit_to_naming();
 	TRY(save(&recording, chunk));
 	recorder_destroy(TAKE(recording.recorder));
 	if (!child_poll(&recording.child) && !settings->quiet)

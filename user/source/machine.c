@@ -1,9 +1,9 @@
 #include "source/machine.h"
 
 #include <linux/version.h>
-#include <sys/capability.h>
 #include <sys/utsname.h>
 
+#include "base/capabilities.h"
 #include "object/elf_records.h"
 #include "source/source.h"
 #include "source/sysctl.h"
@@ -16,7 +16,7 @@ struct checkup {
 };
 
 struct capability {
-	cap_value_t value;
+	int value;
 	const char *name;
 	const char *purpose;
 };
@@ -101,20 +101,16 @@ static void check_kernel(struct checkup *checkup, bool allow_unsafe_kernel)
 				     : NULL);
 }
 
-static bool has_capability(cap_value_t value)
+bool machine_restricts_perf_events(void)
 {
-	cap_t capabilities = cap_get_proc();
-	cap_flag_value_t flag = CAP_CLEAR;
-
-	cap_get_flag(capabilities, value, CAP_EFFECTIVE, &flag);
-	cap_free(capabilities);
-	return flag == CAP_SET;
+	return sysctl_number("kernel/perf_event_paranoid", 0) > 2;
 }
 
 static void require(struct checkup *checkup, struct capability capability)
 {
 	/* The kernel accepts the all-powerful capability in place of those split off from it. */
-	bool is_held = has_capability(capability.value) || has_capability(CAP_SYS_ADMIN);
+	bool is_held =
+		capabilities_include(capability.value) || capabilities_include(CAP_SYS_ADMIN);
 
 	judge(checkup, capability.name,
 	      is_held ? NULL
@@ -132,11 +128,12 @@ static void check_capabilities(struct checkup *checkup)
 		{ CAP_CHECKPOINT_RESTORE, "CAP_CHECKPOINT_RESTORE",
 		  "deleted libraries have no names" },
 		{ CAP_SYSLOG, "CAP_SYSLOG", "kernel frames have no names" },
+		{ CAP_SYS_ADMIN, "CAP_SYS_ADMIN", "probes and markers may not attach" },
 	};
 
 	require(checkup, (struct capability){ CAP_BPF, "CAP_BPF", "to load its programs" });
 	require(checkup, (struct capability){ CAP_PERFMON, "CAP_PERFMON", "to sample" });
-	if (sysctl_number("kernel/perf_event_paranoid", 0) > 2)
+	if (machine_restricts_perf_events())
 		require(checkup,
 			(struct capability){ CAP_SYS_ADMIN, "CAP_SYS_ADMIN",
 					     "while kernel.perf_event_paranoid is above 2" });
@@ -144,7 +141,7 @@ static void check_capabilities(struct checkup *checkup)
 		AUTO_FREE char *text =
 			xasprintf("without %s, %s", useful[i].name, useful[i].purpose);
 
-		if (has_capability(useful[i].value))
+		if (capabilities_include(useful[i].value))
 			note(checkup, "ok", useful[i].name);
 		else
 			note(checkup, "limited", text);

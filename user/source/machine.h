@@ -13,5 +13,8 @@ struct error *machine_check(FILE *report, bool allow_unsafe_kernel);
 /* NULL if this processor is not supported. */
 const struct arch *machine_arch(void);
 
+/* Whether only CAP_SYS_ADMIN may open perf events, as on Debian and Ubuntu by default. */
+bool machine_restricts_perf_events(void);
+
 /* For a version as KERNEL_VERSION() packs it. */
 bool kernel_can_lock_up(uint32_t version);
