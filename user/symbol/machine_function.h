@@ -2,6 +2,7 @@
 #pragma once
 
 #include "object/symbol_table.h"
+#include "unwind/function_bounds.h"
 
 struct machine_function {
 	uint64_t relative_address;
@@ -12,4 +13,5 @@ struct machine_function {
 
 /* False if nothing is sure to hold the address. */
 bool machine_function_find(const struct object *object, const struct symbol_table *symbols,
-			   uint64_t relative_address, struct machine_function *out);
+			   struct function_bounds *bounds, uint64_t relative_address,
+			   struct machine_function *out);

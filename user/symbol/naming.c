@@ -14,6 +14,7 @@ struct naming {
 	const struct symbolizer_options *options;
 	const struct object *object;
 	struct symbol_table symbols;
+	struct function_bounds *bounds;
 	struct go_table go;
 	bool is_go;
 	bool wants_lines;
@@ -83,7 +84,8 @@ static void name_from_symbols(struct naming *naming, uint64_t relative_address,
 {
 	struct machine_function function;
 
-	if (!machine_function_find(naming->object, &naming->symbols, relative_address, &function))
+	if (!machine_function_find(naming->object, &naming->symbols, naming->bounds,
+				   relative_address, &function))
 		return;
 	if (!naming->function_name || function.symbol != naming->function.symbol ||
 	    function.relative_address != naming->function.relative_address)
@@ -140,6 +142,7 @@ struct error *name_addresses(const struct symbolizer_options *options,
 	struct error *error = symbol_table_init(&naming.symbols, files->object, files->debug_file);
 	bool has_sought_lines = false;
 
+	naming.bounds = function_bounds_create(files->object);
 	naming.is_go = go_table_init(&naming.go, files->object);
 	naming.wants_lines = options->detail == SYMBOL_DETAIL_LINES && !is_hurried(&naming);
 	for (size_t i = 0; i < count; i++) {
@@ -160,6 +163,7 @@ struct error *name_addresses(const struct symbolizer_options *options,
 		visit(context, i, &answer.info);
 	}
 	error_keep_first(&error, source_map_destroy(naming.source_map));
+	function_bounds_destroy(naming.bounds);
 	symbol_table_deinit(&naming.symbols);
 	free(naming.function_name);
 	free(naming.piece_name);
