@@ -16,4 +16,7 @@ extern const struct command command_record;
 extern const struct command command_convert;
 extern const struct command command_report;
 extern const struct command command_open;
+extern const struct command command_daemon;
+extern const struct command command_snapshot;
+extern const struct command command_extract;
 extern const struct command command_check;

@@ -6,7 +6,8 @@
 #include "record/privileges.h"
 
 static const struct command *const commands[] = {
-	&command_record, &command_convert, &command_report, &command_open, &command_check, NULL,
+	&command_record,   &command_convert, &command_report, &command_open, &command_daemon,
+	&command_snapshot, &command_extract, &command_check,  NULL,
 };
 
 static void print_help(FILE *out)

@@ -7,6 +7,11 @@
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 
+#include "base/directory.h"
+#include "base/text.h"
+
+#define HIDDEN_PREFIX ".plumbline-unfinished-"
+
 static const char *remedy(int errno_value)
 {
 	switch (errno_value) {
@@ -53,7 +58,7 @@ static struct error *check_replaceable(const struct atomic_file *file)
 /* Yields a descriptor, or -1 with errno set. */
 static int create_hidden(struct atomic_file *file)
 {
-	AUTO_FREE char *path = xasprintf("%s/.plumbline-XXXXXX", file->directory);
+	AUTO_FREE char *path = xasprintf("%s/" HIDDEN_PREFIX "XXXXXX", file->directory);
 	int fd = mkostemp(path, O_CLOEXEC);
 
 	if (fd >= 0)
@@ -79,8 +84,8 @@ struct error *atomic_file_init(struct atomic_file *file, const char *path)
 static bool link_hidden(struct atomic_file *file)
 {
 	AUTO_FREE char *source = xasprintf("/proc/self/fd/%d", file->fd);
-	AUTO_FREE char *path =
-		xasprintf("%s/.plumbline-%08x%08x", file->directory, arc4random(), arc4random());
+	AUTO_FREE char *path = xasprintf("%s/" HIDDEN_PREFIX "%08x%08x", file->directory,
+					 arc4random(), arc4random());
 
 	if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW))
 		return false;
@@ -106,4 +111,13 @@ void atomic_file_deinit(struct atomic_file *file)
 	free(file->temporary_path);
 	free(file->directory);
 	closep(&file->fd);
+}
+
+void atomic_file_remove_leftovers(const char *directory)
+{
+	CLEANUP(closedirp) DIR *listing = opendir(directory);
+
+	for (const struct dirent *entry; listing && (entry = readdir(listing));)
+		if (text_starts_with(entry->d_name, HIDDEN_PREFIX))
+			unlinkat(dirfd(listing), entry->d_name, 0);
 }

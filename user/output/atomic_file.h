@@ -19,3 +19,5 @@ struct error *atomic_file_init(struct atomic_file *file, const char *path);
 /* Puts the file in its place, unless `write_errno` says that writing to `fd` failed. */
 struct error *atomic_file_commit(struct atomic_file *file, int write_errno);
 void atomic_file_deinit(struct atomic_file *file);
+/* Removes the hidden files that killed writers left in a directory. */
+void atomic_file_remove_leftovers(const char *directory);

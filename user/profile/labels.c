@@ -40,9 +40,9 @@ static struct func_match match_func(struct profile *profile, const struct label_
 	if (func.source != NO_INDEX) {
 		string_id file = profile_source(profile, func.source)->filename;
 
-		text = with_file = xasprintf("%s (%s)", text, profile_string(profile, file));
+		with_file = xasprintf("%s (%s)", text, profile_string(profile, file));
 	}
-	const struct label *label = find_label(labels, text);
+	const struct label *label = find_label(labels, with_file ?: text);
 
 	return (struct func_match){
 		.label_frame = label ? add_label_frame(profile, label->name) : NO_INDEX,

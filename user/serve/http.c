@@ -22,6 +22,11 @@ const char *http_request_header(const struct http_request *request, const char *
 	return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
+const char *http_request_parameter(const struct http_request *request, const char *name)
+{
+	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
 static enum MHD_Result respond(const struct http_server *server, const struct http_request *request)
 {
 	struct http_response response = { .status = MHD_HTTP_NOT_FOUND };
@@ -105,8 +110,8 @@ static struct error *listen_at(const char *address, int *out_fd)
 	return NULL;
 }
 
-struct error *http_server_create(const char *address, http_handler *handler, void *context,
-				 struct http_server **out)
+struct error *http_server_create(const char *address, enum http_threading threading,
+				 http_handler *handler, void *context, struct http_server **out)
 {
 	sigset_t all_signals, earlier_signals;
 	int fd = -1;
@@ -119,10 +124,12 @@ struct error *http_server_create(const char *address, http_handler *handler, voi
 	/* The new thread inherits this mask, and so leaves every signal to the program's own. */
 	pthread_sigmask(SIG_SETMASK, &all_signals, &earlier_signals);
 	server->daemon = MHD_start_daemon(
-		MHD_USE_AUTO_INTERNAL_THREAD, 0, NULL, NULL, on_request, server,
-		MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL,
-		MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
-		IDLE_TIMEOUT_SECONDS, MHD_OPTION_END);
+		MHD_USE_AUTO_INTERNAL_THREAD |
+			(threading == HTTP_CONCURRENT ? MHD_USE_THREAD_PER_CONNECTION : 0),
+		0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
+		MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL, MHD_OPTION_CONNECTION_LIMIT,
+		CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SECONDS,
+		MHD_OPTION_END);
 	pthread_sigmask(SIG_SETMASK, &earlier_signals, NULL);
 	if (!server->daemon)
 		return error_new("cannot start the HTTP server on %s", address);

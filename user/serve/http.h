@@ -1,4 +1,4 @@
-/* A small HTTP server on libmicrohttpd, which calls one handler, from one thread of its own. */
+/* A small HTTP server on libmicrohttpd, which calls one handler, from threads of its own. */
 #pragma once
 
 #include "base/error.h"
@@ -29,9 +29,14 @@ typedef void http_handler(void *context, const struct http_request *request,
 
 struct http_server;
 
+enum http_threading {
+	HTTP_SERIAL,	 /* one call of the handler at a time */
+	HTTP_CONCURRENT, /* a thread for each connection, so that the handler may wait */
+};
+
 /* `address` is "HOST:PORT" or "[IPV6]:PORT". Port 0 means any free one. */
-struct error *http_server_create(const char *address, http_handler *handler, void *context,
-				 struct http_server **out);
+struct error *http_server_create(const char *address, enum http_threading threading,
+				 http_handler *handler, void *context, struct http_server **out);
 /* Waits for a running handler to return. */
 void http_server_destroy(struct http_server *server);
 DEFINE_CLEANUP(struct http_server *, http_server_destroy)
@@ -39,6 +44,8 @@ uint16_t http_server_port(const struct http_server *server);
 
 /* NULL if the request has no such header. */
 const char *http_request_header(const struct http_request *request, const char *name);
+/* NULL if the query has no such parameter. */
+const char *http_request_parameter(const struct http_request *request, const char *name);
 
 static inline void http_add_header(struct http_response *response, const char *name,
 				   const char *value)

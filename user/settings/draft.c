@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "settings/keys.h"
 
+/* Of the 30 that a series may have, five are ours. */
+#define MAX_PUSH_LABELS 25
+
 static const char *const selectors[] = { "pids", "names", "cgroups" };
 
 struct error *draft_blame(struct draft *draft, const struct setting *setting, struct error *error)
@@ -120,6 +123,10 @@ struct error *draft_finish(struct draft *draft)
 	TRY(finish_targets(draft));
 	TRY(check_not_empty(draft, "output"));
 	TRY(check_not_empty(draft, "continuous.control_socket"));
+	if (draft->settings->continuous.push.labels.count > MAX_PUSH_LABELS)
+		return draft_blame(
+			draft, setting_find("continuous.push.labels"),
+			error_usage("Pyroscope leaves room for only %d", MAX_PUSH_LABELS));
 	TRY(check_needs(draft, "continuous.push.credentials_file", "continuous.push.url"));
 	return check_triggers(draft);
 }

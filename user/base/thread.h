@@ -1,0 +1,32 @@
+/* Holding a mutex for a scope, and starting a thread. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
+
+#define WHILE_LOCKED(mutex)            \
+	CLEANUP(pthread_mutex_unlockp) \
+	__attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+
+/* `*thread` stays 0 if this fails. */
+static inline struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+					 void *context)
+{
+	pthread_t started;
+	int failure = pthread_create(&started, NULL, run, context);
+
+	if (failure)
+		return error_errno(failure, "cannot start the thread %s", name);
+	pthread_setname_np(started, name);
+	*thread = started;
+	return NULL;
+}
+
+static inline void thread_join(pthread_t thread)
+{
+	if (thread)
+		pthread_join(thread, NULL);
+}

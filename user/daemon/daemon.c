@@ -1,0 +1,155 @@
+#include "daemon/daemon.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <systemd/sd-daemon.h>
+
+#include "daemon/sampler.h"
+
+#define TICK_NS NS_PER_SECOND
+
+struct daemon {
+	int argc;
+	char **argv;
+	struct sampler *sampler;
+	struct shared_state shared;
+	struct services services;
+	int signal_fd, wake_fd;
+	int64_t started_ns;
+	bool is_stopping;
+};
+
+static void daemon_deinit(struct daemon *daemon)
+{
+	services_stop(&daemon->services);
+	sampler_destroyp(&daemon->sampler);
+	history_deinit(&daemon->shared.history);
+	requests_free(&daemon->shared.unsent);
+	closep(&daemon->signal_fd);
+	closep(&daemon->wake_fd);
+}
+
+/* Comes before any thread is started, as threads inherit the mask. */
+static struct error *listen_for_wakeups(struct daemon *daemon)
+{
+	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1 };
+	struct epoll_event readable = { EPOLLIN };
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		sigaddset(&signals, numbers[i]);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	daemon->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	daemon->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (epoll_ctl(daemon->wake_fd, EPOLL_CTL_ADD, daemon->signal_fd, &readable) ||
+	    epoll_ctl(daemon->wake_fd, EPOLL_CTL_ADD, daemon->shared.history.demand_fd, &readable))
+		return error_errno(errno, "cannot prepare for signals");
+	return NULL;
+}
+
+static struct error *start_sampling(struct daemon *daemon)
+{
+	const struct settings *settings = sampler_settings(daemon->sampler);
+
+	TRY(sampler_start(daemon->sampler, &daemon->services));
+	if (!settings->quiet)
+		fprintf(stderr, "Sampling at %d Hz.\n", (int)settings->sampling.rate_hz);
+	return NULL;
+}
+
+static void refuse_reload(struct daemon *daemon, struct error *cause)
+{
+	error_warn(error_advise(error_wrap(cause, "cannot reload"), "the old settings stay"));
+	daemon->shared.metrics.failed_reloads++;
+}
+
+/* The old sampler runs until all that the new settings need is in place. */
+static struct error *reload(struct daemon *daemon)
+{
+	CLEANUP(sampler_destroyp) struct sampler *next = NULL;
+	struct error *cause = sampler_create(daemon->argc, daemon->argv, &next);
+
+	if (cause) {
+		refuse_reload(daemon, cause);
+		return NULL;
+	}
+	TRY(sampler_flush(daemon->sampler));
+	services_stop(&daemon->services);
+	cause = services_start(&daemon->services, sampler_settings(next), &daemon->shared);
+	if (cause) {
+		refuse_reload(daemon, cause);
+		return services_start(&daemon->services, sampler_settings(daemon->sampler),
+				      &daemon->shared);
+	}
+	CLEANUP(sampler_destroyp) struct sampler *old = daemon->sampler;
+
+	daemon->sampler = TAKE(next);
+	TRY(sampler_stop(old));
+	TRY(start_sampling(daemon));
+	daemon->shared.metrics.reloads++;
+	return NULL;
+}
+
+static struct error *obey_signal(struct daemon *daemon, int number)
+{
+	if (number == SIGUSR1)
+		return sampler_trigger(daemon->sampler, "SIGUSR1");
+	if (number != SIGHUP) {
+		daemon->is_stopping = true;
+		return NULL;
+	}
+	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%lld",
+		   (long long)(clock_ns(CLOCK_MONOTONIC) / NS_PER_US));
+	TRY(reload(daemon));
+	sd_notify(0, "READY=1");
+	return NULL;
+}
+
+static struct error *tick(struct daemon *daemon)
+{
+	int64_t duration_ns = sampler_settings(daemon->sampler)->duration_ns;
+	int64_t end_ns = duration_ns ? daemon->started_ns + duration_ns : INT64_MAX;
+	struct signalfd_siginfo received;
+	eventfd_t demands;
+
+	TRY(sampler_run(daemon->sampler, MIN(end_ns, clock_ns(CLOCK_MONOTONIC) + TICK_NS),
+			daemon->wake_fd));
+	sd_notify(0, "WATCHDOG=1");
+	daemon->is_stopping = clock_ns(CLOCK_MONOTONIC) >= end_ns;
+	if (!daemon->is_stopping && read(daemon->signal_fd, &received, sizeof(received)) > 0)
+		TRY(obey_signal(daemon, (int)received.ssi_signo));
+	if (daemon->is_stopping)
+		return NULL;
+	return sampler_seal_if_due(daemon->sampler,
+				   eventfd_read(daemon->shared.history.demand_fd, &demands) == 0);
+}
+
+struct error *daemon_run(int argc, char **argv)
+{
+	CLEANUP(daemon_deinit)
+	struct daemon daemon = { argc, argv, .signal_fd = -1, .wake_fd = -1 };
+	struct error *error = NULL;
+
+	/* Left to itself, glibc raises this to 32 MiB, and then keeps what a big window freed. */
+	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+	TRY(history_init(&daemon.shared.history));
+	TRY(listen_for_wakeups(&daemon));
+	TRY(sampler_create(argc, argv, &daemon.sampler));
+	TRY(services_start(&daemon.services, sampler_settings(daemon.sampler), &daemon.shared));
+	TRY(start_sampling(&daemon));
+	daemon.started_ns = clock_ns(CLOCK_MONOTONIC);
+	sd_notify(0, "READY=1");
+	while (!error && !daemon.is_stopping)
+		error = tick(&daemon);
+	sd_notify(0, "STOPPING=1");
+	if (daemon.services.finisher)
+		error_keep_first(&error, sampler_stop(daemon.sampler));
+	return error;
+}

@@ -1,0 +1,21 @@
+/* One request at a time to a Pyroscope server, through libcurl. It belongs to one thread. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "settings/settings.h"
+
+struct push_client;
+
+/*
+ * Checks the credentials and the certificates' file. A request is abandoned once CLOCK_MONOTONIC
+ * passes `*deadline_ns`, which any thread may lower. The arguments must outlive the client.
+ */
+struct error *push_client_create(const struct push_settings *settings,
+				 const atomic_llong *deadline_ns, struct push_client **out);
+void push_client_destroy(struct push_client *client);
+DEFINE_CLEANUP(struct push_client *, push_client_destroy)
+
+/* After a failure, `*is_final` says that the same request would be refused again. */
+struct error *push_client_send(struct push_client *client, const struct byte_vec *request,
+			       bool *is_final);

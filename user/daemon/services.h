@@ -1,0 +1,25 @@
+/* What runs beside the sampler. A reload stops and starts it all; only the shared state stays. */
+#pragma once
+
+#include "daemon/finisher.h"
+
+struct shared_state {
+	struct history history;
+	struct metrics metrics;
+	struct request_vec unsent;
+};
+
+/* A zeroed one is stopped. */
+struct services {
+	struct shared_state *shared;
+	struct pusher *pusher;
+	struct finisher *finisher;
+	struct control_server *control;
+	struct endpoints *endpoints;
+};
+
+/* Starts all of them or none. The settings and the state must outlive them. */
+struct error *services_start(struct services *services, const struct settings *settings,
+			     struct shared_state *shared);
+/* Finishes the chunks that were submitted, and gives their pushes a moment. */
+void services_stop(struct services *services);
