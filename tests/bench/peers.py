@@ -18,6 +18,7 @@ PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 # Samples on a CPU, by their frames as `outermost;...;leaf`.
 Stacks = Counter[str]
+Recorder = Callable[[Sequence[str], Path], Stacks]
 
 
 def plumbline_command(command: Sequence[str], output: str, *options: str) -> list[str]:
@@ -97,9 +98,9 @@ def samply_stacks(command: Sequence[str], folder: Path) -> Stacks:
     return stacks
 
 
-def recorders() -> dict[str, Callable[[Sequence[str], Path], Stacks]]:
+def recorders() -> dict[str, Recorder]:
     """Plumbline, and the peers that are installed; a missing one is named."""
-    found = {"plumbline": plumbline_stacks}
+    found: dict[str, Recorder] = {"plumbline": plumbline_stacks}
     for name, recorder in ("samply", samply_stacks), ("perf", perf_stacks):
         if shutil.which(name):
             found[name] = recorder
