@@ -62,6 +62,16 @@ static bool is_kept(const struct search *search, uint32_t symbol, uint8_t except
 	return false;
 }
 
+/* No function can know what a callee-saved register held when it started, so none calls that. */
+static bool calls_inherited_pointer(const struct search *search, const struct instruction *call)
+{
+	uint32_t symbol = call->target_operand == OPERAND_NONE
+				  ? SYMBOL_ZERO
+				  : search->path.state.operands[call->target_operand].symbol;
+
+	return symbol < REGISTER_LIMIT && search_set(search)->arch->callee_saved >> symbol & 1;
+}
+
 void calls_weigh_prologue(struct search *search, const struct call *call)
 {
 	const struct instruction_set *set = search_set(search);
@@ -112,6 +122,9 @@ void calls_pass(struct search *search, const struct instruction *instruction)
 	uint32_t results = search_set(search)->result_registers;
 
 	calls_weigh_prologue(search, &call);
+	if (search->outcome && !path->last_call && !search->outcome->builds_frame &&
+	    calls_inherited_pointer(search, instruction))
+		search->outcome->inherits_frame = true;
 	/* An address is not worth keeping: a result that is jumped to would be mistaken for it. */
 	for (uint32_t left = results; left; left &= left - 1)
 		if (path->state.operands[__builtin_ctz(left)].symbol != SYMBOL_ZERO)

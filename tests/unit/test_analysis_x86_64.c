@@ -213,6 +213,9 @@ TEST(a_function_that_never_returns_is_analysed_from_its_start)
 	     "cfa=rbp+16 ra=[cfa-8] rbp=[cfa-16]");
 	RULE(WITH_SYMBOL, "sub rsp, 16; pc: jmp pc", "cfa=rsp+24 ra=[cfa-8]");
 	RULE(0, "sub rsp, 16; pc: jmp pc", "none");
+	RULE(AFTER_CALL,
+	     "ret; .p2align 4; push rbx; mov rbx, rdi; call extern; call rbx; pc: jmp pc" EXTERN,
+	     "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
 }
 
 TEST(the_return_address_may_be_in_a_register)
