@@ -5,7 +5,7 @@
 #include "bare_code.h"
 #include "test.h"
 
-static struct object *assemble(const struct arch *arch, const char *source)
+struct object *assemble(const struct arch *arch, const char *source)
 {
 	AUTO_CLOSE int output = memfd_create("assembled", 0);
 	AUTO_FREE char *command = xasprintf(

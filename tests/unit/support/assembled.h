@@ -1,6 +1,7 @@
 /* Runs the instruction analysis on a few lines of assembly, which clang assembles. */
 #pragma once
 
+#include "object/object.h"
 #include "plumbline/arch.h"
 
 enum {
@@ -11,6 +12,8 @@ enum {
 	WITH_TABLE = 4,
 };
 
+/* A static executable whose entry point is the label `pc`. */
+struct object *assemble(const struct arch *arch, const char *source);
 /*
  * The rule at the label `pc` of `source`, whose lines end in ';', must read as `expected`: either
  * "none", or as in "cfa=[rsp+8]+16 ra=[cfa-8] rbx=[cfa-16] rbp=lost". Only callee-saved registers
