@@ -16,7 +16,10 @@ static __always_inline struct block *next_block(struct scratch *slot)
 	uint64_t used = slot->event.block_bytes;
 
 	PIN(used);
-	return used < settings.block_limit_bytes ? (struct block *)(slot->blocks + used) : NULL;
+	if (used >= settings.block_limit_bytes)
+		return NULL;
+	PIN(used); /* or the sum may be formed before the check, from an unbounded value */
+	return (struct block *)(slot->blocks + used);
 }
 
 static __always_inline void close_block(struct scratch *slot, struct block *block,

@@ -162,10 +162,11 @@ static __always_inline void fill_usage(struct usage *usage, struct task_struct *
 	if (bpf_core_type_exists(struct mm_rss_stat)) {
 		struct mm_struct___old *old = (void *)mm;
 
+		/* These kernels' verifiers refuse a direct read of an array of a typedef. */
 		if (old)
-			pages = old->rss_stat.count[MM_FILEPAGES].counter +
-				old->rss_stat.count[MM_ANONPAGES].counter +
-				old->rss_stat.count[MM_SHMEMPAGES].counter;
+			pages = BPF_CORE_READ(old, rss_stat.count[MM_FILEPAGES].counter) +
+				BPF_CORE_READ(old, rss_stat.count[MM_ANONPAGES].counter) +
+				BPF_CORE_READ(old, rss_stat.count[MM_SHMEMPAGES].counter);
 	} else if (mm) {
 		pages = mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
 			mm->rss_stat[MM_SHMEMPAGES].count;

@@ -117,10 +117,10 @@ static __always_inline void copy_go_stacks(struct copier *copier, bool is_other,
 					   uint64_t sp)
 {
 	const struct goroutine *goroutine = &thread->goroutine;
-	struct block *block = next_block(copier->scratch);
 	bool on_goroutine = goroutine->stack_low <= sp && sp < goroutine->stack_high;
 	uint64_t system_sp = on_goroutine ? goroutine->system_sp : sp;
 	uint64_t system_top = go_system_stack_top(task, thread, system_sp);
+	struct block *block = next_block(copier->scratch);
 
 	if (!block)
 		return;
