@@ -40,6 +40,6 @@ def assembly(magic):
 
 if __name__ == "__main__":
     for magic in VERSIONS:
-        subprocess.run(["clang", "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-static",
-                        "-xassembler", "-", "-o", Path(sys.argv[1], f"{magic:x}")],
+        subprocess.run(["clang", "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-nostdlib",
+                        "-static", "-xassembler", "-", "-o", Path(sys.argv[1], f"{magic:x}")],
                        input=assembly(magic), text=True, check=True)

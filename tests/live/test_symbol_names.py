@@ -159,7 +159,8 @@ def test_kernel_names_are_those_of_kallsyms(kernel_text):
     answers, warnings = symbolize(None, [end - 1 for _, end in spans])
     assert not warnings and len(spans) > 1000
     for answer, (start, end) in zip(answers, spans):
-        assert (answer.image, answer.start, answer.size) == ("[kernel.kallsyms]", start, end - start)
+        assert answer.image == "[kernel.kallsyms]"
+        assert (answer.start, answer.size) == (start, end - start)
         assert answer.symbol in kernel_text[start] or any(
             name.startswith(("_R", "_Z")) for name in kernel_text[start])
 
