@@ -141,7 +141,7 @@ def test_the_command_keeps_its_terminal_and_hears_ctrl_c_once(tmp_path):
 def test_the_summary_goes_to_stderr_as_plain_text_and_quiet_omits_it(tmp_path, chain):
     loud = record(tmp_path, "sh", "-c", f"{chain} 0.1; echo out")
     assert loud.stdout == "out\n" and "spin" in loud.stderr and "\x1b" not in loud.stderr
-    quiet = record(tmp_path, "-q", "sh", "-c", "echo out; echo err >&2")
+    quiet = record(tmp_path, "-q", "sh", "-c", "echo out; sleep 0.05; echo err >&2")
     assert (quiet.stdout, quiet.stderr) == ("out\n", "err\n")
 
 

@@ -83,7 +83,8 @@ static struct error *find_files(struct symbolizer *symbolizer, struct naming_fil
 	}
 	debug = files->debug_file ?: object;
 	id = debug_file_supplement_id(debug);
-	if (!wants_lines || !id.size)
+	/* Stripping leaves the link to the supplement behind. */
+	if (!wants_lines || !id.size || !section_data_exists(debug, ".debug_info"))
 		return NULL;
 	refusal = debug_file_find_supplement(object, debug, directories, &files->supplement);
 	return download_if_missing(symbolizer, refusal, &id, &files->supplement);
