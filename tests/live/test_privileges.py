@@ -9,7 +9,7 @@ import pytest
 
 from support.profiles import MAIN, Profile, assert_stacks, record, weight_of
 from support.running import NOBODY, UNDER_SUDO, as_nobody, recording, status_field, wait_until
-from support.tools import OWN_PID_NAMESPACE, PROGRAMS, build, run
+from support.tools import OWN_PID_NAMESPACE, PROGRAMS, build, isolated, run
 
 CHAIN = MAIN + ";outer;middle;leaf"
 PERF_IS_RESTRICTED = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
@@ -22,8 +22,8 @@ FOR_RECORDING = FOR_NAMING | {"sys_ptrace", "checkpoint_restore", "ipc_lock"}
 NOT_ROOT = {"sudo": ([], UNDER_SUDO), "capabilities": (as_nobody(*REQUIRED, *USEFUL), None)}
 
 
-def permitted(process):
-    mask = int(status_field((process.proc / "status").read_text(), "CapPrm"), 16)
+def permitted(status):
+    mask = int(status_field(status, "CapPrm"), 16)
     names = run("setpriv", "--list-caps").stdout.split()
     return {name for number, name in enumerate(names) if mask >> number & 1}
 
@@ -38,11 +38,25 @@ def record_as(way, folder, *arguments):
 @pytest.mark.parametrize("markers", [False, True])
 def test_root_keeps_only_the_capabilities_that_each_stage_needs(tmp_path, markers):
     with recording(tmp_path, "cat", "-d2", "--markers" if markers else "--no-markers") as process:
-        assert permitted(process) == FOR_RECORDING | (
+        assert permitted(process.status()) == FOR_RECORDING | (
             {"sys_admin"} if markers or PERF_IS_RESTRICTED else set())
-        assert status_field((process.proc / "status").read_text(), "NoNewPrivs") == "1"
+        assert status_field(process.status(), "NoNewPrivs") == "1"
         wait_until(process.path.exists)
-        assert permitted(process) == FOR_NAMING
+        assert permitted(process.status()) == FOR_NAMING
+
+
+def test_the_daemon_limits_every_thread_and_can_still_reload(tmp_path):
+    done = isolated("""
+        $PLUMBLINE daemon --store store --control-socket $PWD/s 2>log & daemon=$!
+        until grep -q Sampling log; do kill -0 $daemon; sleep 0.02; done
+        kill -HUP $daemon
+        until [ "$(wc -l <log)" -gt 1 ]; do sleep 0.02; done
+        grep -h CapPrm /proc/$daemon/task/*/status; cat /proc/$daemon/coredump_filter log >&2
+        """, tmp_path)
+    assert done.stderr.splitlines() == ["00000000", *["Sampling at 19 Hz."] * 2]
+    threads = done.stdout.splitlines()
+    assert len(threads) > 1 and len(set(threads)) == 1
+    assert permitted(threads[0]) == FOR_RECORDING | {"net_bind_service"} | set(REQUIRED)
 
 
 def test_roots_command_is_as_free_as_it_would_be_alone(tmp_path):

@@ -43,6 +43,9 @@ class Recording(subprocess.Popen):
                          stderr=subprocess.PIPE, text=True, start_new_session=True, **options)
         self.proc = Path(f"/proc/{self.pid}")
 
+    def status(self):
+        return (self.proc / "status").read_text()
+
     def await_line(self):
         assert self.stdout.readline(), self.stderr.read()
 

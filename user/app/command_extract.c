@@ -75,4 +75,9 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	return excerpt_request_write(&common, &length_ns);
 }
 
-const struct command command_extract = { "extract", "Merge the daemon's stored windows", run };
+const struct command command_extract = {
+	.name = "extract",
+	.summary = "Merge the daemon's stored windows",
+	.run = run,
+	.handles_only_profiles = true,
+};

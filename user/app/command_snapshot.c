@@ -63,4 +63,9 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	return NULL;
 }
 
-const struct command command_snapshot = { "snapshot", "Save the daemon's recent past", run };
+const struct command command_snapshot = {
+	.name = "snapshot",
+	.summary = "Save the daemon's recent past",
+	.run = run,
+	.handles_only_profiles = true,
+};

@@ -9,6 +9,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "daemon/sampler.h"
+#include "record/privileges.h"
 
 #define TICK_NS NS_PER_SECOND
 
@@ -142,6 +143,7 @@ struct error *daemon_run(int argc, char **argv)
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
 	TRY(sampler_create(argc, argv, &daemon.sampler));
+	privileges_limit_to_recording(sampler_settings(daemon.sampler));
 	TRY(services_start(&daemon.services, sampler_settings(daemon.sampler), &daemon.shared));
 	TRY(start_sampling(&daemon));
 	daemon.started_ns = clock_ns(CLOCK_MONOTONIC);
