@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -42,8 +43,9 @@ struct error *error_usage(const char *format, ...)
 struct error *error_errno(int errno_value, const char *format, ...)
 {
 	AUTO_FREE char *what = FORMATTED(format);
+	const char *remedy = errno_value == EMFILE ? "; raise the limit with `ulimit -n`" : "";
 
-	return create(xasprintf("%s: %s", what, strerror(errno_value)), errno_value,
+	return create(xasprintf("%s: %s%s", what, strerror(errno_value), remedy), errno_value,
 		      STATUS_FAILURE);
 }
 

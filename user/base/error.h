@@ -26,7 +26,7 @@ struct error {
 struct error *error_new(const char *format, ...) PRINTF_LIKE(1) MAKES_ERROR;
 /* A mistake in the command line or in a configuration file. */
 struct error *error_usage(const char *format, ...) PRINTF_LIKE(1) MAKES_ERROR;
-/* "MESSAGE: strerror(errno_value)". */
+/* "MESSAGE: strerror(errno_value)", with the remedy if descriptors ran out. */
 struct error *error_errno(int errno_value, const char *format, ...) PRINTF_LIKE(2) MAKES_ERROR;
 /* Puts "CONTEXT: " before the message. NULL stays NULL. */
 struct error *error_wrap(struct error *error, const char *format, ...) PRINTF_LIKE(2);

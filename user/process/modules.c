@@ -1,6 +1,7 @@
 #include "process/modules.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 
 #include "base/text.h"
@@ -206,6 +207,10 @@ static uint32_t file_module(struct module_set *set, const struct mapping *mappin
 			find(set, build_id_name(path, NAMED_BY_BUILD_ID, &mapping->build_id));
 	if (opening.module != NO_INDEX || mapped_file_search(mapping, mapper, try_file, &opening))
 		return opening.module;
+	if (errno == EMFILE && !set->ran_out_of_descriptors) {
+		set->ran_out_of_descriptors = true;
+		error_warn(error_errno(errno, "stacks will break in %s and other files", path));
+	}
 	return unreadable_module(set, path, &mapping->build_id);
 }
 

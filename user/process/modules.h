@@ -26,6 +26,7 @@ struct module_set {
 	struct table names; /* the ways in which each module has been identified */
 	uint64_t last_serial;
 	struct object *vdso;
+	bool ran_out_of_descriptors; /* and said so */
 };
 
 void module_set_init(struct module_set *set);

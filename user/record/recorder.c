@@ -17,6 +17,11 @@
 #define RECORD_FETCH_GAP_NS (50 * NS_PER_MS)
 #define DAEMON_FETCH_GAP_NS (250 * NS_PER_MS)
 
+enum {
+	BASE_DESCRIPTORS = 64,
+	DESCRIPTORS_PER_CPU = 2,
+};
+
 struct recorder {
 	const struct settings *settings;
 	struct collector *collector;
@@ -77,15 +82,18 @@ static struct target_choice target_choice(const struct process_selection *select
 	return (struct target_choice){ selection->pids, selection->names, selection->cgroups };
 }
 
-/* Each CPU takes two descriptors. */
-static void allow_many_descriptors(void)
+/* Checked ahead, since libbpf takes a lack of descriptors for a lack of kernel features. */
+static struct error *allow_many_descriptors(void)
 {
+	rlim_t needed = BASE_DESCRIPTORS + DESCRIPTORS_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN);
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_cur < needed)
+		return error_errno(EMFILE, "recording takes %ju descriptors", (uintmax_t)needed);
+	return NULL;
 }
 
 static struct moment this_moment(void)
@@ -99,7 +107,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 			      struct recorder **out)
 {
 	TRY(machine_check(NULL, settings->sampling.allow_unsafe_kernel));
-	allow_many_descriptors();
+	TRY(allow_many_descriptors());
 	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->settings = settings;

@@ -108,7 +108,7 @@ static void cut(struct cutter *cutter, const struct btf *own)
 
 struct error *kernel_types_excerpt(const struct btf *own, int *fd)
 {
-	CLEANUP(btf__freep) struct btf *kernel = btf__load_vmlinux_btf();
+	CLEANUP(btf__freep) struct btf *kernel = btf__parse_raw(KERNEL_TYPES_PATH);
 	CLEANUP(btf__freep) struct btf *excerpt = kernel ? btf__new_empty() : NULL;
 	struct cutter cutter = { kernel, excerpt, TABLE_INIT(uint64_t, uint64_t),
 				 TABLE_INIT(uint32_t, struct copy) };

@@ -10,5 +10,7 @@
 
 #include "base/error.h"
 
+#define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
+
 /* Opens a BTF file in memory with the kernel's version of each struct in `own`. */
 struct error *kernel_types_excerpt(const struct btf *own, int *fd);

@@ -5,10 +5,9 @@
 
 #include "base/capabilities.h"
 #include "object/elf_records.h"
+#include "source/kernel_types.h"
 #include "source/source.h"
 #include "source/sysctl.h"
-
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 struct checkup {
 	FILE *report;
@@ -95,10 +94,11 @@ static void check_kernel(struct checkup *checkup, bool allow_unsafe_kernel)
 			name);
 	judge(checkup, name, obstacle);
 	judge(checkup, "the kernel describes its types (BTF)",
-	      access(BTF_PATH, R_OK) ? error_new("the kernel has no BTF: " BTF_PATH
-						 " is missing; mount /sys, or use a "
-						 "kernel built with CONFIG_DEBUG_INFO_BTF")
-				     : NULL);
+	      access(KERNEL_TYPES_PATH, R_OK)
+		      ? error_new("the kernel has no BTF: " KERNEL_TYPES_PATH
+				  " is missing; mount /sys, or use a "
+				  "kernel built with CONFIG_DEBUG_INFO_BTF")
+		      : NULL);
 }
 
 bool machine_restricts_perf_events(void)

@@ -28,5 +28,5 @@ static inline struct error *perf_event_error(const char *what, int cpu)
 
 	if (cause == EACCES || cause == EPERM)
 		return error_advise(error, "run as root, or see `plumbline check`");
-	return cause == EMFILE ? error_advise(error, "raise the limit with `ulimit -n`") : error;
+	return error;
 }

@@ -109,7 +109,11 @@ static struct error *load_error(int cause)
 	if (cause == ENOMEM)
 		return error_advise(error, "lower --buffer-size or --stack-size");
 	if (cause == EMFILE)
-		return error_advise(error, "raise the limit with `ulimit -n`");
+		return error;
+	/* libbpf hides why it could not read the kernel's types, which machine_check() has seen. */
+	if (cause == ESRCH)
+		return error_advise(error, "too little memory or too few descriptors may be left "
+					   "(`ulimit -v`, `ulimit -n`)");
 	return error_advise(error,
 			    "see `plumbline check`, and set PLUMBLINE_BPF_LOG=1 for details");
 }
