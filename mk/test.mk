@@ -19,10 +19,10 @@ $(UNIT_PROGRAMS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
 unit-programs: $(UNIT_PROGRAMS)
 test-tools: $(TEST_TOOLS)
 
-# The program and its unit tests again, built by clang with ASan and UBSan.
+# The program, its unit tests and its fuzz targets again, built by clang with ASan and UBSan.
 sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' \
-		all unit-programs
+		all unit-programs fuzz-programs
 
 $(BUILD)/node/installed: tests/package.json
 	@mkdir -p $(@D)

@@ -1,5 +1,6 @@
-/* An ELF file through all that names its addresses: symbols, stubs, Go's table and DWARF. */
+/* An ELF file through all that names its addresses, and through the search for probe sites. */
 #include "fuzz.h"
+#include "source/function_sites.h"
 #include "symbol/symbolizer.h"
 
 enum {
@@ -43,6 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		symbolizer_create(&(struct symbolizer_options){ SYMBOL_DETAIL_LINES });
 	CLEANUP(object_unrefp) struct object *object = NULL;
 	CLEANUP(vec_free) struct u64_vec addresses = { 0 };
+	struct function_sites returns = { 0 };
 	size_t visited = 0;
 
 	error_destroy(object_from_memory((struct bytes){ data, size }, "input", &object));
@@ -57,5 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				&visited));
 	if (visited != addresses.count)
 		abort();
+	error_destroy(function_sites_find(object, "main", NULL, &returns));
+	vec_free(&returns.sites);
 	return 0;
 }
