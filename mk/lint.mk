@@ -1,10 +1,10 @@
 # Linters and type checkers. `make lint FILES='a.c b.py'` checks only those; `make format` fixes.
 
-FILES ?= $(sort $(shell find user arch bpf include tests scripts .ci -type f))
+FILES ?= $(sort $(shell find user arch bpf include tests scripts packaging .ci -type f))
 LINT_C := $(filter %.c %.h %.cc,$(FILES))
 LINT_PYTHON := $(filter %.py,$(FILES))
 LINT_TYPED_PYTHON := $(filter scripts/% tests/bench/%,$(LINT_PYTHON))
-LINT_SHELL := $(filter %.sh .ci/run,$(FILES))
+LINT_SHELL := $(filter %.sh %.bash .ci/run,$(FILES))
 TIDY := $(addprefix tidy/,$(filter %.c %.cc,$(FILES)))
 TIDY_FLAGS = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS)
 
