@@ -75,8 +75,9 @@ static char *spell_choice(const struct setting *setting, unsigned int index)
 
 	for (; index; index--) {
 		choice = strchr(choice, '|');
-		if (!choice++)
+		if (!choice)
 			return NULL;
+		choice++;
 	}
 	return xstrndup(choice, strcspn(choice, "|"));
 }
