@@ -36,8 +36,7 @@ bool task_has_own_root(uint32_t tid)
 	return differs_from_ours(tid, "root") || differs_from_ours(tid, "ns/mnt");
 }
 
-/* Neither `..` nor a link can lead out of the root. */
-static int open_path_in_root(int root_fd, const char *path)
+int open_path_in_root(int root_fd, const char *path)
 {
 	struct open_how how = {
 		.flags = O_PATH | O_CLOEXEC,

@@ -4,6 +4,9 @@
 #include <limits.h>
 #include <sys/sysmacros.h>
 
+#include "base/clock.h"
+#include "base/file.h"
+
 /* Reads a number that `separator` follows, and steps past both. */
 static bool take_number(char **text, int base, char separator, uint64_t *number)
 {
@@ -82,6 +85,74 @@ char *proc_read_executable_name(uint32_t tid)
 	if (readlink(path, target, sizeof(target) - 1) <= 0)
 		return NULL;
 	return path_without_deleted(basename(target));
+}
+
+/* The last value in a line of /proc/TID/status, for the caller to free; or NULL. */
+static char *read_status(uint32_t tid, const char *label)
+{
+	AUTO_FREE char *path = proc_path(tid, "status");
+	CLEANUP(fclosep) FILE *status = fopen(path, "re");
+	AUTO_FREE char *line = NULL;
+	size_t capacity = 0;
+
+	while (status && getline(&line, &capacity, status) > 0)
+		if (text_starts_with(line, label))
+			return xstrdup(strrchr(line, '\t') + 1);
+	return NULL;
+}
+
+void proc_read_ids(uint32_t tid, uint32_t *own_pid, uint32_t *uid)
+{
+	AUTO_FREE char *pid_text = read_status(tid, "NStgid:\t");
+	AUTO_FREE char *uid_text = read_status(tid, "Uid:\t");
+
+	if (pid_text && uid_text) {
+		*own_pid = strtoul(pid_text, NULL, 10);
+		*uid = strtoul(uid_text, NULL, 10);
+	}
+}
+
+bool proc_runs_alone(uint32_t pid)
+{
+	AUTO_FREE char *state = read_status(pid, "State:\t");
+	AUTO_FREE char *threads = read_status(pid, "Threads:\t");
+
+	return !state || !threads || (strchr("RZ", *state) && strcmp(threads, "1\n") == 0);
+}
+
+static bool file_lacks(uint32_t tid, const char *name, const char *text)
+{
+	enum {
+		LIMIT_BYTES = 2 << 20
+	};
+	AUTO_FREE char *path = proc_path(tid, name);
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
+	CLEANUP(error_destroyp) struct error *error = file_read_all(fd, LIMIT_BYTES, &bytes);
+
+	return !error && (!bytes.count || !memmem(bytes.items, bytes.count, text, strlen(text)));
+}
+
+bool proc_was_started_without(uint32_t tid, const char *text)
+{
+	char first;
+
+	/* A process that has exited shows no arguments. */
+	return file_lacks(tid, "cmdline", text) && file_lacks(tid, "environ", text) &&
+	       proc_read_arguments(tid, &first, 1);
+}
+
+int64_t proc_clock_offset_ns(uint32_t tid)
+{
+	AUTO_FREE char *path = proc_path(tid, "timens_offsets");
+	CLEANUP(fclosep) FILE *file = fopen(path, "re");
+	char line[128], *rest;
+
+	if (!file || !fgets(line, sizeof(line), file) || !text_starts_with(line, "monotonic"))
+		return 0;
+	int64_t seconds = strtoll(line + strlen("monotonic"), &rest, 10);
+
+	return seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
 }
 
 bool proc_has_task(uint32_t tid)
