@@ -1,0 +1,161 @@
+#include "runtime/jit/history.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "runtime/jit/formats.h"
+
+#define FILE_LIMIT_BYTES (4LL << 30)
+
+enum {
+	/* Beyond one for each address. An address that needs more has no name from then on. */
+	LOAD_LIMIT = 1 << 16,
+	WORK_LIMIT = 1 << 26,
+};
+
+static int compare_addresses(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+void jit_history_init(struct jit_history *history, struct u64_vec addresses, int64_t begin_ns,
+		      int64_t end_ns)
+{
+	*history = (struct jit_history){ .begin_ns = begin_ns, .end_ns = end_ns };
+	vec_sort(&addresses, compare_addresses);
+	vec_for_each(address, &addresses)
+		if (address == addresses.items || address[-1] != *address)
+			vec_push(&history->addresses, (struct jit_address){ *address });
+}
+
+static void forget_file(struct jit_history *history)
+{
+	vec_for_each(address, &history->addresses)
+		vec_free(&address->loads);
+	vec_free(&history->window);
+	history->load_count = history->work = 0;
+}
+
+void jit_history_deinit(struct jit_history *history)
+{
+	forget_file(history);
+	vec_free(&history->addresses);
+}
+
+static bool read_file(struct jit_history *history, const struct jit_files *files, bool is_dump)
+{
+	struct stat status;
+
+	history->is_dump = is_dump;
+	history->file = is_dump ? &files->dump : &files->map;
+	if (jit_file_is_current(files, history->file) && !fstat(history->file->fd, &status) &&
+	    status.st_size <= FILE_LIMIT_BYTES &&
+	    (is_dump ? jitdump_read(history, status.st_size, files->clock_offset_ns)
+		     : perf_map_read(history, status.st_size)))
+		return true;
+	forget_file(history);
+	return false;
+}
+
+bool jit_history_read(struct jit_history *history, const struct jit_files *files)
+{
+	return read_file(history, files, true) || read_file(history, files, false);
+}
+
+struct bytes jit_history_bytes(struct jit_history *history, uint64_t offset, size_t size)
+{
+	struct byte_vec *window = &history->window;
+	uint64_t skipped = offset - history->window_offset;
+
+	if (skipped > window->count || size > window->count - skipped) {
+		/* Reading ahead pays only on the way through the file. */
+		size_t wanted = skipped < 2 * JIT_WINDOW_BYTES ? MAX(size, JIT_WINDOW_BYTES) : size;
+
+		window->count = skipped = 0;
+		vec_reserve(window, wanted);
+		ssize_t got = pread(history->file->fd, window->items, wanted, (off_t)offset);
+
+		window->count = MAX(got, 0);
+		history->window_offset = offset;
+	}
+	return (struct bytes){ window->items + skipped, MIN(size, window->count - skipped) };
+}
+
+void jit_history_date(const struct jit_history *history, struct jit_load *load)
+{
+	const struct sighting *seen = history->file->sightings.items;
+	size_t count = history->file->sightings.count;
+	size_t after = PARTITION_POINT(i, count, seen[i].size_bytes <= load->name_offset);
+
+	load->earliest_ns = after ? seen[after - 1].last_ns : INT64_MIN;
+	load->latest_ns = after < count ? seen[after].first_ns : INT64_MAX;
+}
+
+static void add_at(struct jit_history *history, struct jit_address *address, struct jit_load load)
+{
+	if (load.latest_ns <= history->begin_ns) {
+		history->load_count -= address->loads.count;
+		address->loads.count = 0;
+	}
+	if (address->loads.count) {
+		const struct jit_load *last = vec_last(&address->loads);
+
+		load.earliest_ns = MAX(load.earliest_ns, last->earliest_ns);
+		load.latest_ns = MAX(load.latest_ns, last->latest_ns);
+		if (load.earliest_ns > history->end_ns && load.earliest_ns > last->earliest_ns)
+			return;
+		if (history->load_count >= history->addresses.count + LOAD_LIMIT) {
+			if (!last->name_offset && !last->moved_index)
+				return;
+			load.name_offset = load.moved_index = 0;
+		}
+	} else if (!address->loads.items) {
+		/* Nearly every address has just the one. */
+		address->loads.items = xcalloc(address->loads.capacity = 1, sizeof(load));
+	}
+	vec_push(&address->loads, load);
+	history->load_count++;
+}
+
+static size_t first_from(const struct jit_history *history, uint64_t runtime_address)
+{
+	return PARTITION_POINT(i, history->addresses.count,
+			       history->addresses.items[i].runtime_address < runtime_address);
+}
+
+bool jit_history_add(struct jit_history *history, struct jit_load load, uint64_t size_bytes)
+{
+	struct jit_address *addresses = history->addresses.items;
+
+	for (size_t i = first_from(history, load.start);
+	     i < history->addresses.count && addresses[i].runtime_address - load.start < size_bytes;
+	     i++, history->work++)
+		add_at(history, &addresses[i], load);
+	return history->work < WORK_LIMIT;
+}
+
+struct jit_candidates jit_history_find(const struct jit_history *history, uint64_t runtime_address,
+				       int64_t time_ns)
+{
+	const struct jit_address *address =
+		&history->addresses.items[first_from(history, runtime_address)];
+	const struct jit_load *loads = address->loads.items;
+	size_t count = address->loads.count;
+	struct jit_candidates found = { .from_ns = INT64_MIN, .until_ns = INT64_MAX };
+
+	if (!count)
+		return found;
+	/* Code may be reported after it has begun to run, even as late as the exit. */
+	int64_t asked_ns = MAX(time_ns, loads[0].earliest_ns);
+	size_t certain = PARTITION_POINT(i, count, loads[i].latest_ns <= asked_ns);
+	size_t possible = PARTITION_POINT(i, count, loads[i].earliest_ns <= asked_ns);
+
+	found.loads = loads + (certain ? certain - 1 : 0);
+	found.count = loads + possible - found.loads;
+	if (time_ns >= loads[0].earliest_ns)
+		found.from_ns = MAX(loads[possible - 1].earliest_ns,
+				    certain ? loads[certain - 1].latest_ns : INT64_MIN);
+	found.until_ns = MIN(certain < count ? loads[certain].latest_ns : INT64_MAX,
+			     possible < count ? loads[possible].earliest_ns : INT64_MAX);
+	return found;
+}

@@ -1,0 +1,10 @@
+/* Decoding the parts of a CPython code object. The bytes are a process's, and untrusted. */
+#pragma once
+
+#include "base/reader.h"
+#include "plumbline/python.h"
+
+/* A string object as UTF-8, for the caller to free; NULL if it is none. */
+char *python_decode_string(struct bytes object, const struct python_layout *layout);
+/* The line of the instruction at `offset` bytes, by the bytes object co_linetable; or 0. */
+uint32_t python_decode_line(struct bytes object, int32_t first_line, uint32_t offset);

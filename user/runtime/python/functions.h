@@ -1,0 +1,28 @@
+/*
+ * The Python functions that the kernel has described, and their frames in the open profile.
+ *
+ * Memory is bounded by keeping two generations. When the newer is full, the older goes, and the
+ * kernel is asked to describe anew whatever it sees from then on.
+ */
+#pragma once
+
+#include "plumbline/python.h"
+#include "profile/profile.h"
+
+struct python_functions {
+	struct table newer, older;
+	size_t newer_bytes;
+	struct table frames; /* rows of the open profile */
+};
+
+void python_functions_init(struct python_functions *functions);
+void python_functions_deinit(struct python_functions *functions);
+
+/* Returns true if a new generation has begun. */
+bool python_functions_add(struct python_functions *functions, const struct python_layout *layout,
+			  const struct python_code_event *event, size_t size_bytes);
+/* A row of the profile's frames, or NO_INDEX if the function is not known. */
+uint32_t python_functions_frame(struct python_functions *functions, struct profile *profile,
+				uint32_t pid, const struct python_frame *frame);
+/* To be called whenever the profile is another. */
+void python_functions_forget_frames(struct python_functions *functions);
