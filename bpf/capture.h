@@ -2,6 +2,7 @@
 /* Building a stack event in a scratch slot: user registers, the user stack, the kernel stack. */
 #pragma once
 
+#include "python.h"
 #include "user_stack.h"
 
 enum {
@@ -82,6 +83,7 @@ static __always_inline void begin_capture(struct scratch *slot, enum event_kind 
 	fill_header(&slot->event.header, kind, state, time_ns);
 	slot->event.flags = 0;
 	slot->event.block_bytes = 0;
+	slot->python.frame_count = 0;
 }
 
 /* `is_other` must be a constant: true in a sleepable program, where the task is not the current. */
@@ -102,10 +104,12 @@ static __always_inline void capture_user_of(struct scratch *slot, struct task_st
 int capture_current_user(uint32_t slot_index);
 
 static __always_inline void capture_user(struct scratch *slot, struct task_struct *task,
-					 const struct task_state *state, bool is_other)
+					 struct task_state *state, bool is_other)
 {
 	if (!has_user_stack(task, state))
 		return;
+	if (settings.python)
+		capture_python(slot, task, state, is_other);
 	if (is_other)
 		capture_user_of(slot, task, true);
 	else

@@ -54,6 +54,7 @@ int on_fork(const uint64_t *arguments)
 	if (inherited && inherited->is_target) {
 		state->cgroup = inherited->cgroup;
 		state->executable_pages = inherited->executable_pages;
+		state->python = inherited->python;
 	}
 	state->wait = (struct wait){ 0, event.header.time_ns, event.header.time_ns, WAIT_CPU };
 	state->is_newborn = true;
@@ -133,17 +134,15 @@ int on_rename(const uint64_t *arguments)
 	return 0;
 }
 
+/* Python always counts as new, as its frames are missed until user space has seen it mapped. */
 static __always_inline bool is_new_executable(struct task_struct *task)
 {
-	const struct inode *inode = task->mm->exe_file->f_inode;
-	uint64_t hash =
-		(inode->i_ino ^ (uint64_t)inode->i_sb->s_dev << 32) * 0x9e3779b97f4a7c15ULL +
-		inode->i_generation;
-	uint64_t *slot = &seen_executables[(hash >> 32) % SEEN_EXECUTABLE_SLOTS];
+	uint64_t hash = executable_hash(task);
+	uint64_t *slot = &seen_executables[hash % SEEN_EXECUTABLE_SLOTS];
 	bool is_new = *slot != hash;
 
 	*slot = hash;
-	return is_new;
+	return is_new || python_executables[hash % PYTHON_EXECUTABLE_SLOTS] == hash;
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -158,6 +157,7 @@ int on_exec(const uint64_t *arguments)
 	if (!state || !event)
 		return 0;
 	state->in_exec = false;
+	state->python.runtime_address = state->python_generation = 0;
 	if (!state->is_target)
 		return 0;
 	send_cgroup(task, state);

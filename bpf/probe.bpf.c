@@ -126,7 +126,7 @@ SEC("uprobe")
 int on_uprobe(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = target_state_of(task);
+	struct task_state *state = target_state_of(task);
 	uint64_t cookie = bpf_get_attach_cookie(context);
 	struct scratch *slot = begin_probe(state, cookie);
 	enum probe_role role = cookie_role(cookie);
@@ -150,7 +150,7 @@ SEC("usdt")
 int on_usdt(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = target_state_of(task);
+	struct task_state *state = target_state_of(task);
 	struct scratch *slot = begin_probe(state, bpf_usdt_cookie(context));
 
 	if (!slot || !state)
@@ -173,7 +173,7 @@ SEC("tracepoint")
 int on_tracepoint(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = target_state_of(task);
+	struct task_state *state = target_state_of(task);
 	uint64_t cookie = bpf_get_attach_cookie(context);
 	struct scratch *slot = begin_probe(state, cookie);
 	uint64_t size = cookie_detail(cookie);

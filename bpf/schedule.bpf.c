@@ -19,6 +19,7 @@ enum {
 	DETAIL_WINDOW_NS = 1000 * NS_PER_MS,
 	/* Each CPU copies at most one byte of stack per this much time. */
 	COPIED_BYTE_COST_NS = 1,
+	PYTHON_FRAME_COST_NS = 500,
 	COPY_WINDOW_NS = 20 * NS_PER_MS,
 	/* If a CPU sends more thinned waits in a period, each stands for twice the time. */
 	PERIOD_NS = 50 * NS_PER_MS,
@@ -47,6 +48,12 @@ static __always_inline void *only_value(void *map)
 	uint32_t zero = 0;
 
 	return bpf_map_lookup_elem(map, &zero);
+}
+
+static __always_inline uint64_t capture_cost_ns(const struct scratch *slot)
+{
+	return slot->event.block_bytes * COPIED_BYTE_COST_NS +
+	       slot->python.frame_count * PYTHON_FRAME_COST_NS;
 }
 
 static __always_inline uint8_t *stash_of(const struct task_state *state)
@@ -107,7 +114,7 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 		if (in_detail && settings.kernel_stacks)
 			capture_own_kernel(slot, context);
 		capture_user(slot, task, state, false);
-		spend(&budget->copy_due_ns, now_ns, slot->event.block_bytes * COPIED_BYTE_COST_NS);
+		spend(&budget->copy_due_ns, now_ns, capture_cost_ns(slot));
 		if (in_detail) {
 			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
 			spend(&budget->detail_due_ns, now_ns, CPU_DETAIL_COST_NS);
@@ -245,7 +252,7 @@ int on_waking(uint64_t *arguments)
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();
-	const struct task_state *state = target_state_of(task);
+	struct task_state *state = target_state_of(task);
 	struct switch_budget *budget = only_value(&budgets);
 	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
 
@@ -262,8 +269,7 @@ int on_waking(uint64_t *arguments)
 	capture_own_kernel(slot, arguments);
 	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS)) {
 		capture_user(slot, task, state, false);
-		spend(&budget->copy_due_ns, woken->wait.woken_ns,
-		      slot->event.block_bytes * COPIED_BYTE_COST_NS);
+		spend(&budget->copy_due_ns, woken->wait.woken_ns, capture_cost_ns(slot));
 	}
 	send_capture(slot, PRIORITY_WAIT, false);
 	return 0;

@@ -12,6 +12,13 @@ char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
 const volatile struct bpf_settings settings __weak = { 0 };
 struct bpf_status status __weak = { 0 };
 
+enum {
+	PYTHON_EXECUTABLE_SLOTS = 64
+};
+
+/* Hashes of the executables that have turned out to run Python. */
+uint64_t python_executables[PYTHON_EXECUTABLE_SLOTS] __weak;
+
 /* Where a task stands with the pid filters, which pass from parent to child. */
 enum lineage {
 	LINEAGE_NONE,
@@ -38,6 +45,11 @@ struct task_state {
 	uint64_t stash_position;
 	uint32_t stash_capacity, stash_size;
 	bool is_newborn; /* it has not run yet, so it has no stack */
+
+	struct python_process python;
+	uint64_t python_thread;	    /* the address of its thread state, when last found */
+	uint64_t python_search_ns;  /* when a long search for that last failed */
+	uint32_t python_generation; /* as of the last look at `python_processes` */
 };
 
 struct {
@@ -172,6 +184,14 @@ static __always_inline void fill_usage(struct usage *usage, struct task_struct *
 			mm->rss_stat[MM_SHMEMPAGES].count;
 	}
 	usage->resident_pages = pages > 0 ? pages : 0;
+}
+
+static __always_inline uint64_t executable_hash(struct task_struct *task)
+{
+	const struct inode *inode = task->mm->exe_file->f_inode;
+
+	return ((inode->i_ino ^ (uint64_t)inode->i_sb->s_dev << 32) * 0x9e3779b97f4a7c15ULL >> 16) +
+	       inode->i_generation;
 }
 
 /* A task's id in our PID namespace, or 0 if it lives outside it. */

@@ -26,9 +26,15 @@ static __always_inline void send_wait(struct task_struct *task, struct task_stat
 	uint64_t now_ns = bpf_ktime_get_ns();
 	bool is_runnable = !task->__state;
 
-	if (!slot || is_on_cpu(task) || (wait.begin_ns && wait.begin_ns == state->sent_wait_ns))
+	if (!slot || is_on_cpu(task))
 		return;
-	if (wait.begin_ns && now_ns - wait.begin_ns < status.youngest_wait_ns) {
+	/* A stack that was taken before the process was known to run Python is taken again. */
+	bool is_retake =
+		settings.python && has_user_stack(task, state) && learn_of_python(task, state);
+
+	if (!is_retake && wait.begin_ns && wait.begin_ns == state->sent_wait_ns)
+		return;
+	if (!is_retake && wait.begin_ns && now_ns - wait.begin_ns < status.youngest_wait_ns) {
 		status.waits_pending = true;
 		return;
 	}

@@ -2,7 +2,7 @@
 /* What user space and the BPF programs share besides events: settings, status and filters. */
 #pragma once
 
-#include "plumbline/event.h"
+#include "plumbline/python.h"
 
 /* Fixed before loading, so that the verifier drops the code that is not in use. */
 struct bpf_settings {
@@ -19,6 +19,7 @@ struct bpf_settings {
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
 	uint8_t off_cpu;
+	uint8_t python;
 	uint8_t traces_functions;
 };
 
@@ -36,7 +37,9 @@ struct bpf_status {
 	uint32_t waits_pending;	   /* a wait may be in progress whose stack we have not sent */
 	uint32_t cpus_changed;
 	uint32_t recording; /* the first walk only finds targets; later ones also take stacks */
-	uint64_t youngest_wait_ns; /* a walk leaves shorter waits to end by themselves */
+	uint64_t youngest_wait_ns;  /* a walk leaves shorter waits to end by themselves */
+	uint32_t python_generation; /* changes when a Python process is added */
+	uint32_t python_epoch;	    /* changes when code objects must be sent anew */
 };
 
 /* The state of each CPU's budget for context switches. */
@@ -97,6 +100,7 @@ struct scratch {
 	uint64_t index;			   /* its own, in the map */
 	uint64_t is_claimed, stack_due_ns; /* for probes only */
 	struct copy_state copy;
+	struct python_walk python;
 	struct stack_event event;
 	uint8_t blocks[];
 };

@@ -24,6 +24,7 @@ enum event_kind {
 	EVENT_COMMAND, /* struct text_event: the path given to exec, then the arguments */
 	EVENT_CGROUP, /* struct text_event: cgroup names, leaf first, in fields of CGROUP_NAME_BYTES
 		       */
+	EVENT_PYTHON_CODE, /* struct python_code_event */
 	/* These two are made in user space; see source/records.h. */
 	EVENT_MAPPING,
 	EVENT_LOSS,
@@ -158,6 +159,7 @@ enum block_kind {
 	BLOCK_PROBE_DATA,   /* a name and a text, arguments, or a tracepoint's record */
 	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
 	BLOCK_GOROUTINE,    /* a struct goroutine */
+	BLOCK_PYTHON_FRAME, /* a struct python_frame */
 };
 
 /* Followed by `size_bytes` of data, a multiple of 8. */

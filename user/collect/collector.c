@@ -5,6 +5,7 @@
 #include "collect/cpu_tracks.h"
 #include "collect/lifetimes.h"
 #include "collect/probe_markers.h"
+#include "collect/runtimes.h"
 #include "collect/spaces.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
@@ -20,7 +21,7 @@ static void open_chunk(struct collector *collector, struct moment now, int64_t i
 	chunk->profile->begin_ns = begin_ns;
 	chunk->profile->interval_ns = interval_ns;
 	collector->begin = now;
-	collector->zero_ns = now.event_ns - begin_ns;
+	collector->zero_ns = chunk->event_zero_ns = now.event_ns - begin_ns;
 	collector->interval_ns = interval_ns;
 	collector->figures = (struct collector_figures){ 0 };
 	collector->chunk_modules.count = 0;
@@ -41,6 +42,7 @@ struct collector *collector_create(const struct collector_options *options, stru
 	collector->unwinder = unwinder_create(options->arch);
 	module_set_init(&collector->modules);
 	probe_markers_init(collector);
+	runtimes_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
 	open_chunk(collector, now, NS_PER_MS);
@@ -57,6 +59,7 @@ void collector_destroy(struct collector *collector)
 	unwinder_destroy(collector->unwinder);
 	module_set_deinit(&collector->modules);
 	probe_markers_deinit(collector);
+	runtimes_deinit(collector);
 	table_deinit(&collector->processes);
 	table_deinit(&collector->threads);
 	table_deinit(&collector->pid_holders);
@@ -181,6 +184,9 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 	case EVENT_MAPPING:
 		handle_mapping(collector, (const struct mapping_event *)event);
 		break;
+	case EVENT_PYTHON_CODE:
+		runtimes_add_code(collector, event, size_bytes);
+		break;
 	case EVENT_LOSS:
 		handle_loss(collector, (const struct loss_event *)event);
 		break;
@@ -209,6 +215,7 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 		waits_flush(collector, entry->task, now_ns);
 	table_for_each(struct live_entry, entry, &collector->threads)
 		track_finish_thread(collector, entry->task);
+	runtimes_close_chunk(collector);
 	table_for_each(struct live_entry, entry, &collector->processes)
 		track_finish_process(collector, entry->task);
 	drop_empty_counters(profile);

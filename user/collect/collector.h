@@ -5,6 +5,7 @@
 #pragma once
 
 #include "model/chunk.h"
+#include "plumbline/python.h"
 #include "process/probe.h"
 #include "source/records.h"
 
@@ -12,9 +13,13 @@
 typedef void mapping_hook(void *context, struct object *object, const struct mapping *mapping,
 			  const struct mapper *mapper);
 
+typedef void python_hook(void *context, enum python_news news, const struct process_key *key,
+			 const struct python_process *process);
+
 struct collector_options {
 	const struct probe_vec *probes; /* borrowed */
 	mapping_hook *on_mapping;	/* may be NULL */
+	python_hook *on_python;		/* NULL for no Python frames */
 	void *context;
 	const struct arch *arch;
 	uint64_t pointer_signature_mask;
@@ -23,6 +28,7 @@ struct collector_options {
 	bool keeps_quiet_threads; /* those without a sample get a track too */
 	bool memory_counters, cpu_counters;
 	bool cpu_tracks;
+	bool names_generated_code;
 };
 
 /* A moment on the events' clock, and on the wall clock. */

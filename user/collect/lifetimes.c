@@ -1,6 +1,7 @@
 #include "collect/lifetimes.h"
 
 #include "collect/counters.h"
+#include "collect/runtimes.h"
 #include "collect/spaces.h"
 #include "collect/tracks.h"
 #include "collect/waits.h"
@@ -59,6 +60,7 @@ static struct process *create_process(struct collector *collector, const struct 
 
 static void retire_process(struct collector *collector, struct process *process)
 {
+	runtimes_end(collector, process);
 	track_finish_process(collector, process);
 	remove_live(&collector->processes, process->pid);
 	vec_free(&process->space);
@@ -182,8 +184,10 @@ void lifetimes_begin(struct collector *collector, const struct task_event *event
 	process = create_process(collector, event);
 	const struct thread *thread = create_thread(collector, process, event);
 	const struct process *parent = find_process(collector, event->parent_pid);
+	bool is_copy = header->kind == EVENT_FORK && header->pid == header->tid && parent;
 
-	if (header->kind == EVENT_FORK && header->pid == header->tid && parent) {
+	runtimes_begin(collector, process, event, is_copy ? parent : NULL);
+	if (is_copy) {
 		inherit(process, parent);
 	} else if (event->initial_stack_pointer) {
 		describe_from_proc(process, thread);
@@ -208,6 +212,8 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	const struct thread *former = find_thread(collector, event->former_tid);
 
 	if (process && hands_over(collector, process, event)) {
+		runtimes_end(collector, process);
+		runtimes_begin(collector, process, event, NULL);
 		process->identity = process_identity(event);
 		process->space.count = 0;
 		replace_text(&process->name, xstrdup(event->name));
@@ -223,6 +229,7 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	retire_thread_holder(collector, &event->header);
 	process = create_process(collector, event);
 	process->cgroup = cgroup;
+	runtimes_begin(collector, process, event, NULL);
 	create_thread(collector, process, event)->cpu_ns = cpu_ns;
 }
 

@@ -1,6 +1,7 @@
 #include "collect/spaces.h"
 
 #include "base/clock.h"
+#include "collect/runtimes.h"
 #include "process/proc.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
 
 struct reload {
 	struct collector *collector;
+	struct process *process;
 	struct mapper mapper;
 	struct address_space space;
 };
@@ -20,12 +22,13 @@ static size_t module_count(const struct collector *collector)
 	return collector->modules.modules.count - collector->modules.free_numbers.count;
 }
 
-static void map(struct collector *collector, struct address_space *space,
+static void map(struct collector *collector, struct process *process, struct address_space *space,
 		const struct mapping *mapping, const struct mapper *mapper)
 {
 	struct code_region region = module_set_map(&collector->modules, mapping, mapper);
 
 	address_space_map(space, region);
+	runtimes_map(collector, process, &region, mapping, mapper);
 	if (region.object && collector->options.on_mapping)
 		collector->options.on_mapping(collector->options.context, region.object, mapping,
 					      mapper);
@@ -41,7 +44,7 @@ void spaces_map(struct collector *collector, struct process *process,
 		.unix_ns = begin->unix_ns + ((int64_t)event->header.time_ns - begin->event_ns),
 	};
 
-	map(collector, &process->space, &event->mapping, &mapper);
+	map(collector, process, &process->space, &event->mapping, &mapper);
 	if (process->space.count > REGION_LIMIT) {
 		vec_free(&process->space);
 		spaces_reload(collector, process);
@@ -55,12 +58,14 @@ static void add_mapping(void *context, const struct mapping *mapping)
 	struct reload *reload = context;
 
 	if (reload->space.count < REGION_LIMIT / 2)
-		map(reload->collector, &reload->space, mapping, &reload->mapper);
+		map(reload->collector, reload->process, &reload->space, mapping, &reload->mapper);
 }
 
 void spaces_reload(struct collector *collector, struct process *process)
 {
-	struct reload reload = { collector, { 0, process->parent_pid, clock_ns(CLOCK_REALTIME) } };
+	struct reload reload = { collector,
+				 process,
+				 { 0, process->parent_pid, clock_ns(CLOCK_REALTIME) } };
 
 	for (const struct thread *thread = process->threads; thread && !reload.space.count;
 	     thread = thread->next) {

@@ -1,5 +1,7 @@
 #include "collect/stacks.h"
 
+#include "collect/runtimes.h"
+
 static uint32_t chunk_module(struct collector *collector, uint32_t module)
 {
 	struct u32_vec *rows = &collector->chunk_modules;
@@ -13,12 +15,11 @@ static uint32_t chunk_module(struct collector *collector, uint32_t module)
 	return rows->items[module] - 1;
 }
 
-static void push_incomplete(struct stack_builder *builder, struct chunk *chunk,
-			    enum unwind_stop stop)
+static void push_incomplete(struct stack_builder *builder, struct chunk *chunk, const char *reason)
 {
 	char name[128];
 
-	snprintf(name, sizeof(name), FRAME_INCOMPLETE_PREFIX "%s]", unwind_stop_text(stop));
+	snprintf(name, sizeof(name), FRAME_INCOMPLETE_PREFIX "%s]", reason);
 	stack_builder_push(builder, chunk, NODE_LABEL,
 			   label_address(profile_intern(chunk->profile, name), CATEGORY_OTHER));
 }
@@ -49,23 +50,78 @@ static struct unwind_result walk(struct collector *collector, const struct proce
 	return unwinder_walk(collector->unwinder, input);
 }
 
-static void push_user_frames(struct collector *collector, struct stack_builder *builder,
-			     struct unwind_result result)
+/* One stack on its way into the chunk. */
+struct user_stack {
+	struct collector *collector;
+	struct stack_builder *builder;
+	const struct process *process;
+	const struct stack_event *event;
+	uint32_t generator; /* none until it is needed */
+};
+
+static inline void push_native(struct user_stack *stack, const struct unwind_frame *frame)
 {
-	struct chunk *chunk = collector->chunk;
+	struct collector *collector = stack->collector;
+	const struct code_region *region = frame->region;
 
-	if (result.stop != UNWIND_ROOT)
-		push_incomplete(builder, chunk, result.stop);
-	for (size_t i = result.frame_count; i-- > 0;) {
-		const struct unwind_frame *frame = &result.frames[i];
-		const struct code_region *region = frame->region;
-
-		if (region && !region->is_generated)
-			stack_builder_push(builder, chunk, chunk_module(collector, region->module),
-					   frame->runtime_address - region->bias);
-		else
-			stack_builder_push(builder, chunk, NODE_NO_FILE, frame->runtime_address);
+	if (region && !region->is_generated) {
+		stack_builder_push(stack->builder, collector->chunk,
+				   chunk_module(collector, region->module),
+				   frame->runtime_address - region->bias);
+		return;
 	}
+	if (region && stack->generator == NO_INDEX)
+		stack->generator =
+			runtimes_generator(collector, stack->process, &stack->event->header);
+	stack_builder_push(stack->builder, collector->chunk,
+			   region ? stack->generator : NODE_NO_FILE, frame->runtime_address);
+}
+
+static struct python_stack python_stack_of(const struct process *process,
+					   const struct stack_event *event)
+{
+	struct python_stack stack = { NULL, 0, process->pid, process->runtime.loop_start,
+				      process->runtime.loop_end };
+
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
+		if (block->kind == BLOCK_PYTHON_FRAME && !stack.block_count++)
+			stack.blocks = (const struct python_block *)block;
+	return stack;
+}
+
+static void push_mixed_frames(struct user_stack *stack, struct unwind_result native)
+{
+	struct collector_runtimes *runtimes = &stack->collector->runtimes;
+	struct chunk *chunk = stack->collector->chunk;
+	struct python_stack python = python_stack_of(stack->process, stack->event);
+	const char *flaw =
+		python_mix(&runtimes->python, chunk->profile, &python, native, &runtimes->mixed);
+
+	if (flaw)
+		push_incomplete(stack->builder, chunk, flaw);
+	for (size_t i = runtimes->mixed.count; i-- > 0;) {
+		const struct mixed_frame *frame = &runtimes->mixed.items[i];
+
+		if (frame->native)
+			push_native(stack, frame->native);
+		else
+			stack_builder_push(stack->builder, chunk, NODE_FRAME, frame->row);
+	}
+}
+
+static void push_user_frames(struct user_stack *stack)
+{
+	struct unwind_result result = walk(stack->collector, stack->process, stack->event);
+
+	if (stack->process->runtime.python.runtime_address) {
+		push_mixed_frames(stack, result);
+		return;
+	}
+	if (result.stop != UNWIND_ROOT)
+		push_incomplete(stack->builder, stack->collector->chunk,
+				unwind_stop_text(result.stop));
+	for (size_t i = result.frame_count; i-- > 0;)
+		push_native(stack, &result.frames[i]);
 }
 
 static void push_kernel_frames(struct stack_builder *builder, struct chunk *chunk,
@@ -88,9 +144,10 @@ uint32_t stacks_add(struct collector *collector, const struct process *process,
 
 	stack_builder_begin(builder);
 	if (event->flags & CAPTURE_SKIPPED)
-		push_incomplete(builder, collector->chunk, UNWIND_NOT_CAPTURED);
+		push_incomplete(builder, collector->chunk, unwind_stop_text(UNWIND_NOT_CAPTURED));
 	else if (process && (event->flags & CAPTURE_HAS_USER))
-		push_user_frames(collector, builder, walk(collector, process, event));
+		push_user_frames(
+			&(struct user_stack){ collector, builder, process, event, NO_INDEX });
 	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
 		if (block->kind == BLOCK_KERNEL_STACK)
 			push_kernel_frames(builder, collector->chunk, block,

@@ -7,6 +7,7 @@
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"
+#include "runtime/python/mix.h"
 
 /* A counter of one process in the open chunk. */
 struct live_counter {
@@ -15,12 +16,31 @@ struct live_counter {
 	int64_t time_ns;
 };
 
+struct process_runtime {
+	struct process_key key;
+	int64_t start_unix_ns;
+	uint64_t forked_from;		/* the parent's identity, or 0 */
+	const struct runtime *compiler; /* may be NULL */
+	struct jit_files *jit;		/* NULL until it has generated code */
+	struct python_process python;
+	uint64_t loop_start, loop_end; /* as in `struct python_stack` */
+	bool has_unknown_python;
+};
+
+struct collector_runtimes {
+	struct table verdicts; /* by object */
+	struct python_functions python;
+	struct mixed_frame_vec mixed; /* of the stack being added */
+	int64_t clock_offset_ns;
+};
+
 /* One run of one program: an exec ends it. */
 struct process {
 	uint32_t pid, parent_pid;
 	uint64_t identity;
 	char *name, *command_line, *cgroup; /* the last two may be NULL */
 	struct address_space space;
+	struct process_runtime runtime;
 	uint64_t initial_stack_pointer;
 	int64_t start_ns, end_ns; /* NO_TIME if not seen */
 	int exit_code;
@@ -70,6 +90,7 @@ struct collector {
 	struct unwinder *unwinder;
 	struct unwind_input unwind_input; /* too large to set up for each stack */
 	struct module_set modules;
+	struct collector_runtimes runtimes;
 	size_t modules_at_last_sweep;
 	struct table processes, threads; /* of struct live_entry */
 	size_t running_process_count;

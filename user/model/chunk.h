@@ -7,6 +7,7 @@
 
 #include "process/modules.h"
 #include "profile/profile.h"
+#include "runtime/jit/files.h"
 
 /* What a node's address is, where `module` is not a row of `modules`. */
 enum {
@@ -14,6 +15,8 @@ enum {
 	NODE_HOOKED_KERNEL = NO_INDEX - 2, /* the same, in a stack that ends in our own hook */
 	NODE_NO_FILE = NO_INDEX - 3,	   /* a runtime address */
 	NODE_LABEL = NO_INDEX - 4,	   /* see label_address() */
+	NODE_FRAME = NO_INDEX - 5,	   /* a row of the profile's frames */
+	NODE_GENERATED = 1U << 31,	   /* plus a row of `generators`: a runtime address */
 };
 
 /* A frame in its context. Each is stored once, after its parent. */
@@ -23,10 +26,18 @@ struct node {
 	uint32_t parent;
 };
 
+/* A process whose generated code is in the chunk. */
+struct generator {
+	uint64_t identity;
+	struct jit_files *files; /* the chunk's own; NULL until it is sealed */
+};
+
 struct chunk {
 	struct profile *profile;
 	struct table nodes;
-	struct table modules;  /* of struct module, by serial; the chunk owns its copies */
+	struct table modules; /* of struct module, by serial; the chunk owns its copies */
+	struct table generators;
+	int64_t event_zero_ns; /* the profile's time 0, on the events' clock */
 	size_t timeline_bytes; /* of samples and markers, for the memory limit */
 };
 
@@ -63,6 +74,20 @@ static inline uint8_t label_category(uint64_t address)
 
 uint32_t chunk_add_label(struct chunk *chunk, uint32_t parent, const char *name, uint8_t category);
 uint32_t chunk_add_module(struct chunk *chunk, const struct module *module);
+/* Returns the `module` of its nodes. */
+uint32_t chunk_add_generator(struct chunk *chunk, uint64_t identity);
+/* Takes a copy, if the chunk has that generator. */
+void chunk_set_generator_files(struct chunk *chunk, uint64_t identity,
+			       const struct jit_files *files);
+
+/* A row of `generators`, or none. */
+static inline uint32_t node_generator(const struct chunk *chunk, const struct node *node)
+{
+	uint32_t row = node->module - NODE_GENERATED;
+
+	return row < chunk->generators.count ? row : NO_INDEX;
+}
+
 /* Copies a stack of this chunk or another, with its modules, below `root`, which may be none. */
 uint32_t chunk_copy_stack(struct chunk *chunk, uint32_t root, const struct chunk *from,
 			  uint32_t stack);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "output/resolve_generated.h"
 #include "output/resolve_libs.h"
 #include "output/resolve_wakers.h"
 
@@ -175,6 +176,8 @@ static void resolve_batch(struct resolver *resolver, size_t count)
 		addresses[i] = resolver->batch[i]->key.address;
 		if (module == NODE_LABEL)
 			resolve_label(resolver, resolver->batch[i]);
+		else if (module == NODE_FRAME)
+			add_frame(resolver, resolver->batch[i], addresses[i]);
 		else if (module == NODE_NO_FILE)
 			name_by_address(resolver, resolver->batch[i], NO_INDEX);
 	}
@@ -236,6 +239,7 @@ static void build_stacks(struct resolver *resolver, uint32_t *rows)
 struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer,
 			      const struct arch *arch, resolve_progress *progress)
 {
+	resolve_generated(chunk);
 	struct resolver resolver = { chunk, chunk->profile, symbolizer, arch,
 				     TABLE_INIT(struct site_key, struct site) };
 	AUTO_FREE uint32_t *rows = xcalloc(chunk->nodes.count, sizeof(*rows));

@@ -45,6 +45,15 @@ static void on_mapping(void *context, struct object *object, const struct mappin
 	probes_offer_mapping(source_probes(recorder->source), object, mapping, mapper);
 }
 
+static void on_python(void *context, enum python_news news, const struct process_key *key,
+		      const struct python_process *process)
+{
+	const struct recorder *recorder = context;
+
+	if (recorder->source)
+		source_tell_python(recorder->source, news, key, process);
+}
+
 /* The program may be any word of the command, as in `nice ./server` or `sh -c './server -v'`. */
 static void offer_command(struct recorder *recorder)
 {
@@ -65,7 +74,9 @@ static struct collector_options collector_options(struct recorder *recorder)
 	return (struct collector_options){
 		.probes = &recorder->probe_meanings,
 		.on_mapping = on_mapping,
+		.on_python = settings->runtimes.python ? on_python : NULL,
 		.context = recorder,
+		.names_generated_code = settings->runtimes.jit,
 		.arch = machine_arch(),
 		.pointer_signature_mask = pointer_signature_mask(machine_arch()),
 		.tick_ns = tick.tv_nsec,
@@ -128,6 +139,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		.rate_hz = recorder->rate_hz,
 		.off_cpu = settings->sampling.off_cpu,
 		.kernel_stacks = settings->sampling.kernel_stacks,
+		.python = settings->runtimes.python,
 		.stack_limit_bytes = settings->sampling.stack_size_bytes,
 		.ring_bytes = settings->sampling.buffer_size_bytes,
 		.handle = collector_handle,
@@ -144,6 +156,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 void recorder_destroy(struct recorder *recorder)
 {
 	source_destroyp(&recorder->source);
+	recorder->source = NULL;
 	collector_destroy(recorder->collector);
 	free(recorder);
 }

@@ -63,6 +63,7 @@ static struct error *choose_settings(struct bpf_settings *settings,
 		.has_cgroup_filters = filters->cgroups.count > 0,
 		.kernel_stacks = options->kernel_stacks,
 		.off_cpu = options->off_cpu,
+		.python = options->python,
 		.traces_functions = options->probes.functions.count > 0,
 	};
 	return NULL;

@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "process/proc.h"
 #include "source/mapping_rings.h"
 #include "source/probes.h"
 #include "source/programs.h"
@@ -48,14 +48,7 @@ struct source {
 
 int64_t source_clock_offset_ns(void)
 {
-	CLEANUP(fclosep) FILE *file = fopen("/proc/self/timens_offsets", "re");
-	char line[128], *rest;
-
-	if (!file || !fgets(line, sizeof(line), file) || !text_starts_with(line, "monotonic"))
-		return 0;
-	int64_t seconds = strtoll(line + strlen("monotonic"), &rest, 10);
-
-	return seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
+	return proc_clock_offset_ns(getpid());
 }
 
 static int64_t source_now_ns(const struct source *source)
@@ -259,6 +252,23 @@ void source_detach(struct source *source)
 struct probes *source_probes(struct source *source)
 {
 	return &source->probes;
+}
+
+void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
+			const struct python_process *process)
+{
+	int fd = bpf_map__fd(source->programs->maps.python_processes);
+
+	if (news == PYTHON_CODE_FORGOTTEN) {
+		source->status->python_epoch++;
+	} else if (news == PYTHON_GONE) {
+		bpf_map_delete_elem(fd, key);
+	} else if (bpf_map_update_elem(fd, key, process, BPF_ANY) == 0) {
+		source->status->python_generation++;
+		/* Threads that fell asleep meanwhile need their stacks taken again. */
+		if (source->programs->rodata->settings.off_cpu && !proc_runs_alone(key->pid))
+			source->status->waits_pending = true;
+	}
 }
 
 int source_fd(const struct source *source)

@@ -35,6 +35,7 @@ struct source_options {
 	uint32_t rate_hz;
 	bool off_cpu;
 	bool kernel_stacks;
+	bool python;
 	uint64_t stack_limit_bytes;
 	uint64_t ring_bytes; /* 0 to suit the rate and the machine */
 	event_handler *handle;
@@ -53,6 +54,9 @@ DEFINE_CLEANUP(struct source *, source_destroy)
 
 /* See source/probes.h. */
 struct probes *source_probes(struct source *source);
+
+void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
+			const struct python_process *process);
 
 /* Begins sampling, and hands on the stacks of the targets that are waiting. */
 struct error *source_start(struct source *source);
