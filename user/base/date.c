@@ -120,7 +120,7 @@ struct error *parse_date(const char *text, struct date_context context, int64_t 
 		AUTO_FREE char *duration =
 			*text == '-' ? xstrdup(text + 1) : xstrndup(text, strlen(text) - 3);
 
-		if (*duration)
+		if (strcasecmp(text, "now") != 0)
 			TRY(parse_duration(duration, &ago_ns));
 		*unix_ns = MAX(context.now_unix_ns - ago_ns, 0);
 		return NULL;
