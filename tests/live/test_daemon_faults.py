@@ -7,6 +7,7 @@ import signal
 import socket
 import struct
 import time
+from pathlib import Path
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_sigkill_at_any_moment_leaves_whole_windows_and_a_restart_goes_on(server
 
 def test_a_full_disk_is_one_warning_and_storing_resumes(server):
     server.spawn("sh", "-c", "mkdir store; mount -t tmpfs -o size=1m none store").wait()
+    server.store = Path(f"/proc/{server.init}/root{server.store}")
     server.start()
     with open(server.store / "ballast", "wb", buffering=0) as ballast:
         ballast.write(bytes(1 << 20))
@@ -56,6 +58,8 @@ def test_a_full_disk_is_one_warning_and_storing_resumes(server):
     (server.store / "ballast").unlink()
     assert_still_working(server)
     eventually(lambda: "can be written again" in server.log())
+    server.stop()
+    server.store = shutil.copytree(server.store, server.folder / "copy")
     assert server.extract().stderr == ""
 
 
@@ -126,13 +130,14 @@ def test_a_corrupt_window_is_named_and_skipped(server):
     assert len(profile.markers("Not recorded", "chain")) == 2
 
 
-def test_stalled_and_strange_clients_hold_up_nobody(server):
+def test_stalled_and_strange_clients_hold_up_nobody(server, monkeypatch):
+    monkeypatch.chdir(server.folder)
     server.start()
     host, port = server.address.split(":")
     clients = []
     for words in [b"", b"PL", b"GET / HTTP/1.0\r\n\r\n", SNAPSHOT_REQUEST] * 3:
         clients.append(socket.socket(socket.AF_UNIX))
-        clients[-1].connect(f"/proc/{server.pid}/cwd/control")
+        clients[-1].connect("control")
         clients[-1].sendall(words)
     for words in b"", b"GET /metr", b"GET /debug/pprof/profile?seconds=300 HTTP/1.0\r\n\r\n":
         clients.append(socket.create_connection((host, port)))

@@ -79,8 +79,8 @@ def test_tls_is_verified_and_credentials_come_from_their_file(server, receiver):
     assert eventually(lambda: receiver.accepted)[0][2]["Authorization"] == "Basic dXNlcjpwYXNz"
     (server.folder / "secret").write_text("token\n")
     eventually(lambda: receiver.accepted[-1][2]["Authorization"] == "Bearer token")
-    assert receiver.accepted[-1][0].items() >= {"service_name": "s", "host": "h"}.items()
     assert_all_arrived(server, receiver)
+    assert receiver.accepted[-1][0].items() >= {"service_name": "s", "host": "h"}.items()
 
 
 @pytest.mark.parametrize("status", [None, 429, 503])
@@ -95,7 +95,7 @@ def test_nothing_is_lost_in_a_short_outage(server, receiver, status):
     if not status:
         receiver.serve()
     eventually(lambda: "accepted again" in server.log())
-    assert server.log().count("127.0.0.1") == 1
+    assert server.log().count("http://") == 1
     assert_all_arrived(server, receiver)
 
 

@@ -1,4 +1,5 @@
-/* Preloaded, adds the seconds in ./step to the wall clock, and those in ./suspend to boot time too. */
+/* Preloaded, adds the seconds in ./step to the wall clock, and those in ./suspend to boot time too.
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/syscall.h>

@@ -45,8 +45,7 @@ class Server:
             [*OWN_PID_NAMESPACE, "sh", "-c", "echo; exec tail -f /dev/null"], stdout=subprocess.PIPE)
         self.holder.stdout.readline()
         self.init = child_of(self.holder)
-        # Through this, the test sees the namespace's mounts as well.
-        self.store = Path(f"/proc/{self.init}/root{folder}/store")
+        self.store = folder / "store"
         self.notices = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.notices.bind("")
         self.notices.settimeout(60)

@@ -16,8 +16,8 @@ int main(int argc, char **argv)
 	vec_extend(&window->threads, 2);
 	for (long i = strtol(argv[1], NULL, 10); i > 0; i--) {
 		AUTO_FREE char *name = xasprintf("%0*ld", (int)strtol(argv[2], NULL, 10), i);
-		struct profile_stack stack = { NO_INDEX, profile_add_label_frame(window, name,
-										 CATEGORY_USER, 0) };
+		struct profile_stack stack = { NO_INDEX, profile_add_label_frame(
+								 window, name, CATEGORY_USER, 0) };
 
 		vec_for_each(thread, &window->threads)
 			vec_push(&thread->samples,
