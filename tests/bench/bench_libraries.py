@@ -10,7 +10,7 @@ from pathlib import Path
 
 from library_work import Work, prepare
 from measure import heading, target
-from peers import Stacks, recorders
+from peers import Stacks, profilers
 
 # While the kernel starts or ends a program, a thread has no user stack.
 NO_USER_STACK = r"^$|do_exit|execve"
@@ -29,10 +29,11 @@ def percent_complete(stacks: Stacks, work: Work) -> float:
 
 def main() -> None:
     heading("Complete stacks under real work")
-    rivals = recorders()
+    rivals = profilers()
     with tempfile.TemporaryDirectory() as folder:
         for name, work in prepare(Path(folder)).items():
-            stacks = {rival: record(work.command, Path(folder)) for rival, record in rivals.items()}
+            stacks = {rival: profiler.stacks(work.command, Path(folder))
+                      for rival, profiler in rivals.items()}
             shares = {rival: percent_complete(stacks[rival], work) for rival in rivals}
             print(f"{name}:", ", ".join(f"{rival} {share:.1f}% of {stacks[rival].total()}"
                                         for rival, share in shares.items()))

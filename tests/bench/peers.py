@@ -1,16 +1,16 @@
 """Recording a command with Plumbline, samply or perf, and reading each one's stacks alike."""
 
+import gzip
 import json
 import os
 import re
 import shutil
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from measure import PLUMBLINE
+from measure import PLUMBLINE, Usage, measure
 
 RATE_HZ = 1000
 OWN_PID_NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
@@ -18,53 +18,55 @@ PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 # Samples on a CPU, by their frames as `outermost;...;leaf`.
 Stacks = Counter[str]
-Recorder = Callable[[Sequence[str], Path], Stacks]
+
+os.environ["DEBUGINFOD_URLS"] = ""
 
 
-def plumbline_command(command: Sequence[str], output: str, *options: str) -> list[str]:
-    return [str(PLUMBLINE), "record", "-q", "-F", str(RATE_HZ), "-o", output, *options, "--",
-            *command]
+def isolated(command: Sequence[str | Path], folder: Path) -> Usage:
+    return measure([*OWN_PID_NAMESPACE, *command], folder)
 
 
-def perf_command(command: Sequence[str], output: str, *options: str) -> list[str]:
+def plumbline_command(command: Sequence[str], rate_hz: int, *options: str) -> list[str]:
+    return [str(PLUMBLINE), "record", "-q", "-F", str(rate_hz), "-o", "own.json.gz", *options,
+            "--", *command]
+
+
+def perf_record_command(command: Sequence[str], rate_hz: int, *options: str) -> list[str]:
     """With the most stack that perf can copy."""
-    return ["perf", "record", "-q", "-N", "-m", "16M", "-e", "cpu-clock", "-F", str(RATE_HZ),
-            "--call-graph", "dwarf,65528", "-o", output, *options, "--", *command]
+    return ["perf", "record", "-q", "-N", "-m", "16M", "-e", "cpu-clock", "-F", str(rate_hz),
+            "--call-graph", "dwarf,65528", "-o", "perf.data", *options, "--", *command]
 
 
-def samply_command(command: Sequence[str], output: str, *options: str) -> list[str]:
+def perf_command(command: Sequence[str], rate_hz: int) -> list[str]:
+    """perf names functions only: with inline frames it takes minutes."""
+    script = '"$@" && exec perf script -i perf.data --no-inline -F comm,ip,sym > perf.txt'
+    return ["sh", "-c", script, "sh", *perf_record_command(command, rate_hz)]
+
+
+def samply_command(command: Sequence[str], rate_hz: int) -> list[str]:
     """With no hardware counters samply wants a low perf_event_paranoid, even from root.
 
     It sees a file of its own there, so the machine's setting stays as it is.
     """
     script = f'echo 1 > paranoid && mount --bind paranoid {PARANOID} && exec "$@"'
     return ["unshare", "--mount", "sh", "-c", script, "sh", "samply", "record", "--save-only",
-            "--rate", str(RATE_HZ), "-o", output, *options, "--", *command]
+            "--rate", str(rate_hz), "--unstable-presymbolicate", "-o", "samply.json.gz", "--",
+            *command]
 
 
-def output_of(command: Sequence[str], folder: Path) -> str:
-    done = subprocess.run([*OWN_PID_NAMESPACE, *command], cwd=folder, capture_output=True,
-                          text=True, errors="replace", env=os.environ | {"DEBUGINFOD_URLS": ""})
-    if done.returncode:
-        raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr[-1000:]}")
-    return done.stdout
-
-
-def plumbline_stacks(command: Sequence[str], folder: Path) -> Stacks:
-    output_of(plumbline_command(command, "own.folded", "--no-off-cpu"), folder)
+def plumbline_stacks(folder: Path) -> Stacks:
+    measure([PLUMBLINE, "convert", "own.json.gz", "-o", "own.folded"], folder)
     stacks = Stacks()
     for line in (folder / "own.folded").read_text().splitlines():
         stack, _, weight = line.rpartition(" ")
-        stacks[stack] += int(weight)
+        if not re.search(r";\[(sleeping|waiting for [^;]*)\]$", stack):
+            stacks[stack] += int(weight)
     return stacks
 
 
-def perf_stacks(command: Sequence[str], folder: Path) -> Stacks:
-    output_of(perf_command(command, "perf.data"), folder)
-    text = output_of(["perf", "script", "-i", "perf.data", "--no-inline", "-F", "comm,ip,sym"],
-                     folder)
+def perf_stacks(folder: Path) -> Stacks:
     stacks = Stacks()
-    for sample in text.strip().split("\n\n"):
+    for sample in filter(str.strip, (folder / "perf.txt").read_text().split("\n\n")):
         frames = re.findall(r"^\t\s*([0-9a-f]+) (.*)$", sample, re.MULTILINE)
         stacks[";".join(name for pc, name in frames[::-1] if not int(pc, 16) >> 63)] += 1
     return stacks
@@ -79,10 +81,9 @@ def samply_names(thread: Any, libs: Any, symbols: dict[tuple[str, int], str]) ->
         yield symbols.get((lib.get("codeId", ""), address), "?")
 
 
-def samply_stacks(command: Sequence[str], folder: Path) -> Stacks:
-    output_of(samply_command(command, "samply.json", "--unstable-presymbolicate"), folder)
-    profile = json.loads((folder / "samply.json").read_text())
-    sidecar = json.loads((folder / "samply.syms.json").read_text())
+def samply_stacks(folder: Path) -> Stacks:
+    profile = json.loads(gzip.decompress((folder / "samply.json.gz").read_bytes()))
+    sidecar = json.loads((folder / "samply.json.syms.json").read_text())
     symbols = {(lib["code_id"], address): sidecar["string_table"][lib["symbol_table"][i]["symbol"]]
                for lib in sidecar["data"] for address, i in lib["known_addresses"]}
     stacks = Stacks()
@@ -98,12 +99,23 @@ def samply_stacks(command: Sequence[str], folder: Path) -> Stacks:
     return stacks
 
 
-def recorders() -> dict[str, Recorder]:
+class Profiler(NamedTuple):
+    # All the work up to a file with names, given the command and the rate.
+    command: Callable[[Sequence[str], int], list[str]]
+    read_stacks: Callable[[Path], Stacks]
+
+    def stacks(self, command: Sequence[str], folder: Path) -> Stacks:
+        isolated(self.command(command, RATE_HZ), folder)
+        return self.read_stacks(folder)
+
+
+def profilers() -> dict[str, Profiler]:
     """Plumbline, and the peers that are installed; a missing one is named."""
-    found: dict[str, Recorder] = {"plumbline": plumbline_stacks}
-    for name, recorder in ("samply", samply_stacks), ("perf", perf_stacks):
-        if shutil.which(name):
-            found[name] = recorder
-        else:
+    found = {"plumbline": Profiler(plumbline_command, plumbline_stacks),
+             "samply": Profiler(samply_command, samply_stacks),
+             "perf": Profiler(perf_command, perf_stacks)}
+    for name in "samply", "perf":
+        if not shutil.which(name):
             print(f"{name} is not installed, so it is left out")
+            del found[name]
     return found
