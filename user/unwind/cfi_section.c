@@ -1,7 +1,6 @@
 #include "unwind/cfi_section.h"
 
 #include <dwarf.h>
-#include <sys/param.h>
 
 enum {
 	FORMAT_MASK = 0x0f,
@@ -110,20 +109,20 @@ static void read_augmentation(const struct cfi_section *section, struct reader *
 static bool read_cie(const struct cfi_section *section, uint64_t offset,
 		     struct cfi_function *function)
 {
+	/* Each function's record has its CIE read again, so a huge one would cost quadratic time.
+	 */
 	enum {
-		AUGMENTATION_LIMIT = 16
+		CIE_LIMIT_BYTES = 1024
 	};
 	struct record record;
 
-	if (!read_record(section, offset, &record) || !record.is_cie)
+	if (!read_record(section, offset, &record) || !record.is_cie ||
+	    reader_left(&record.body) > CIE_LIMIT_BYTES)
 		return false;
 	struct reader *reader = &record.body;
 	uint8_t version = reader_u8(reader);
-	struct reader name = { .bytes = { reader->bytes.data + reader->offset,
-					  MIN(reader_left(reader), AUGMENTATION_LIMIT) } };
-	const char *augmentation = reader_string(&name);
+	const char *augmentation = reader_string(reader);
 
-	reader_take(reader, name.offset);
 	if (version == 4)
 		reader_u16(reader); /* the sizes of an address and of a segment selector */
 	*function = (struct cfi_function){ .code_alignment = reader_uleb128(reader) };
@@ -136,7 +135,7 @@ static bool read_cie(const struct cfi_section *section, uint64_t offset,
 	else if (augmentation[0])
 		return false;
 	function->initial_instructions = *reader;
-	return !name.failed && !reader->failed && (version == 1 || version == 3 || version == 4);
+	return !reader->failed && (version == 1 || version == 3 || version == 4);
 }
 
 static bool read_fde(const struct cfi_section *section, struct record *record,

@@ -99,6 +99,17 @@ static bool has_frame_record(const struct arch *arch, const struct code_view *co
 	return false;
 }
 
+/*
+ * A table that puts the return address above the frame has left some of the frame out, as that of
+ * glibc's lazy binding does on aarch64. It yields the right caller, but then a wrong one.
+ */
+static bool misplaces_frame(const struct arch *arch, const struct rule *rule)
+{
+	return rule->cfa.kind == RULE_VALUE && rule->cfa.base == arch->stack_pointer &&
+	       rule->registers[arch->stack_pointer].kind == RULE_SAME && !rule->is_signal_frame &&
+	       is_saved_on_stack(&rule->return_address) && rule->return_address.offset >= 0;
+}
+
 void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
 		   struct unwind_tables *tables, struct analysis_scratch *scratch,
 		   uint64_t relative_address, unsigned int kind)
@@ -132,6 +143,10 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 	/* A call may end its function, so a return address may belong to the next one. */
 	if (with_tables)
 		answer = unwind_tables_rule(tables, address - after_call, rule);
+	if (answer == CFI_FOUND && misplaces_frame(arch, rule)) {
+		code = unwind_tables_code(tables, false);
+		answer = CFI_DAMAGED;
+	}
 	if (answer == CFI_FOUND) {
 		site->flags |= SITE_HAS_TABLE;
 		site->form = form_of(site, arch, rule);
