@@ -58,7 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.in_system_call = head.flags & 1,
 	};
 
-	unwinders[is_arm] = unwinders[is_arm] ?: unwinder_create(is_arm ? &arch_aarch64 : &arch_x86_64);
+	unwinders[is_arm] =
+		unwinders[is_arm] ?: unwinder_create(is_arm ? &arch_aarch64 : &arch_x86_64);
 
 	struct unwind_result result = unwinder_walk(unwinders[is_arm], &input);
 

@@ -19,7 +19,7 @@ for arch in ("x86_64", "aarch64"):
     for kind, flags in enumerate(TABLES):
         with tempfile.NamedTemporaryFile() as library:
             subprocess.run([f"{arch}-linux-gnu-gcc", "-O2", "-shared", "-fPIC", "-nostdlib", *flags,
-                            "-Wl,-z,max-page-size=16,-z,norelro", f"-I{PROGRAMS}", *SOURCES,
+                            "-Wl,-z,max-page-size=16,-z,norelro", *SOURCES,
                             "-o", library.name], check=True)
             listing = subprocess.check_output([f"{arch}-linux-gnu-objdump", "-d", library.name],
                                               text=True)

@@ -122,9 +122,10 @@ static bool rule_matches(struct world *world, Dwarf_Frame *frame, const struct r
 	uint64_t cfa = evaluate(world, ops, count, 0), value;
 
 	if (!libdw_register(world, frame, return_column, cfa, &value, &is_undefined)) {
-		/* To libdw, any scratch register is undefined, even one named to hold the address. */
-		if (is_undefined &&
-		    (return_column == arch->pc_dwarf_number || return_column == arch->link_register))
+		/* To libdw, any scratch register is undefined, even one named to hold the address.
+		 */
+		if (is_undefined && (return_column == arch->pc_dwarf_number ||
+				     return_column == arch->link_register))
 			return rule->return_address.kind == RULE_UNDEFINED;
 		value = register_value(world, return_column);
 	}

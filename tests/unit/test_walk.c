@@ -53,11 +53,13 @@ static void write_function(FILE *out, bool is_x86, const struct shape *shape, bo
 		size);
 	fprintf(out, "%s.cfi_def_cfa_offset %u\n", table, cfa);
 	for (int i = 0; i < (is_x86 ? 2 : 3); i++)
-		fprintf(out, "%s.cfi_offset %s, -%u\n", table, i < 2 ? names[i] : "x30", cfa - 8 * i);
+		fprintf(out, "%s.cfi_offset %s, -%u\n", table, i < 2 ? names[i] : "x30",
+			cfa - 8 * i);
 	fprintf(out, "mov %s, 1; mov %s, 1\n", names[0], names[1]);
 	if (shape->anchor >= 0)
 		fprintf(out, "mov %s, %s; %s\n%s.cfi_def_cfa_register %s\n", names[shape->anchor],
-			sp, is_x86 ? "sub rsp, rsi" : "sub sp, sp, x1", table, names[shape->anchor]);
+			sp, is_x86 ? "sub rsp, rsi" : "sub sp, sp, x1", table,
+			names[shape->anchor]);
 	if (is_root)
 		fprintf(out, ".cfi_undefined %s\n", is_x86 ? "rip" : "x30");
 	fprintf(out, ".p2align 6\n%s\n", is_x86 ? "call rdi" : "blr x0");
@@ -95,8 +97,9 @@ static struct world *world_create(const struct arch *arch)
 
 	struct object *object = assemble(arch, source);
 
-	world->region = (struct code_region){ CODE_ADDRESS, TRAMPOLINE_ADDRESS + FUNCTION_BYTES,
-					      CODE_ADDRESS - object->entry_relative_address, object };
+	world->region =
+		(struct code_region){ CODE_ADDRESS, TRAMPOLINE_ADDRESS + FUNCTION_BYTES,
+				      CODE_ADDRESS - object->entry_relative_address, object };
 	world->unwinder = unwinder_create(arch);
 	return world;
 }
@@ -193,12 +196,14 @@ static void assert_frames_are_true(const struct world *world, struct unwind_resu
 	assert_in_range(result.frame_count, 1, world->depth);
 	assert_int_equal(result.stop == UNWIND_ROOT, result.frame_count == world->depth);
 	for (size_t i = 0; i < result.frame_count; i++)
-		assert_int_equal(result.frames[i].runtime_address, world->chain[world->depth - 1 - i]);
+		assert_int_equal(result.frames[i].runtime_address,
+				 world->chain[world->depth - 1 - i]);
 }
 
 static size_t random_used_word(struct world *world)
 {
-	size_t first = word_at(world, world->registers.value[world->arch->stack_pointer]) - world->stack;
+	size_t first =
+		word_at(world, world->registers.value[world->arch->stack_pointer]) - world->stack;
 
 	return first + random_below(&world->seed, STACK_WORDS - first);
 }
