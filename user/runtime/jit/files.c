@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/regular_file.h"
+#include "base/user.h"
 #include "process/mapped_file.h"
 #include "process/proc.h"
 
@@ -87,6 +88,13 @@ bool jit_file_is_current(const struct jit_files *files, const struct jit_file *f
 	       written_ns - FILE_TIME_SLACK_NS <= files->end_unix_ns;
 }
 
+/* A process can link to a file of root's that neither it nor the invoking user may read. */
+static bool may_show(const struct jit_files *files, const struct stat *status)
+{
+	return status->st_uid == files->uid ||
+	       (!status->st_uid && ((status->st_mode & S_IROTH) || !invoking_user().uid));
+}
+
 /* Takes over the descriptor if the file is the process's own, or root's. */
 static bool adopt(const struct jit_files *files, struct jit_file *file, int fd)
 {
@@ -94,8 +102,7 @@ static bool adopt(const struct jit_files *files, struct jit_file *file, int fd)
 	struct stat status;
 
 	/* The user of a process that was gone before we looked is unknown. */
-	if (fd < 0 || fstat(fd, &status) ||
-	    (files->own_pid && status.st_uid && status.st_uid != files->uid) ||
+	if (fd < 0 || fstat(fd, &status) || (files->own_pid && !may_show(files, &status)) ||
 	    !jit_file_is_current(files, &found)) {
 		close_file(&found);
 		return false;
