@@ -1,0 +1,54 @@
+#!/bin/bash
+# Writes what this version promises into tests/compat/VERSION. Run it as root, once for each release.
+set -euo pipefail
+root=$(realpath "$(dirname "$0")/../..")
+if [[ $$ != 1 ]]; then
+	exec unshare --pid --fork --mount-proc --uts "$0"
+fi
+
+# The fixtures name no real host, path or cgroup.
+hostname fixture
+mkdir -p /tmp/fixture
+mount -t tmpfs none /tmp/fixture
+cd /tmp/fixture
+cp -r "$root"/{build/plumbline,include} "$root"/tests/programs/{spin.h,everyday.c,workload.c} .
+gcc -O2 -g -Iinclude -pthread everyday.c -o everyday
+gcc -O2 -g workload.c -o workload
+mkdir -p out/sessions
+cp "$root"/configs/*.yaml out/sessions
+
+echo 'labels: [{name: Serving, prefixes: [serve]}]' >labels.yaml
+./plumbline record -q --no-kernel-stacks -c labels.yaml -o out/profile.json.gz -o out/profile.jslb.gz \
+	./everyday
+./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/old.jslb.gz ./workload 300 0
+./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/new.jslb.gz ./workload 300 100
+./workload 1000000 &
+./plumbline daemon -q --no-kernel-stacks -p $! -F 100 --window 500ms -d 1200ms --store store \
+	--control-socket /tmp/fixture/control
+kill $!
+mkdir out/store
+cp store/*.jslb.gz out/store
+
+cd out
+for profile in *.gz store/*; do
+	../plumbline convert "$profile" -o ../plain.json
+	cgroup=$(jq -r '.plumbline.processes[0].cgroup' ../plain.json)
+	sed -i "s|\"$cgroup\"|\"/fixture\"|g; s|Linux $(uname -r)|Linux|g" ../plain.json
+	../plumbline convert ../plain.json -o "$profile"
+done
+../plumbline report --json -n 3 profile.json.gz >report.json
+../plumbline report --json -n 3 --function serve profile.json.gz >function.json
+../plumbline report --json -n 3 --diff old.jslb.gz new.jslb.gz >diff.json
+../plumbline convert profile.json.gz -o profile.folded
+../plumbline extract --store store -o store.folded
+for session in sessions/*.yaml; do
+	../plumbline check -c "$session" >"${session%.yaml}.effective"
+done
+for command in $(../plumbline --help | awk '/^  [a-z]/ { print $1 }'); do
+	../plumbline "$command" --usage | tr '\n' ' ' | tr -s ' '
+	echo
+done >usage.txt
+chmod -R a+rX .
+release=$root/tests/compat/$(../plumbline --version | cut -d ' ' -f 2)
+rm -rf "$release"
+cp -r . "$release"

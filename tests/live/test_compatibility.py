@@ -1,0 +1,81 @@
+"""What each release wrote or accepted, as kept in tests/compat, still means the same."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from support.tools import ROOT, plumbline
+
+RELEASES = sorted(path for path in (ROOT / "tests/compat").iterdir() if path.is_dir())
+# Wording, and the estimates behind a verdict, may improve.
+ONLY_THE_TYPE = {"advice", "noise_ms", "scale", "scaled_new_ms", "change_ms", "change_share"}
+
+
+@pytest.fixture(params=RELEASES, ids=lambda path: path.name)
+def release(request):
+    return request.param
+
+
+def assert_includes(new, old, place=""):
+    """Objects may gain keys; nothing else may change."""
+    if isinstance(old, dict):
+        assert old.keys() <= new.keys(), place
+        for key in old.keys() - ONLY_THE_TYPE:
+            assert_includes(new[key], old[key], f"{place}.{key}")
+        for key in old.keys() & ONLY_THE_TYPE:
+            assert isinstance(new[key], list) == isinstance(old[key], list), key
+            assert not isinstance(new[key], (str, dict)), key
+    elif isinstance(old, list):
+        assert len(new) == len(old), place
+        for number, pair in enumerate(zip(new, old)):
+            assert_includes(*pair, f"{place}[{number}]")
+    else:
+        assert new == (pytest.approx(old) if isinstance(old, float) else old), place
+
+
+def lines(path):
+    return sorted(path.read_text().splitlines())
+
+
+def test_this_version_has_its_fixtures():
+    assert plumbline("--version").stdout.split()[1] in [path.name for path in RELEASES]
+
+
+@pytest.mark.parametrize("container", ["json.gz", "jslb.gz"])
+def test_a_profile_has_the_same_stacks(release, container, tmp_path):
+    plumbline("convert", release / f"profile.{container}", "-o", tmp_path / "out.folded")
+    assert lines(tmp_path / "out.folded") == lines(release / "profile.folded")
+
+
+def test_a_store_has_the_same_stacks(release, tmp_path):
+    plumbline("extract", "--store", release / "store", "-o", tmp_path / "out.folded")
+    assert lines(tmp_path / "out.folded") == lines(release / "store.folded")
+
+
+@pytest.mark.parametrize("name, arguments", [
+    ("report", "profile.json.gz"), ("report", "profile.jslb.gz"),
+    ("function", "--function serve profile.json.gz"), ("diff", "--diff old.jslb.gz new.jslb.gz")])
+def test_json_output_keeps_its_keys_and_values(release, name, arguments):
+    output = plumbline("report", "--json", "-n", 3, *arguments.split(), cwd=release).stdout
+    assert_includes(json.loads(output), json.loads((release / f"{name}.json").read_text()))
+
+
+def test_a_session_has_the_same_effect(release):
+    """The effective settings spell out every key, so reading them back shows that none is gone."""
+    expectations = list(release.glob("sessions/*.effective"))
+    assert expectations
+    for effective in expectations:
+        for session in (effective, effective.with_suffix(".yaml")):
+            assert_includes(yaml.safe_load(plumbline("check", "-c", session).stdout),
+                            yaml.safe_load(effective.read_text()), session.name)
+
+
+def test_no_command_or_flag_is_gone(release):
+    def flags(usage):
+        switches = "".join(re.findall(r"\[-([a-zA-Z?]+)[] ]", usage))
+        return {*switches, *re.findall(r"\[(--[a-z0-9-]+=?)", usage)}
+
+    for old in lines(release / "usage.txt"):
+        assert flags(old) <= flags(" ".join(plumbline(old.split()[2], "--usage").stdout.split()))
