@@ -1,0 +1,109 @@
+"""Every command that the README and the docs show is run, and must succeed.
+
+Commands are `sh` blocks, the `$ ` lines of `console` blocks, indented blocks, and table cells that
+hold one whole Plumbline command. A block that cannot run here follows `<!-- needs: WHAT -->`.
+"""
+
+import re
+import shutil
+import time
+
+import pytest
+
+from support.tools import ROOT, build, isolated, need
+
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"(?P<mark><!-- needs: [^>]+ -->\n+)?(?:"
+                   r"^```(?P<language>\w*)\n(?P<fenced>(?s:.*?))^```$"
+                   r"|(?<=\n\n)(?P<indented>(?: {4}\S.*\n)+)"
+                   r"|(?P<table>(?:^\|.*\n)+))", re.MULTILINE)
+SYNOPSIS = re.compile(r"\[|\.\.\.|\b[A-Z]{2,}\b")
+
+# Stands for the person at the keyboard, who is patient with the daemon but not with a recording.
+STAND_IN = """#!/bin/sh
+command=$1; shift
+case $command in
+record) exec "$PLUMBLINE" record -d 300ms "$@" ;;
+open) BROWSER=true exec timeout --preserve-status -s INT 1 "$PLUMBLINE" open "$@" ;;
+daemon) exec "$PLUMBLINE" daemon --window 200ms "$@" ;;
+snapshot) timeout 60 sh -c 'until ls /var/lib/plumbline/*.gz; do sleep 0.1; done' >/dev/null 2>&1 ;;
+esac
+exec "$PLUMBLINE" "$command" "$@"
+"""
+SURROUNDINGS = """
+    set -o pipefail
+    PATH=$PWD/build:$PATH
+    sudo() { "$@"; }
+    mount -t tmpfs none /run
+    mount -t tmpfs none /var/lib
+    mkdir /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
+    nice ./postgres 1000000 &
+"""
+
+
+def blocks(page):
+    """Yields (language, text) for what is not marked; commands have the language `sh`."""
+    for block in BLOCK.finditer(page.read_text()):
+        if block["mark"]:
+            continue
+        if block["table"]:
+            cells = re.findall(r"(?<=\|) `((?:sudo )?plumbline \w+ [^`]+)` \|", block["table"])
+            yield from (("sh", cell) for cell in cells if not SYNOPSIS.search(cell))
+        elif block["language"] == "console":
+            yield "sh", "\n".join(re.findall(r"^\$ (.*)", block["fenced"], re.MULTILINE))
+        elif block["indented"] or block["language"] in ("bash", "shell"):
+            yield "sh", block["indented"] or block["fenced"]
+        else:
+            yield block["language"], block["fenced"]
+
+
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    """The programs and files that the examples speak of."""
+    need("jq", "go", "openssl")
+    folder = tmp_path_factory.mktemp("template")
+    build("workload.c", folder, name="postgres")
+    for name in ("app", "server"):
+        build("chain.c", folder, name=name)
+    isolated("$PLUMBLINE record ./postgres 500", folder)
+    for name in ("old", "new"):
+        shutil.copy(folder / "profile.json.gz", folder / f"{name}.json.gz")
+    (folder / "build").mkdir()
+    (folder / "build/plumbline").write_text(STAND_IN)
+    (folder / "build/plumbline").chmod(0o755)
+    for name in ("build/tests", "configs", "include", "scripts"):
+        (folder / name).symlink_to(ROOT / name)
+    return folder
+
+
+def zone_where_it_is_03_12():
+    minutes_behind = (int(time.time()) // 60 - (3 * 60 + 12)) % (24 * 60)
+    return "NIGHT{}:{:02}".format(*divmod(minutes_behind, 60))
+
+
+def has_examples(page):
+    return any(language in ("sh", "yaml") for language, _ in blocks(page))
+
+
+@pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: page.name)
+def test_the_examples_work(page, template, tmp_path):
+    folder = shutil.copytree(template, tmp_path / "home", symlinks=True)
+    shutil.copy("/var/lib/dpkg/status", tmp_path / "dpkg-status")
+    for language, text in blocks(page):
+        if language == "yaml":
+            (folder / "latest.yaml").write_text(text)
+            isolated("$PLUMBLINE check -c latest.yaml", folder)
+        elif language == "sh":
+            assert "scripts/test.sh" not in text, "this would run itself: mark the block"
+            for name in re.findall(r"-c ([\w-]+\.yaml)", text):
+                shutil.copy(folder / "latest.yaml", folder / name)
+            text = re.sub(r"(record .*(?:-d|--duration)) \d\w*", r"\1 300ms", text)
+            isolated(SURROUNDINGS + text, folder, env={"TZ": zone_where_it_is_03_12()})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_do_not_hide_in_other_blocks_and_links_lead_somewhere(page):
+    for language, text in blocks(page):
+        assert language == "sh" or not re.search(r"^(\$ |sudo |plumbline \w)", text, re.MULTILINE)
+    for target in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text()):
+        assert (page.parent / target).exists()
