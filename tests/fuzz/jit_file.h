@@ -1,0 +1,32 @@
+/* Naming some addresses from a jitdump file or a perf map that holds the fuzzer's bytes. */
+#pragma once
+
+#include <sys/mman.h>
+
+#include "runtime/jit/names.h"
+
+static inline void name_from(const uint8_t *data, size_t size, bool is_dump)
+{
+	/* The seeds put their code here. */
+	uint64_t addresses[] = { 0, 0x1000, 0x1010, 0x1050, 0x2000, 0x2010, UINT64_MAX };
+	struct sighting sightings[] = { { 40, 10, 20 }, { 120, 30, 40 }, { 300, 60, 60 } };
+	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+	struct jit_files files = { .dump.fd = -1, .map.fd = -1, .end_unix_ns = INT64_MAX };
+	CLEANUP(profile_destroyp) struct profile *profile = profile_create();
+	CLEANUP(jit_history_deinit) struct jit_history history;
+
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	*(is_dump ? &files.dump : &files.map) =
+		(struct jit_file){ fd, { sightings, ARRAY_SIZE(sightings) } };
+	jit_history_init(&history, (struct u64_vec){ addresses, ARRAY_SIZE(addresses) }, 25, 100);
+	jit_history_read(&history, &files);
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
+		for (int64_t time_ns = 25; time_ns <= 100; time_ns += 25) {
+			struct jit_answer answer =
+				jit_name(&history, NULL, profile, addresses[i], time_ns);
+
+			if (time_ns < answer.from_ns || time_ns >= answer.until_ns)
+				abort();
+		}
+}
