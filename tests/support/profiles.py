@@ -4,13 +4,15 @@ import functools
 import gzip
 import json
 import re
-from collections import Counter
+from collections import Counter, namedtuple
 
 from support.tools import OWN_PID_NAMESPACE, PLUMBLINE, need_root, run
 
 # The outermost frames of a process and of a further thread, as regular expressions.
 MAIN = r"^_start;(?:[^;]*libc_start[^;]*;)+main"
 THREAD = r"^[^;]*clone[^;]*;start_thread"
+
+ScriptFrame = namedtuple("ScriptFrame", "category file first_line line tier")
 
 
 def rows(table):
@@ -54,6 +56,20 @@ class Profile:
                     weights[self.folded(stack, kernel)] += sample.get("weight", 1)
         del weights[""]
         return weights
+
+    def script_frames(self, name):
+        """The frames of the script functions that have this name."""
+        funcs, found = rows(self.shared["funcTable"]), set()
+        for frame in rows(self.shared["frameTable"]):
+            func, category = funcs[frame["func"]], self.meta["categories"][frame["category"]]
+            if func["isJS"] and self.strings[func["name"]] == name:
+                file = func["source"]
+                found.add(ScriptFrame(
+                    category["name"],
+                    None if file is None else self.strings[self.shared["sources"]["filename"][file]],
+                    func["lineNumber"], frame["line"],
+                    category["subcategories"][frame["subcategory"]]))
+        return found
 
     def markers(self, name, thread=""):
         return [marker for each in self.threads(thread) for marker in rows(each["markers"])

@@ -1,0 +1,114 @@
+/*
+ * generator MODE...: a tiny JIT compiler. It puts code for `first` and then for `second` at one
+ * address, calls each from a function of the same name, and names them in the way that MODE says.
+ */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+/* With a frame record, it counts its argument down to zero. */
+#ifdef __aarch64__
+static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
+				 0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#else
+static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+#endif
+
+static FILE *out;
+static int is_dump;
+
+static uint64_t now_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void put(const uint64_t *words, size_t count)
+{
+	fwrite(words, sizeof(*words), count, out);
+}
+
+static void open_dump(void)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
+	out = fopen(path, "w+");
+	put((uint64_t[]){ 1ULL << 32 | 0x4a695444, 40, 0, now_ns(CLOCK_MONOTONIC), 0 }, 5);
+	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) == MAP_FAILED)
+		abort();
+}
+
+static void announce(const char *place, const char *name, uint64_t index)
+{
+	uint64_t at = (uintptr_t)place, size = 56 + strlen(name) + 1 + sizeof(code);
+
+	if (!is_dump) {
+		fprintf(out, "%lx %zx %s\n", at, sizeof(code), name);
+		fflush(out);
+		return;
+	}
+	put((uint64_t[]){ size << 32, now_ns(CLOCK_MONOTONIC), 0, at, at, sizeof(code), index }, 7);
+	fwrite(name, 1, strlen(name) + 1, out);
+	fwrite(code, 1, sizeof(code), out);
+}
+
+#define CALLER(name)                                                        \
+	static __attribute__((noipa)) void name(char *place)                \
+	{                                                                   \
+		uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 250000000; \
+		while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)               \
+			((void (*)(long))place)(1000000);                   \
+	}
+CALLER(call_first)
+CALLER(call_second)
+CALLER(call_moved)
+
+int main(int argc, char **argv)
+{
+	char *place = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+			   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	const char *mode = argc > 1 ? argv[1] : "";
+	char map_path[64];
+
+	memcpy(place, code, sizeof(code));
+	memcpy(place + 64, code, sizeof(code));
+	__builtin___clear_cache(place, place + 128);
+	snprintf(map_path, sizeof(map_path), "/tmp/perf-%d.map", getpid());
+	is_dump = strcmp(mode, "dump") == 0;
+	if (is_dump) {
+		open_dump();
+	} else if (strcmp(mode, "map") == 0) {
+		out = fopen(map_path, "w");
+	} else {
+		/* A shell command deals with the map, once the code has run. */
+		call_first(place);
+		setenv("MAP", map_path, 1);
+		snprintf(map_path, sizeof(map_path), "%lx %zx", (uintptr_t)place, sizeof(code));
+		setenv("RANGE", map_path, 1);
+		return system(mode) != 0;
+	}
+	announce(place, "first", 1);
+	call_first(place);
+	announce(place, "second", 2);
+	call_second(place);
+	if (is_dump) {
+		uint64_t from = (uintptr_t)place, to = from + 64;
+
+		put((uint64_t[]){ 64ULL << 32 | 1, now_ns(CLOCK_MONOTONIC), 0, to, from, to,
+				  sizeof(code), 2 },
+		    8);
+		call_moved(place + 64);
+		/* Half a record. */
+		put((uint64_t[]){ 200ULL << 32, now_ns(CLOCK_MONOTONIC), 0, to }, 4);
+	}
+	return 0;
+}
