@@ -35,8 +35,9 @@ enum rule_switch {
 	RULE_SWITCH_NONE,
 	RULE_SWITCH_KEEPS_FRAME, /* it moves to the system stack; its frame stays at the saved sp */
 	RULE_SWITCH_CALLS_C, /* the same, but it moves its stack pointer even if already there */
-	RULE_SWITCH_SAVES_CALLER, /* it moves there, and the saved registers are its caller's */
-	RULE_SWITCH_CALLS_BACK,	  /* it moves from C code back to the goroutine's stack */
+	RULE_SWITCH_SAVES_CALLER,  /* it moves there, and the saved registers are its caller's */
+	RULE_SWITCH_CALLS_BACK,	   /* it moves from C code back to the goroutine's stack */
+	RULE_SWITCH_STARTS_THREAD, /* in the new thread, it has no caller */
 	RULE_SWITCH_REPLACES_GOROUTINE, /* its callers did not run for the current goroutine */
 };
 

@@ -67,7 +67,7 @@ GO_SWITCHES = (
     Expectation(GO_MAIN + r"main\.walkFrames;runtime\.Callers;runtime\.callers;"
                 r"runtime\.systemstack;runtime\.callers\.func1", r"runtime\.Callers;.*runtime\.callers\.func1"),
     Expectation(r"^runtime\.goexit;(?:[^;]+;)?main\.grow;(main\.descend;)+runtime\.morestack;",
-                r"runtime\.newstack;runtime\.copystack", share=0.9),
+                r"descend;runtime\.morestack;runtime\.newstack"),
     Expectation(GO_MAIN + r"main\.takeSignal;.*;runtime\.sigtramp", r"takeSignal;.*sigtramp",
                 at_least=1),
     Expectation(GO_MAIN + r"main\.recoverFromFault;main\.fault;runtime\.sigpanic;",

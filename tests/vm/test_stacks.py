@@ -23,4 +23,4 @@ def parameters():
 
 @pytest.mark.parametrize("case", parameters())
 def test_every_sample_has_its_true_stack(case, folder):
-    case.check(Profile(folder / "profile.json.gz"), scarcity=10)
+    case.check(Profile(folder / "profile.json.gz"), scarcity=20)

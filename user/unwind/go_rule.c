@@ -28,6 +28,7 @@ static const struct special_function {
 	{ "runtime.morestack", .stack_switch = RULE_SWITCH_SAVES_CALLER },
 	{ "runtime.mcall", .stack_switch = RULE_SWITCH_SAVES_CALLER },
 	{ "runtime.cgocallback", .stack_switch = RULE_SWITCH_CALLS_BACK },
+	{ "runtime.clone", .stack_switch = RULE_SWITCH_STARTS_THREAD },
 	{ "runtime.execute", .stack_switch = RULE_SWITCH_REPLACES_GOROUTINE },
 };
 

@@ -252,6 +252,8 @@ static bool try_go_switch(struct walk *walk, const struct rule *rule, struct att
 		if (on_goroutine && !return_to_system_stack(walk, rule))
 			return false;
 		break;
+	case RULE_SWITCH_STARTS_THREAD:
+		return try_rule(walk, rule, attempt) || machine_fail(&walk->machine, UNWIND_ROOT);
 	default:
 		goroutine->saved_sp = 0;
 	}

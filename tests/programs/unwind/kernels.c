@@ -4,6 +4,11 @@
 
 #include "../spin.h"
 
+/* A frame record does not give the caller's stack pointer there, so the caller needs one too. */
+#if defined(__aarch64__) && !defined(__clang__)
+#pragma GCC optimize("no-omit-frame-pointer")
+#endif
+
 typedef void kernel(void (*callback)(void));
 kernel no_table, wrong_table, template;
 
