@@ -57,12 +57,13 @@ def test_a_thread_that_was_already_asleep_has_its_stack(folder):
     assert_stacks(stacks, THREAD + r"left;.*mutex_lock.*futex.*\[sleeping\]$", share=1)
 
 
+# Under emulation, opening the perf events again takes seconds.
 @pytest.mark.guest(Job("""
     $PLUMBLINE record -F 250 -- sh -ec '
         echo 0 > /sys/devices/system/cpu/cpu1/online
         sleep 0.5
         echo 1 > /sys/devices/system/cpu/cpu1/online
-        taskset -c 1 ./wanted 3'""", (WANTED,)), arch="x86_64")
+        taskset -c 1 ./wanted 12'""", (WANTED,)), arch="x86_64")
 def test_a_cpu_that_goes_offline_and_back_is_sampled_again(folder):
     assert_stacks(Profile(folder / "profile.json.gz").stacks("^wanted$"), PLAIN, among="leaf",
                   at_least=5)

@@ -279,11 +279,10 @@ int source_fd(const struct source *source)
 static struct error *follow_hotplug(struct source *source)
 {
 	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
-	if (source->samplers.fds.count)
-		TRY(source_set_rate(source, source->rate_hz));
+	/* The mappings that were missed are read before the samples that will need them begin. */
 	drain(source);
 	report_losses(source, true);
-	return NULL;
+	return source->samplers.fds.count ? source_set_rate(source, source->rate_hz) : NULL;
 }
 
 struct error *source_fetch(struct source *source)
