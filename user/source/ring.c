@@ -5,6 +5,11 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+enum {
+	CACHE_LINE_BYTES = 64,
+	PREFETCH_BYTES = 1024
+};
+
 /* The data follows the producer's page twice over, so that no record wraps. */
 static size_t readable_bytes(const struct ring *ring)
 {
@@ -47,6 +52,13 @@ uint64_t ring_end(const struct ring *ring)
 	return __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
 }
 
+/* Another CPU wrote it, long ago. This covers its registers and the top of its stack. */
+static void prefetch_record(const char *record)
+{
+	for (size_t offset = 0; offset < PREFETCH_BYTES; offset += CACHE_LINE_BYTES)
+		__builtin_prefetch(record + offset);
+}
+
 bool ring_consume(struct ring *ring, uint64_t end, event_handler *handle, void *context)
 {
 	const char *data = (const char *)ring->producer + ring->page_bytes;
@@ -58,9 +70,11 @@ bool ring_consume(struct ring *ring, uint64_t end, event_handler *handle, void *
 
 		if (word & BPF_RINGBUF_BUSY_BIT)
 			return false;
+		position += roundup(size + BPF_RINGBUF_HDR_SZ, 8);
+		if (position < end)
+			prefetch_record(data + (position & (ring->size_bytes - 1)));
 		if (!(word & BPF_RINGBUF_DISCARD_BIT))
 			handle(context, (const struct event *)(record + BPF_RINGBUF_HDR_SZ), size);
-		position += roundup(size + BPF_RINGBUF_HDR_SZ, 8);
 		__atomic_store_n(ring->consumer, position, __ATOMIC_RELEASE);
 	}
 	return true;
