@@ -7,13 +7,15 @@ LINT_TYPED_PYTHON := $(filter scripts/% tests/bench/%,$(LINT_PYTHON))
 LINT_SHELL := $(filter %.sh %.bash .ci/run,$(FILES))
 TIDY := $(addprefix tidy/,$(filter %.c %.cc,$(FILES)))
 TIDY_FLAGS = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS)
+# The analyzer's own budget of paths for each function takes six times as long.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=10000
 
 .PHONY: lint format $(TIDY)
 
 tidy/%.cc: TIDY_FLAGS = -std=gnu++17 -Iinclude
 
 $(TIDY): tidy/%:
-	@clang-tidy --quiet $* -- $(TIDY_FLAGS) 2>/dev/null
+	@clang-tidy --quiet $* -- $(TIDY_FLAGS) $(ANALYZER_BUDGET) 2>/dev/null
 
 lint: $(TIDY)
 	$(if $(LINT_C),@clang-format --dry-run -Werror $(LINT_C))

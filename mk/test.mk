@@ -7,7 +7,7 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PYTEST = $(PYTHON) -B -m pytest
 
-.PHONY: test test-tools unit-programs sanitized
+.PHONY: test test-all test-programs test-tools unit-programs sanitized
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@rm -f $@
@@ -30,5 +30,10 @@ $(BUILD)/node/installed: tests/package.json
 	npm install --prefix $(@D) --no-audit --no-fund --no-package-lock --loglevel=error
 	@touch $@
 
-test: all test-tools sanitized $(BUILD)/node/installed
+test-programs: all test-tools sanitized $(BUILD)/node/installed
+
+test: test-programs
 	$(PYTEST) tests/unit tests/live $(TESTS)
+
+test-all: test-programs vm-programs
+	$(PYTEST) tests/unit tests/live tests/vm $(TESTS)
