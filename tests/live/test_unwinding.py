@@ -32,8 +32,8 @@ CASES = PORTABLE_CASES + [
 ]
 
 
-@pytest.mark.parametrize("case", [case for case in CASES if case.only_on in ("", platform.machine())],
-                         ids=lambda case: case.name)
+@pytest.mark.parametrize("case", [pytest.param(case, id=case.name) for case in CASES
+                                  if case.only_on in ("", platform.machine())])
 def test_every_sample_has_its_true_stack(case, tmp_path):
     case.program.build(tmp_path)
     case.check(record(tmp_path, "--no-off-cpu", "-F", 2000, *case.command.split()))
@@ -49,7 +49,8 @@ def test_a_stack_beyond_what_is_copied_says_so_and_keeps_its_inner_frames(tmp_pa
 def test_the_walk_crosses_v8s_generated_code_to_the_root(tmp_path):
     need("node")
     script = """function leaf(n) { let x = 0; while (n--) x += Math.sqrt(n); return x; }
-                while (process.cpuUsage().user < 1e6) [1e4, 2e4].map(n => JSON.stringify(leaf(n)));"""
+                while (process.cpuUsage().user < 1e6)
+                    [1e4, 2e4].map(n => JSON.stringify(leaf(n)));"""
     stacks = record(tmp_path, "--no-off-cpu", "node", "-e", script).stacks("^(node|MainThread)")
     assert_stacks(stacks, COMPLETE, share=0.98)
 

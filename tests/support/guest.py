@@ -43,7 +43,7 @@ poweroff -f
 
 @dataclass(frozen=True)
 class Job:
-    """A shell script, run in a folder that holds `programs`, which finds Plumbline as $PLUMBLINE."""
+    """A shell script. It runs in a folder with `programs`, and finds Plumbline as $PLUMBLINE."""
     script: str
     programs: tuple = ()
 

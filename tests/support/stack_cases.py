@@ -65,7 +65,8 @@ GO_SWITCHES = (
     Expectation(COMPLETE, share=0.98),
     Expectation(GO_MAIN + r"(main\.recoverFromFault;.*)?" + CLOCK, r"time\.now;.*clock_gettime"),
     Expectation(GO_MAIN + r"main\.walkFrames;runtime\.Callers;runtime\.callers;"
-                r"runtime\.systemstack;runtime\.callers\.func1", r"runtime\.Callers;.*runtime\.callers\.func1"),
+                r"runtime\.systemstack;runtime\.callers\.func1",
+                r"runtime\.Callers;.*runtime\.callers\.func1"),
     Expectation(r"^runtime\.goexit;(?:[^;]+;)?main\.grow;(main\.descend;)+runtime\.morestack;",
                 r"descend;runtime\.morestack;runtime\.newstack"),
     Expectation(GO_MAIN + r"main\.takeSignal;.*;runtime\.sigtramp", r"takeSignal;.*sigtramp",
