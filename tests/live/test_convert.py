@@ -71,6 +71,26 @@ def test_a_file_saved_by_another_tool_reads_the_same(source, way):
     assert converted(source).path.read_bytes() == clean
 
 
+def test_repeated_frames_and_stacks_change_no_total(source):
+    def totals():
+        plumbline("convert", source, "-o", source.with_name("out.folded"))
+        return (json.loads(plumbline("report", "--json", source).stdout),
+                sorted(source.with_name("out.folded").read_bytes().splitlines()))
+
+    clean = totals()
+    tree = json.loads(source.read_bytes())
+    frames, stacks = tree["shared"]["frameTable"], tree["shared"]["stackTable"]
+    frame_count, stack_count = frames["length"], stacks["length"]
+    for table in (frames, stacks):
+        table.update({key: value * 2 for key, value in table.items()})
+    stacks["frame"][stack_count:] = [row + frame_count for row in stacks["frame"][:stack_count]]
+    for samples in (thread["samples"] for thread in tree["threads"]):
+        samples["stack"][::2] = [None if row is None else row + stack_count
+                                 for row in samples["stack"][::2]]
+    source.write_text(json.dumps(tree))
+    assert totals() == clean
+
+
 def test_the_older_layout_of_samply_reads_the_same(source):
     original = Profile(source)
     tree = json.loads(source.read_bytes())

@@ -75,7 +75,7 @@ static inline struct hash_slot *find_slot(const struct table *table, const void 
 {
 	struct hash_slot *slot;
 
-	if (!table->count)
+	if (!table->index.slots)
 		return NULL;
 	PROBE(slot, &table->index, hash)
 	{
@@ -100,22 +100,28 @@ uint32_t table_index(const struct table *table, const void *key)
 	return slot ? slot->row_plus_one - 1 : NO_INDEX;
 }
 
+uint32_t table_append(struct table *table, const void *key)
+{
+	uint32_t row = table->count++;
+
+	if (row == table->capacity)
+		table->rows = vec_grow(table->rows, &table->capacity, row + 1, table->row_size);
+	memset(mempcpy(table_row(table, row), key, table->key_size), 0,
+	       table->row_size - table->key_size);
+	return row;
+}
+
 uint32_t table_intern(struct table *table, const void *key, bool *added)
 {
-	uint32_t hash = hash_key(table, key), row = table->count;
+	uint32_t hash = hash_key(table, key);
 	const struct hash_slot *slot = find_slot(table, key, hash);
 
 	if (added)
 		*added = !slot;
 	if (slot)
 		return slot->row_plus_one - 1;
-	if (row == table->capacity)
-		table->rows = vec_grow(table->rows, &table->capacity, row + 1, table->row_size);
-	memset(mempcpy(table_row(table, row), key, table->key_size), 0,
-	       table->row_size - table->key_size);
-	index_add(&table->index, hash, row);
-	table->count++;
-	return row;
+	index_add(&table->index, hash, table->count);
+	return table_append(table, key);
 }
 
 static struct hash_slot *slot_of_row(const struct table *table, uint32_t row)

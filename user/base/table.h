@@ -41,6 +41,11 @@ void table_deinit(struct table *table);
 uint32_t table_index(const struct table *table, const void *key);
 /* The same, adding a row if there is none: the key, then zeros. `added` may be NULL. */
 uint32_t table_intern(struct table *table, const void *key, bool *added);
+/*
+ * Adds a row that lookups do not find and that cannot be removed, which is far quicker. For tables
+ * in which two equal rows do no harm.
+ */
+uint32_t table_append(struct table *table, const void *key);
 /* Removes a row by giving its number to the last one. */
 void table_remove(struct table *table, uint32_t row);
 size_t table_size_bytes(const struct table *table);

@@ -257,6 +257,7 @@ struct error *firefox_read(struct json_node *tree, struct profile *profile)
 	read_meta(meta);
 	read_libs(root);
 	firefox_read_tables(member_object(root, "shared", OPTIONAL));
+	reader.is_in_thread = true;
 	firefox_read_tracks(root, own);
 	if (!reader.error && (profile->begin_ns == NO_TIME || profile->end_ns == NO_TIME))
 		derive_range(profile);

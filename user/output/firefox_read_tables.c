@@ -6,6 +6,15 @@ static uint32_t u32_at(const struct file_array *array, size_t row)
 	return integer_at(array, row, 0, UINT32_MAX, 0);
 }
 
+/*
+ * Looking up frames and stacks would take longer than all else. Shared tables seldom repeat a row,
+ * and it is harmless if they do; tables of threads repeat each other's.
+ */
+static uint32_t add_row(const struct firefox_reader *reader, struct table *table, const void *row)
+{
+	return reader->is_in_thread ? table_intern(table, row, NULL) : table_append(table, row);
+}
+
 static void read_strings(struct file_object holder)
 {
 	struct firefox_reader *reader = holder.reader;
@@ -155,7 +164,7 @@ static void read_frames(struct file_object table, struct u32_vec *rows)
 			frame.subcategory = subcategory == NO_INDEX ? 0 : subcategory;
 		}
 		vec_push(&reader->frame_inherits_category, category == NO_INDEX);
-		vec_push(rows, profile_add_frame(reader->profile, frame));
+		vec_push(rows, add_row(reader, &reader->profile->frames, &frame));
 	}
 }
 
@@ -198,7 +207,7 @@ static void read_stacks(struct file_object table, struct u32_vec *rows)
 		if (!is_root &&
 		    reader->frame_inherits_category.items[(size_t)number_at(&frames, i)])
 			stack.frame = with_callers_category(reader->profile, stack);
-		vec_push(rows, profile_add_stack(reader->profile, stack));
+		vec_push(rows, add_row(reader, &reader->profile->stacks, &stack));
 	}
 }
 

@@ -4,6 +4,8 @@
  *
  * Fields of type `string_id` index `strings`; other uint32_t references index the table that they
  * are named after. NO_INDEX means "none". Times count from `start_unix_ns`.
+ *
+ * A profile that was read from a file may have equal frames, and equal stacks, in several rows.
  */
 #pragma once
 
