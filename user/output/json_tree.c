@@ -2,12 +2,12 @@
 
 #include <yajl/yajl_parse.h>
 
+#include "output/json_scan.h"
+
 enum {
 	/* A level keeps a buffer up to this size for the next container, and gives a larger one
 	 * away. */
 	REUSED_BUFFER_BYTES = 4096,
-	/* With no more digits than this, a number and its power of ten are both exact doubles. */
-	EXACT_DIGITS = 15,
 };
 
 /* An object or array that is still open. */
@@ -107,6 +107,11 @@ static struct json_node number_node(double number)
 				   .number = number };
 }
 
+static bool is_packed(const struct level *level)
+{
+	return level->node.kind == JSON_INTEGERS || level->node.kind == JSON_DOUBLES;
+}
+
 /* Stores the open array's elements again as a more general kind. */
 static int unpack(struct builder *builder, enum json_kind kind)
 {
@@ -132,9 +137,7 @@ static int unpack(struct builder *builder, enum json_kind kind)
 /* Takes the node. */
 static int add_node(struct builder *builder, struct json_node node)
 {
-	enum json_kind kind = builder->top->node.kind;
-
-	if ((kind == JSON_INTEGERS || kind == JSON_DOUBLES) && !unpack(builder, JSON_NODES)) {
+	if (is_packed(builder->top) && !unpack(builder, JSON_NODES)) {
 		json_node_clear(&node);
 		return false;
 	}
@@ -143,7 +146,7 @@ static int add_node(struct builder *builder, struct json_node node)
 }
 
 /* NaN stands for null. */
-static int add_number(struct builder *builder, double number)
+static inline int add_number(struct builder *builder, double number)
 {
 	if (builder->top->node.kind == JSON_INTEGERS) {
 		int32_t integer = fabs(number) <= INT32_MAX ? (int32_t)number : JSON_PACKED_NULL;
@@ -168,29 +171,17 @@ static int on_bool(void *builder, int value)
 	return add_number(builder, value);
 }
 
-/* The parser has checked the syntax. strtod() is too slow for the many short numbers. */
+/* The parser has checked the syntax. */
 static int on_number(void *builder, const char *text, size_t length)
 {
-	uint64_t digits = 0, scale = 1;
-	bool is_negative = text[0] == '-', in_fraction = false;
-	size_t at = is_negative;
+	const uint8_t *end = (const uint8_t *)text + length;
+	double number = 0;
 
-	for (; at < length && at - in_fraction < EXACT_DIGITS && (text[at] | ' ') != 'e'; at++) {
-		if (text[at] == '.') {
-			in_fraction = true;
-			continue;
-		}
-		digits = digits * 10 + (text[at] - '0');
-		scale *= in_fraction ? 10 : 1;
-	}
-	if (at < length) {
-		AUTO_FREE char *copy = xstrndup(text, length);
+	if (json_scan_number((const uint8_t *)text, end, &number) == end)
+		return add_number(builder, number);
+	AUTO_FREE char *copy = xstrndup(text, length);
 
-		return add_number(builder, strtod(copy, NULL));
-	}
-	double number = in_fraction ? (double)digits / (double)scale : (double)digits;
-
-	return add_number(builder, is_negative ? -number : number);
+	return add_number(builder, strtod(copy, NULL));
 }
 
 static struct json_node string_node(struct builder *builder, const unsigned char *text,
@@ -306,6 +297,26 @@ static struct error *syntax_error(yajl_handle parser, size_t earlier_bytes)
 			 cause);
 }
 
+/* yajl is stopped wherever an element of a packed array may start, and never sees a run of them. */
+static struct error *parse_piece(struct builder *builder, yajl_handle parser,
+				 struct json_place *place, struct bytes piece, size_t earlier_bytes)
+{
+	for (struct reader text = { piece }; reader_left(&text);) {
+		size_t start = text.offset;
+		bool is_stop = json_skip_past(place, &text, is_packed(builder->top) ? ',' : '[');
+		double number;
+
+		if (yajl_parse(parser, piece.data + start, text.offset - start) != yajl_status_ok)
+			return TAKE(builder->error) ?: syntax_error(parser, earlier_bytes + start);
+		if (!is_stop || !is_packed(builder->top))
+			continue;
+		while (json_take_element(&text, &number))
+			if (!add_number(builder, number))
+				return TAKE(builder->error);
+	}
+	return NULL;
+}
+
 /* Adds the text's value to the open level. */
 static struct error *parse(struct builder *builder, json_source *source, void *context)
 {
@@ -322,6 +333,7 @@ static struct error *parse(struct builder *builder, json_source *source, void *c
 	};
 	CLEANUP(yajl_freep) yajl_handle parser = yajl_alloc(&callbacks, NULL, builder);
 	size_t parsed_bytes = 0, token_bytes = 0;
+	struct json_place place = { 0 };
 
 	/* The string table repairs what is not UTF-8. */
 	yajl_config(parser, yajl_dont_validate_strings, true);
@@ -331,8 +343,7 @@ static struct error *parse(struct builder *builder, json_source *source, void *c
 		TRY(source(context, &piece));
 		if (!piece.size)
 			break;
-		if (yajl_parse(parser, piece.data, piece.size) != yajl_status_ok)
-			return TAKE(builder->error) ?: syntax_error(parser, parsed_bytes);
+		TRY(parse_piece(builder, parser, &place, piece, parsed_bytes));
 		/* yajl scans an unfinished token again with each piece. */
 		token_bytes = token_count == builder->token_count ? token_bytes + piece.size : 0;
 		if (token_bytes > JSON_MAX_TOKEN_BYTES)
