@@ -149,6 +149,104 @@ TEST(numbers_are_read_as_strtod_reads_them)
 	}
 }
 
+struct split_text {
+	struct reader reader;
+	size_t first_bytes;
+};
+
+static struct error *in_two_pieces(void *context, struct bytes *piece)
+{
+	struct split_text *text = context;
+
+	*piece = reader_take(&text->reader,
+			     text->reader.offset ? reader_left(&text->reader) : text->first_bytes);
+	return NULL;
+}
+
+static struct error *parse_split(const char *text, size_t first_bytes, struct string_table *strings,
+				 struct json_node *root)
+{
+	struct split_text split = { { { (const uint8_t *)text, strlen(text) } }, first_bytes };
+
+	return json_tree_from_text(in_two_pieces, &split, strings, root);
+}
+
+TEST(an_array_reads_the_same_wherever_its_text_is_split)
+{
+	const char *text = "[1,null,false,true,-20, 3,4294967296,0.125,1e3,12345678901234567,5,"
+			   "\"[6,\\\"[7,8,\\\\\",[9,10,11,12,13],14]";
+	const double numbers[] = { 0, 1, -20, 3, 4294967296, 0.125, 1000, 12345678901234567., 5 };
+
+	for (size_t split = 1; split <= strlen(text); split++) {
+		CLEANUP(string_table_deinit) struct string_table strings = { 0 };
+		CLEANUP(json_node_clear) struct json_node root = { 0 };
+
+		assert_ok(parse_split(text, split, &strings, &root));
+		assert_int_equal(root.count, 14);
+		assert_true(json_number_at(&root, 0) == 1 && isnan(json_number_at(&root, 1)));
+		for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+			assert_true(json_number_at(&root, 2 + i) == numbers[i]);
+		assert_string_equal(json_node_at(&root, 11)->text, "[6,\"[7,8,\\");
+		assert_int_equal(json_node_at(&root, 12)->count, 5);
+	}
+}
+
+TEST(a_mistake_among_numbers_is_an_error_wherever_the_text_is_split)
+{
+	static const char *const mistakes[] = { "]",	  " ]",	      ",1]",	 "01,1]",
+						"1.,1]",  "-,1]",     ".5,1]",	 "1 2,1]",
+						"nul,1]", "nullx,1]", "1.2.3,1]" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
+		AUTO_FREE char *text = xasprintf("[[1,2,3,%s,\"and much more\"]", mistakes[i]);
+
+		for (size_t split = 1; split <= strlen(text); split++) {
+			CLEANUP(string_table_deinit) struct string_table strings = { 0 };
+			CLEANUP(json_node_clear) struct json_node root = { 0 };
+
+			assert_fails_with(parse_split(text, split, &strings, &root),
+					  "not valid JSON");
+		}
+	}
+}
+
+/* Saves a profile for a browser that reads so many bytes, and yields the length of `warnings`. */
+static size_t save(const struct profile *profile, const char *path, size_t browser_max_bytes,
+		   char warnings[BUFSIZ])
+{
+	CLEANUP(fclosep) FILE *log = tmpfile();
+	AUTO_CLOSE int terminal = dup(STDERR_FILENO);
+
+	dup2(fileno(log), STDERR_FILENO);
+	struct error *error = output_write_for_browser(profile, path, browser_max_bytes);
+
+	dup2(terminal, STDERR_FILENO);
+	assert_ok(error);
+	assert_int_equal(unlink(path), 0);
+	rewind(log);
+	return fread(warnings, 1, BUFSIZ - 1, log);
+}
+
+TEST(json_too_large_for_a_browser_gets_a_warning_that_names_the_remedy)
+{
+	CLEANUP(profile_destroyp)
+	struct profile *profile = synthetic_profile((struct synthetic_options){ 1, 100 });
+	CLEANUP(vec_free) struct byte_vec json = { 0 };
+	char folder[] = "/tmp/plumbline-XXXXXX", warnings[BUFSIZ] = "";
+
+	assert_non_null(mkdtemp(folder));
+	AUTO_FREE char *gzipped = xasprintf("%s/large.json.gz", folder);
+	AUTO_FREE char *binary = xasprintf("%s/large.jslb.gz", folder);
+	AUTO_FREE char *remedy = xasprintf("plumbline convert %s -o profile.jslb.gz", gzipped);
+
+	assert_ok(output_encode(profile, ".json", &json));
+	assert_int_equal(save(profile, gzipped, json.count, warnings), 0);
+	assert_int_equal(save(profile, binary, 1, warnings), 0);
+	assert_int_not_equal(save(profile, gzipped, json.count - 1, warnings), 0);
+	assert_non_null(strstr(warnings, remedy));
+	assert_int_equal(rmdir(folder), 0);
+}
+
 TEST(times_are_written_exactly_and_briefly)
 {
 	static const struct {
@@ -193,6 +291,9 @@ int main(void)
 		cmocka_unit_test(every_truncation_is_an_error),
 		cmocka_unit_test(damage_gives_an_error_or_a_usable_profile),
 		cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
+		cmocka_unit_test(an_array_reads_the_same_wherever_its_text_is_split),
+		cmocka_unit_test(a_mistake_among_numbers_is_an_error_wherever_the_text_is_split),
+		cmocka_unit_test(json_too_large_for_a_browser_gets_a_warning_that_names_the_remedy),
 		cmocka_unit_test(times_are_written_exactly_and_briefly),
 		cmocka_unit_test(json_for_a_page_cannot_end_its_script),
 	};

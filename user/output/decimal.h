@@ -15,8 +15,15 @@ enum {
 /* The last `count` digits, with leading zeros. */
 static inline char *decimal_digits(char *out, uint64_t value, unsigned int count)
 {
-	for (unsigned int i = count; i--; value /= 10)
-		out[i] = '0' + value % 10;
+	unsigned int left = count;
+
+	/* Two at a time, as each division has to wait for the one before. */
+	for (; left >= 2; left -= 2, value /= 100) {
+		out[left - 2] = '0' + (uint8_t)(value % 100) / 10;
+		out[left - 1] = '0' + (uint8_t)(value % 100) % 10;
+	}
+	if (left)
+		out[0] = '0' + value % 10;
 	return out + count;
 }
 

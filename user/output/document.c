@@ -6,6 +6,11 @@ enum {
 	MIN_PART_ROWS = 256,
 };
 
+/* Below this, a compressed block of its own costs a column more than it saves. */
+enum {
+	MIN_BLOCK_ROWS = 256
+};
+
 static void begin_part(struct document *document, const char *key)
 {
 	struct document_part *part = xcalloc(1, sizeof(*part));
@@ -110,13 +115,15 @@ struct column column_begin(struct document *document, const char *key, enum colu
 {
 	static const enum slab_type slab_types[] = {
 		[COLUMN_PLAIN] = SLAB_JSON, [COLUMN_BOOL] = SLAB_JSON, [COLUMN_U8] = SLAB_U8,
-		[COLUMN_I32] = SLAB_I32,    [COLUMN_MS] = SLAB_F64,
+		[COLUMN_I32] = SLAB_I32,    [COLUMN_MS] = SLAB_F64,    [COLUMN_MS_TEXT] = SLAB_JSON,
 	};
 	struct column column = { .sink = document->json->sink };
 	size_t element_bytes = slab_element_bytes(slab_types[type]);
 
 	if (!document->has_slabs || slab_types[type] == SLAB_JSON || row_count < MIN_TYPED_ROWS) {
 		json_begin_array(document->json, key);
+		sink_expect_digits(column.sink,
+				   type == COLUMN_MS_TEXT && row_count >= MIN_BLOCK_ROWS);
 		return column;
 	}
 	column.elements = xreallocarray(NULL, row_count, element_bytes);
@@ -126,8 +133,10 @@ struct column column_begin(struct document *document, const char *key, enum colu
 
 void column_end(struct document *document, const struct column *column)
 {
-	if (!column->elements)
-		json_end_array(document->json);
+	if (column->elements)
+		return;
+	sink_expect_digits(column->sink, false);
+	json_end_array(document->json);
 }
 
 /* Goes past the JSON writer, for speed: to that, the array looks empty. */
@@ -141,7 +150,7 @@ void column_put_text(struct sink *sink, enum column_type type, size_t row, int64
 		out = stpcpy(out, "null");
 	else if (type == COLUMN_BOOL)
 		out = stpcpy(out, value ? "true" : "false");
-	else if (type == COLUMN_MS)
+	else if (type == COLUMN_MS || type == COLUMN_MS_TEXT)
 		out = decimal_ms(out, value);
 	else
 		out = decimal_signed(out, value);

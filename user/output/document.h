@@ -44,7 +44,8 @@ enum column_type {
 	COLUMN_BOOL,
 	COLUMN_U8,
 	COLUMN_I32,
-	COLUMN_MS, /* given in nanoseconds */
+	COLUMN_MS,	/* given in nanoseconds */
+	COLUMN_MS_TEXT, /* the same, where values seldom repeat: their digits compress better */
 };
 
 #define COLUMN_NULL INT64_MIN

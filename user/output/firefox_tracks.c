@@ -131,8 +131,8 @@ static void write_markers(struct firefox_writer *writer, const struct profile_th
 	COLUMN("name", COLUMN_PLAIN, string_row(writer, rows[i].name));
 	COLUMN("category", COLUMN_PLAIN, rows[i].category);
 	COLUMN("phase", COLUMN_PLAIN, rows[i].phase);
-	COLUMN("startTime", COLUMN_MS, rows[i].start_ns);
-	COLUMN("endTime", COLUMN_MS, rows[i].end_ns);
+	COLUMN("startTime", COLUMN_MS_TEXT, rows[i].start_ns);
+	COLUMN("endTime", COLUMN_MS_TEXT, rows[i].end_ns);
 	json_begin_array(writer->document.json, "data");
 	vec_for_each(marker, &thread->markers)
 		write_marker_data(writer, marker);
@@ -194,7 +194,7 @@ static void write_points(struct firefox_writer *writer, const struct profile_cou
 	size_t lead = counter->kind == COUNTER_MEMORY, count = counter->points.count + lead;
 
 	document_begin_table(&writer->document, "samples", count);
-	COLUMN("timeDeltas", COLUMN_MS,
+	COLUMN("timeDeltas", COLUMN_MS_TEXT,
 	       i > lead ? points[i - lead].time_ns - points[i - lead - 1].time_ns
 	       : i	? 0
 			: points[0].time_ns);

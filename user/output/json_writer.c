@@ -7,7 +7,11 @@
 
 static void print(void *sink, const char *text, size_t length)
 {
-	sink_write(sink, text, length);
+	/* yajl prints each quote, colon and comma by itself. */
+	if (length == 1)
+		sink_putc(sink, *text);
+	else
+		sink_write(sink, text, length);
 }
 
 static void print_in_html(void *sink, const char *text, size_t length)

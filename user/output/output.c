@@ -1,6 +1,7 @@
 #include "output/output.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #include "base/user.h"
 #include "output/atomic_file.h"
@@ -19,7 +20,7 @@ static const struct format formats[] = {
 	{ ".json", firefox_write_json, COMPRESS_NONE },
 	{ ".json.gz", firefox_write_json, COMPRESS_FAST },
 	{ ".jslb", firefox_write_slabs, COMPRESS_NONE },
-	{ ".jslb.gz", firefox_write_slabs, COMPRESS_SMALL },
+	{ ".jslb.gz", firefox_write_slabs, COMPRESS_SMALLEST },
 	{ ".pb.gz", pprof_write, COMPRESS_SMALL },
 	{ ".folded", folded_write, COMPRESS_NONE },
 	{ ".html", flame_write, COMPRESS_NONE },
@@ -58,7 +59,8 @@ struct error *output_check(const char *path)
 	return atomic_file_init(&file, path);
 }
 
-struct error *output_write(const struct profile *profile, const char *path)
+struct error *output_write_for_browser(const struct profile *profile, const char *path,
+				       size_t browser_max_bytes)
 {
 	const struct format *format;
 
@@ -72,11 +74,16 @@ struct error *output_write(const struct profile *profile, const char *path)
 	sink_init_file(&sink, file.fd, format->compression);
 	TRY(error_wrap(format->write(profile, &sink), "cannot write %s", path));
 	TRY(atomic_file_commit(&file, sink_finish(&sink)));
-	if (format->write == firefox_write_json && sink_size_bytes(&sink) > BROWSER_MAX_JSON_BYTES)
+	if (format->write == firefox_write_json && sink_size_bytes(&sink) > browser_max_bytes)
 		warning("%s holds %zu MiB of JSON, and browsers read less than 512 MiB; "
 			"use `plumbline convert %s -o profile.jslb.gz`",
 			path, sink_size_bytes(&sink) >> 20, path);
 	return NULL;
+}
+
+struct error *output_write(const struct profile *profile, const char *path)
+{
+	return output_write_for_browser(profile, path, BROWSER_MAX_JSON_BYTES);
 }
 
 struct error *output_encode(const struct profile *profile, const char *name, struct byte_vec *bytes)
@@ -86,7 +93,8 @@ struct error *output_encode(const struct profile *profile, const char *name, str
 	TRY(find_format(name, &format));
 	CLEANUP(sink_deinit) struct sink sink;
 
-	sink_init_memory(&sink, bytes, format->compression);
+	/* This is done over and over, on a machine that has other work. */
+	sink_init_memory(&sink, bytes, MIN(format->compression, COMPRESS_SMALL));
 	TRY(format->write(profile, &sink));
 	sink_finish(&sink);
 	return NULL;

@@ -13,6 +13,12 @@ struct error *output_check_format(const char *path);
 /* Whether output_write() can be expected to succeed. */
 struct error *output_check(const char *path);
 struct error *output_write(const struct profile *profile, const char *path);
-/* Appends to `bytes` what a file would hold. `name` is a file's name, or just ".jslb.gz". */
+/* The same, given the size of JSON above which to warn that browsers cannot load it. */
+struct error *output_write_for_browser(const struct profile *profile, const char *path,
+				       size_t browser_max_bytes);
+/*
+ * Appends to `bytes` what a file would hold, with less effort spent on compressing it. `name` is a
+ * file's name, or just ".jslb.gz".
+ */
 struct error *output_encode(const struct profile *profile, const char *name,
 			    struct byte_vec *bytes);

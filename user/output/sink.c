@@ -1,6 +1,7 @@
 #include "output/sink.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -10,6 +11,7 @@ enum {
 	MEMORY_LEVEL = 8,
 	FAST_LEVEL = 1,
 	SMALL_LEVEL = 6,
+	SMALLEST_LEVEL = 10, /* libdeflate's first that weighs each match against the others */
 };
 
 static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uInt size_bytes)
@@ -20,7 +22,8 @@ static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uI
 void sink_init_file(struct sink *sink, int fd, enum compression compression)
 {
 	*sink = (struct sink){ .fd = fd, .buffer = xreallocarray(NULL, SINK_BUFFER_BYTES, 1) };
-	if (compression == COMPRESS_NONE)
+	sink->is_holding = compression == COMPRESS_SMALLEST;
+	if (compression == COMPRESS_NONE || sink->is_holding)
 		return;
 	sink->gzip = xcalloc(1, sizeof(*sink->gzip));
 	sink->gzip->zalloc = zlib_allocate;
@@ -41,6 +44,7 @@ void sink_deinit(struct sink *sink)
 		deflateEnd(sink->gzip);
 	free(sink->gzip);
 	free(sink->buffer);
+	vec_free(&sink->held);
 }
 
 static void deliver(struct sink *sink, const void *bytes, size_t size_bytes)
@@ -73,9 +77,28 @@ static void deliver_compressed(struct sink *sink, int zlib_flush)
 	} while (!sink->gzip->avail_out);
 }
 
+static void deliver_held(struct sink *sink)
+{
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(SMALLEST_LEVEL);
+
+	if (!compressor) {
+		sink->errno_value = ENOMEM;
+		return;
+	}
+	size_t room_bytes = libdeflate_gzip_compress_bound(compressor, sink->held.count);
+	AUTO_FREE void *compressed = xreallocarray(NULL, room_bytes, 1);
+
+	deliver(sink, compressed,
+		libdeflate_gzip_compress(compressor, sink->held.items, sink->held.count, compressed,
+					 room_bytes));
+	libdeflate_free_compressor(compressor);
+}
+
 static void empty_buffer(struct sink *sink, int zlib_flush)
 {
-	if (!sink->gzip)
+	if (sink->is_holding)
+		vec_append(&sink->held, sink->buffer, sink->buffered_bytes);
+	else if (!sink->gzip)
 		deliver(sink, sink->buffer, sink->buffered_bytes);
 	else if (!sink->errno_value)
 		deliver_compressed(sink, zlib_flush);
@@ -90,18 +113,23 @@ void sink_flush(struct sink *sink)
 
 void sink_expect_digits(struct sink *sink, bool expects_digits)
 {
+	/* The fast level cannot tell good matches from bad ones, so it looks for none. */
+	int for_digits = sink->level == FAST_LEVEL ? Z_HUFFMAN_ONLY : Z_FILTERED;
+
 	if (!sink->gzip || expects_digits == sink->expects_digits)
 		return;
 	/* Once the block is finished, the change has nothing left to write. */
 	empty_buffer(sink, Z_BLOCK);
 	sink->gzip->avail_out = 0;
-	deflateParams(sink->gzip, sink->level, expects_digits ? Z_FILTERED : Z_DEFAULT_STRATEGY);
+	deflateParams(sink->gzip, sink->level, expects_digits ? for_digits : Z_DEFAULT_STRATEGY);
 	sink->expects_digits = expects_digits;
 }
 
 int sink_finish(struct sink *sink)
 {
 	empty_buffer(sink, Z_FINISH);
+	if (sink->is_holding)
+		deliver_held(sink);
 	return sink->errno_value;
 }
 

@@ -12,6 +12,7 @@ enum compression {
 	COMPRESS_NONE,
 	COMPRESS_FAST,
 	COMPRESS_SMALL,
+	COMPRESS_SMALLEST, /* slow, and holds all in memory until the end */
 };
 
 enum {
@@ -24,6 +25,8 @@ struct sink {
 	int fd;
 	struct byte_vec *memory; /* used in place of `fd` if set */
 	struct z_stream_s *gzip;
+	struct byte_vec held; /* for COMPRESS_SMALLEST */
+	bool is_holding;
 	int level;
 	bool expects_digits;
 	int errno_value;
@@ -58,6 +61,12 @@ static inline char *sink_reserve(struct sink *sink, size_t size_bytes)
 static inline void sink_advance(struct sink *sink, const char *end)
 {
 	sink->buffered_bytes = end - sink->buffer;
+}
+
+static inline void sink_putc(struct sink *sink, char byte)
+{
+	*sink_reserve(sink, 1) = byte;
+	sink->buffered_bytes++;
 }
 
 /* All that was written, before compression. */
