@@ -191,6 +191,25 @@ TEST(an_array_reads_the_same_wherever_its_text_is_split)
 	}
 }
 
+TEST(integers_of_every_length_are_read_exactly)
+{
+	CLEANUP(string_table_deinit) struct string_table strings = { 0 };
+	CLEANUP(json_node_clear) struct json_node root = { 0 };
+	char text[1000 * DECIMAL_MAX_BYTES] = "", *end = text;
+	uint32_t integers[1000];
+	uint64_t seed = 5;
+
+	for (size_t i = 0; i < ARRAY_SIZE(integers); i++) {
+		integers[i] = random_below(&seed, INT32_MAX) >> i % 32;
+		end += sprintf(end, "%c%u", i ? ',' : '[', integers[i]);
+	}
+	*end = ']';
+	assert_ok(parse_split(text, strlen(text), &strings, &root));
+	assert_int_equal(root.count, ARRAY_SIZE(integers));
+	for (size_t i = 0; i < ARRAY_SIZE(integers); i++)
+		assert_true(json_number_at(&root, i) == integers[i]);
+}
+
 TEST(a_mistake_among_numbers_is_an_error_wherever_the_text_is_split)
 {
 	static const char *const mistakes[] = { "]",	  " ]",	      ",1]",	 "01,1]",
@@ -292,6 +311,7 @@ int main(void)
 		cmocka_unit_test(damage_gives_an_error_or_a_usable_profile),
 		cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
 		cmocka_unit_test(an_array_reads_the_same_wherever_its_text_is_split),
+		cmocka_unit_test(integers_of_every_length_are_read_exactly),
 		cmocka_unit_test(a_mistake_among_numbers_is_an_error_wherever_the_text_is_split),
 		cmocka_unit_test(json_too_large_for_a_browser_gets_a_warning_that_names_the_remedy),
 		cmocka_unit_test(times_are_written_exactly_and_briefly),

@@ -91,3 +91,35 @@ static inline bool json_take_element(struct reader *text, double *number)
 	text->offset = at + 1 - text->bytes.data;
 	return true;
 }
+
+/*
+ * json_take_element() for a run of up to `max_count` unsigned integers of up to seven digits, the
+ * commonest kind. All eight bytes of a word are worked on at once, as a loop over the digits would
+ * mispredict its end. Yields how many it took.
+ */
+static inline size_t json_take_integers(struct reader *text, int32_t *integers, size_t max_count)
+{
+	const uint64_t ones = UINT64_MAX / UINT8_MAX;
+	const uint8_t *at = text->bytes.data + text->offset, *end = at + reader_left(text);
+	size_t count = 0;
+
+	for (uint64_t word; count < max_count && end - at > (ptrdiff_t)sizeof(word); count++) {
+		memcpy(&word, at, sizeof(word));
+		word ^= '0' * ones;
+		/* A byte over 9 has, or gets, its top bit. A carry spoils only later bytes. */
+		uint64_t non_digits = (word | (word + (0x80 - 10) * ones)) & 0x80 * ones;
+		unsigned int length = non_digits ? __builtin_ctzll(non_digits) / 8 : 0;
+
+		if (!length || at[length] != ',' || (at[0] == '0' && length > 1) ||
+		    at[length + 1] <= ' ' || at[length + 1] == ']')
+			break;
+		/* Pad with leading zeros, then join neighbours into 2, 4 and 8 digits. */
+		word <<= 64 - 8 * length;
+		word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+		word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+		integers[count] = (int32_t)(uint32_t)(word * 10000 + (word >> 32));
+		at += length + 1;
+	}
+	text->offset = at - text->bytes.data;
+	return count;
+}

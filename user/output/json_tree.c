@@ -8,6 +8,7 @@ enum {
 	/* A level keeps a buffer up to this size for the next container, and gives a larger one
 	 * away. */
 	REUSED_BUFFER_BYTES = 4096,
+	RUN_ELEMENTS = 256,
 };
 
 /* An object or array that is still open. */
@@ -297,6 +298,33 @@ static struct error *syntax_error(yajl_handle parser, size_t earlier_bytes)
 			 cause);
 }
 
+static int add_integers(struct builder *builder, struct reader *text)
+{
+	struct level *level = builder->top;
+
+	vec_reserve(&level->elements, RUN_ELEMENTS * sizeof(int32_t));
+	size_t count = json_take_integers(
+		text, (int32_t *)(level->elements.items + level->elements.count), RUN_ELEMENTS);
+
+	level->elements.count += count * sizeof(int32_t);
+	level->node.count += count;
+	builder->token_count += count;
+	return charge(builder, count * sizeof(int32_t));
+}
+
+/* Adds the plain elements that come next to the open, packed array. */
+static int add_run(struct builder *builder, struct reader *text)
+{
+	for (double number = 0; json_take_element(text, &number);) {
+		if (!add_number(builder, number))
+			return false;
+		if (builder->top->node.kind == JSON_INTEGERS && !isnan(number) &&
+		    !add_integers(builder, text))
+			return false;
+	}
+	return true;
+}
+
 /* yajl is stopped wherever an element of a packed array may start, and never sees a run of them. */
 static struct error *parse_piece(struct builder *builder, yajl_handle parser,
 				 struct json_place *place, struct bytes piece, size_t earlier_bytes)
@@ -304,15 +332,11 @@ static struct error *parse_piece(struct builder *builder, yajl_handle parser,
 	for (struct reader text = { piece }; reader_left(&text);) {
 		size_t start = text.offset;
 		bool is_stop = json_skip_past(place, &text, is_packed(builder->top) ? ',' : '[');
-		double number;
 
 		if (yajl_parse(parser, piece.data + start, text.offset - start) != yajl_status_ok)
 			return TAKE(builder->error) ?: syntax_error(parser, earlier_bytes + start);
-		if (!is_stop || !is_packed(builder->top))
-			continue;
-		while (json_take_element(&text, &number))
-			if (!add_number(builder, number))
-				return TAKE(builder->error);
+		if (is_stop && is_packed(builder->top) && !add_run(builder, &text))
+			return TAKE(builder->error);
 	}
 	return NULL;
 }

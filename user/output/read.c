@@ -18,7 +18,7 @@ enum {
 struct input {
 	gzFile file;
 	uint8_t *buffer;
-	struct bytes unread; /* of the buffer */
+	struct bytes unread; /* of the last piece */
 	size_t total_bytes;
 };
 
@@ -28,9 +28,10 @@ static void input_deinit(struct input *input)
 	free(input->buffer);
 }
 
-static struct error *fill(struct input *input)
+/* `room` has PIECE_BYTES. */
+static struct error *fill(struct input *input, uint8_t *room)
 {
-	int size_bytes = gzread(input->file, input->buffer, PIECE_BYTES), status;
+	int size_bytes = gzread(input->file, room, PIECE_BYTES), status;
 
 	gzerror(input->file, &status);
 	if (status == Z_ERRNO)
@@ -39,7 +40,7 @@ static struct error *fill(struct input *input)
 		return error_new("it is truncated: its compressed data ends early");
 	if (size_bytes < 0 || status != Z_OK)
 		return error_new("its compressed data is corrupt");
-	input->unread = (struct bytes){ input->buffer, size_bytes };
+	input->unread = (struct bytes){ room, size_bytes };
 	input->total_bytes += size_bytes;
 	if (input->total_bytes > MAX_INPUT_BYTES)
 		return error_new("uncompressed, it is larger than the limit of %zu GiB",
@@ -52,7 +53,7 @@ static struct error *next_piece(void *context, struct bytes *piece)
 	struct input *input = context;
 
 	if (!input->unread.size)
-		TRY(fill(input));
+		TRY(fill(input, input->buffer));
 	*piece = input->unread;
 	input->unread.size = 0;
 	return NULL;
@@ -88,12 +89,14 @@ static struct error *read_descriptor(int fd, struct profile **result)
 	CLEANUP(json_node_clear) struct json_node root = { 0 };
 
 	gzbuffer(input.file, PIECE_BYTES / 4);
-	TRY(fill(&input));
+	TRY(fill(&input, input.buffer));
 	if (slabs_recognise(input.unread)) {
 		/* Slabs may lie in any order, so they cannot be streamed. */
+		vec_append(&whole_file, input.unread.data, input.unread.size);
 		while (input.unread.size) {
-			vec_append(&whole_file, input.unread.data, input.unread.size);
-			TRY(fill(&input));
+			vec_reserve(&whole_file, PIECE_BYTES);
+			TRY(fill(&input, whole_file.items + whole_file.count));
+			whole_file.count += input.unread.size;
 		}
 		TRY(json_tree_from_slabs((struct bytes){ whole_file.items, whole_file.count },
 					 &profile->strings, &root));
