@@ -64,7 +64,7 @@ static struct sheet list_functions(struct sheet sheet, const struct tally *tally
 		sheet_add(&sheet, TEXT(tally_function_library(tally, i)),
 			  TEXT(tally_function_name(tally, i)));
 	}
-	sheet_sort(&sheet);
+	sheet.is_unsorted = true;
 	return sheet;
 }
 

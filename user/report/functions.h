@@ -4,6 +4,7 @@
 #include "report/sheet.h"
 #include "report/tally.h"
 
+/* Lists of functions are long, and get their order from sheet_limit(). */
 struct sheet functions_by_self(const struct tally *tally);
 struct sheet functions_by_total(const struct tally *tally);
 struct sheet time_by_label(const struct tally *tally);

@@ -51,10 +51,41 @@ void sheet_sort(struct sheet *sheet)
 			sheet->column_count * sizeof(union cell), compare_rows, sheet);
 }
 
+/* Drops most of the rows that would sort after the first `row_limit`, of which there are more. */
+static void drop_late_rows(struct sheet *sheet, size_t row_limit)
+{
+	size_t count = sheet_row_count(sheet), row_bytes = sheet->column_count * sizeof(union cell);
+	size_t kept = 0;
+	bool has_bar = false;
+
+	for (size_t row = 0; row < count; row++) {
+		if (has_bar && compare_rows(sheet_row(sheet, row), sheet_row(sheet, row_limit - 1),
+					    sheet) >= 0)
+			continue;
+		memmove(sheet->cells.items + kept++ * sheet->column_count, sheet_row(sheet, row),
+			row_bytes);
+		if (kept < 2 * row_limit)
+			continue;
+		qsort_r(sheet->cells.items, kept, row_bytes, compare_rows, sheet);
+		kept = row_limit;
+		has_bar = true;
+	}
+	sheet->cells.count = kept * sheet->column_count;
+}
+
 void sheet_limit(struct sheet *sheet, size_t row_limit)
 {
-	if (!row_limit || sheet_row_count(sheet) <= row_limit)
+	size_t count = sheet_row_count(sheet);
+	bool is_too_long = row_limit && count > row_limit;
+
+	if (sheet->is_unsorted) {
+		if (is_too_long)
+			drop_late_rows(sheet, row_limit);
+		sheet_sort(sheet);
+		sheet->is_unsorted = false;
+	}
+	if (!is_too_long)
 		return;
-	sheet->omitted_rows += sheet_row_count(sheet) - row_limit;
+	sheet->omitted_rows += count - row_limit;
 	sheet->cells.count = row_limit * sheet->column_count;
 }

@@ -37,6 +37,7 @@ struct sheet {
 	size_t column_count;
 	VEC(union cell) cells; /* row after row */
 	size_t omitted_rows;
+	bool is_unsorted; /* sheet_limit() then sorts, and only the rows that stay */
 	struct string_vec owned_texts;
 };
 
