@@ -163,7 +163,7 @@ def time_shallow_profile() -> None:
     measure(["cc", "-O2", "-g", PROGRAMS / "chain.c", "-o", FOLDER / "chain"])
     for name, flags in (("samples alone", ["--no-off-cpu"]), ("with waits and markers", [])):
         measure([PLUMBLINE, "record", *flags, "-o", FOLDER / "chain.jslb", "--", FOLDER / "chain",
-                 "4"])
+                 "12"])
         target(f"{name}, us of CPU a sample", at_most=0.4,
                value=writing_us(FOLDER / "chain.jslb", "chain.json.gz"))
 
