@@ -19,7 +19,7 @@ struct json_place {
 };
 
 /* Takes all up to and with the next `[` or `also` outside a string. False if there is none. */
-static inline bool json_skip_past(struct json_place *place, struct reader *text, char also)
+static inline bool json_skip_past(struct json_place *place, struct reader *text, uint8_t also)
 {
 	while (reader_left(text)) {
 		uint8_t byte = text->bytes.data[text->offset++];
