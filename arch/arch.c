@@ -23,6 +23,7 @@ const struct arch arch_x86_64 = {
 	.word_size = 8,
 	.callee_saved = BIT(X86_RBX) | BIT(X86_RBP) | BIT(X86_R12) | BIT(X86_R13) | BIT(X86_R14) |
 			BIT(X86_R15),
+	.instructions = &x86_64_instructions,
 	.analyze = x86_64_analyze,
 	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
@@ -62,6 +63,7 @@ const struct arch arch_aarch64 = {
 	.pc_dwarf_number = 32,
 	.word_size = 8,
 	.callee_saved = BIT(ARM64_FP + 1) - BIT(19), /* x19 to x29 */
+	.instructions = &aarch64_instructions,
 	.analyze = aarch64_analyze,
 	.follows_call = aarch64_follows_call,
 	.system_call_before = aarch64_system_call_before,

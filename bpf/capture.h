@@ -9,6 +9,7 @@ enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,
 	ARM64_32_BIT_STATE = 0x10,
 	LONGEST_INSTRUCTION_BYTES = 15,
+	NEXT_CODE_BYTES = 64,
 };
 
 static __always_inline void read_x86_registers(struct stack_event *event,
@@ -86,6 +87,17 @@ static __always_inline void begin_capture(struct scratch *slot, enum event_kind 
 	slot->python.frame_count = 0;
 }
 
+/* Generated code is in no file, and may be gone by the time that its stack is unwound. */
+static __always_inline void capture_next_code(struct scratch *slot)
+{
+	struct block *block = next_block(slot);
+	uint64_t pc = slot->event.registers.pc;
+
+	if (block && !(slot->event.flags & CAPTURE_IN_SYSTEM_CALL) &&
+	    !read_user(NULL, block + 1, NEXT_CODE_BYTES, pc))
+		close_block(slot, block, BLOCK_NEXT_CODE, pc, NEXT_CODE_BYTES);
+}
+
 /* `is_other` must be a constant: true in a sleepable program, where the task is not the current. */
 static __always_inline void capture_user_of(struct scratch *slot, struct task_struct *task,
 					    bool is_other)
@@ -98,6 +110,8 @@ static __always_inline void capture_user_of(struct scratch *slot, struct task_st
 		return;
 	slot->event.flags |= CAPTURE_HAS_USER;
 	copy_user_stack(&copier, is_other, task);
+	if (!is_other)
+		capture_next_code(slot);
 }
 
 /* In capture.bpf.c. */

@@ -45,6 +45,8 @@ enum {
 	NO_REGISTER = 0xfe
 };
 
+struct instruction_set;
+
 struct arch {
 	const char *name; /* as `uname -m` prints it */
 	uint16_t elf_machine;
@@ -55,7 +57,8 @@ struct arch {
 	uint8_t result_register; /* of a system call */
 	uint8_t pc_dwarf_number;
 	uint8_t word_size;
-	uint32_t callee_saved; /* a bit for each register */
+	uint32_t callee_saved;			    /* a bit for each register */
+	const struct instruction_set *instructions; /* NULL for a processor that has no analysis */
 
 	/*
 	 * Derives the rule at `address` from the instructions, in bounded time. `after_call` says

@@ -159,6 +159,7 @@ enum block_kind {
 	BLOCK_PROBE_DATA,   /* a name and a text, arguments, or a tracepoint's record */
 	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
 	BLOCK_GOROUTINE,    /* a struct goroutine */
+	BLOCK_NEXT_CODE,    /* the instructions at an interrupted pc */
 	BLOCK_PYTHON_FRAME, /* a struct python_frame */
 };
 

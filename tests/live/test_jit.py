@@ -60,6 +60,11 @@ def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
         assert weight_of(stacks, "call[AB]" + UNNAMED) <= 0.01 * weight_of(stacks, ";made")
 
 
+def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder):
+    stacks = record(folder, *node_script("--perf-prof", "calls")).stacks()
+    assert_stacks(stacks, ";calls;batch;small(;tiny)?$", ";(small|tiny)$", share=0.98)
+
+
 def test_labels_match_script_functions(folder):
     (folder / "s.yaml").write_text("labels: [{name: Comparing, prefixes: [compare]}]")
     profile = record(folder, "-c", "s.yaml", *node_script("--perf-prof", "chain", "0.3"))
@@ -98,7 +103,7 @@ def test_java_is_named_by_a_map_that_appears_at_exit(classes):
     stacks = profile.stacks("worker")
     assert_stacks(stacks, THREAD + ";.*JavaCalls::call_helper;", "Chain.leaf")
     assert_stacks(stacks, r";(Chain.middle\(\)|Interpreter);Chain.leaf\(int\)", "Chain.leaf",
-                  share=0.9)
+                  share=0.98)
     assert {frame.category for frame in profile.script_frames("Chain.leaf(int)")} == {"Java"}
     assert "run java with" not in profile.stderr
 

@@ -38,7 +38,11 @@ static struct unwind_result walk(struct collector *collector, const struct proce
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
 	input->segment_count = 0;
 	input->goroutine = NULL;
+	input->next_code.size = 0;
 	for (const struct block *block = NULL; (block = next_stack_block(event, block));) {
+		if (block->kind == BLOCK_NEXT_CODE)
+			input->next_code =
+				(struct bytes){ (const uint8_t *)(block + 1), block->size_bytes };
 		if (block->kind == BLOCK_GOROUTINE)
 			input->goroutine = (const struct goroutine *)(block + 1);
 		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)

@@ -1,4 +1,5 @@
 /* Every way out of a frame, tried in turn from the most trustworthy, and the checks on each. */
+#include "analysis/frameless.h"
 #include "unwind/walk.h"
 
 enum {
@@ -113,6 +114,38 @@ static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
 	struct rule rule;
 
 	return find_rule(walk, &opinion, &rule) && try_rule(walk, &rule, attempt);
+}
+
+/* Generated code, or a stub that it called, interrupted before it had a frame or after. */
+static bool try_frameless(struct walk *walk, struct attempt *attempt)
+{
+	struct machine *machine = &walk->machine;
+	const struct arch *arch = machine->arch;
+	const struct unwind_input *input = machine->input;
+	struct frame_registers *caller = &attempt->caller;
+	int64_t offset;
+
+	if (walk->position.kind != SITE_INTERRUPTED ||
+	    machine->registers.pc != input->registers->pc || !arch->instructions ||
+	    !analysis_is_frameless(arch->instructions, input->next_code.data, input->next_code.size,
+				   &offset))
+		return false;
+	attempt->is_continuation = false;
+	*caller = machine->registers;
+	caller->known = 1U << arch->frame_pointer;
+	if (arch->link_register != NO_REGISTER) {
+		caller->pc = caller->value[arch->link_register];
+	} else {
+		uint64_t slot = *stack_pointer_of(walk) + offset;
+
+		if (!machine_read(machine, slot, arch->word_size, &caller->pc))
+			return false;
+		caller->value[arch->stack_pointer] = slot + arch->word_size;
+		caller->known |= 1U << arch->stack_pointer;
+	}
+	return check_caller(walk, attempt, SITE_RETURN) &&
+	       (walk->position.site.form == SITE_GENERATED ||
+		attempt->position.site.form == SITE_GENERATED);
 }
 
 /*
@@ -280,7 +313,8 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	if (is_process_root(walk, attempt))
 		return machine_fail(machine, UNWIND_ROOT);
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
-		return try_frame_pointer(walk, attempt) || machine_fail(machine, failure);
+		return try_frameless(walk, attempt) || try_frame_pointer(walk, attempt) ||
+		       machine_fail(machine, failure);
 
 	/* Hand-written tables are sometimes wrong. */
 	first = *attempt;

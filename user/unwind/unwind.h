@@ -53,6 +53,7 @@ struct unwind_input {
 	struct stack_segment segments[STACK_SEGMENT_LIMIT];
 	size_t segment_count;
 	const struct goroutine *goroutine; /* NULL unless the thread is a Go program's */
+	struct bytes next_code;		   /* the bytes at the first pc; may be empty */
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */

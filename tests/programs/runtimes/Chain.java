@@ -7,12 +7,12 @@ public class Chain {
     }
 
     static void middle() {
-        leaf(2000);
+        leaf(4);
     }
 
     public static void main(String[] arguments) throws Exception {
         Thread worker = new Thread(() -> {
-            for (int i = 0; i < 300_000; i++) middle();
+            for (int i = 0; i < 60_000_000; i++) middle();
         }, "worker");
         worker.start();
         worker.join();

@@ -14,6 +14,12 @@ function leaf() {
 function compare(a, b) { return leaf() + a - b; }
 function chain() { while (goesOn()) [3, 1, 2].sort(compare); }
 
+// Much of the time goes to entering and leaving frames.
+function tiny(x) { return (x * 31 + 1) | 0; }
+function small(x) { return (tiny(x) + tiny(x + 1)) | 0; }
+function batch() { let x = 0; for (let i = 0; i < 1e6; i++) x = small(x); return x; }
+function calls() { while (goesOn()) batch(); }
+
 // Each function is thrown away and its memory reused. Only the caller that matches calls it.
 function callA(made) { return made(2e5) + 1; }
 function callB(made) { return made(2e5) + 2; }
@@ -26,4 +32,4 @@ function churn() {
   }
 }
 
-({ chain, churn })[process.argv[2]]();
+({ chain, calls, churn })[process.argv[2]]();
