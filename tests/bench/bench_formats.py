@@ -161,7 +161,8 @@ def compare_readers(thread_count: int) -> None:
 def time_shallow_profile() -> None:
     heading("Writing .json.gz for one shallow loop, sampled at the default rate")
     measure(["cc", "-O2", "-g", PROGRAMS / "chain.c", "-o", FOLDER / "chain"])
-    for name, flags in {"samples alone": ["--no-off-cpu"], "with waits and markers": []}.items():
+    ways: dict[str, list[str]] = {"samples alone": ["--no-off-cpu"], "with waits and markers": []}
+    for name, flags in ways.items():
         measure([PLUMBLINE, "record", *flags, "-o", FOLDER / "chain.jslb", "--", FOLDER / "chain",
                  "12"])
         target(f"{name}, us of CPU a sample", at_most=0.4,
