@@ -99,7 +99,7 @@ def cost() -> None:
               "the machine; below 90%, the figures are too low")
         target("% of the machine's CPU", 100 * used_s / (wall_s * cpus), at_most=0.3)
         target("peak resident MiB", status_mib(pid, "VmHWM"), at_most=64)
-        print(f"       BPF maps and perf buffers: {daemon.metric('kernel_memory_bytes') / MIB:.1f} MiB")
+        print(f"       MiB of BPF maps: {daemon.metric('kernel_memory_bytes') / MIB:.1f}")
         target("MB of store a day", daemon.store_bytes() * DAY_S / WINDOW_S / 1e6, at_most=100)
         if perf:
             print(f"against perf record, which leaves unwinding and names for later: "
@@ -125,7 +125,8 @@ def soak() -> None:
         own = Path(f"/proc/{daemon.process.pid}")
         series: dict[str, list[float]] = {"resident MiB": [], "descriptors": [], "mappings": []}
         batches = largest_store = 0
-        while batches * SOAK_BATCH < SOAK_PROCESSES or daemon.metric("windows_total") < SOAK_WINDOWS:
+        while (batches * SOAK_BATCH < SOAK_PROCESSES
+               or daemon.metric("windows_total") < SOAK_WINDOWS):
             batches += 1
             run_batch(folder, (folder / "short").read_bytes(), batches)
             subprocess.run([PLUMBLINE, "snapshot", "--control-socket=control", "--last=1s", "-o",

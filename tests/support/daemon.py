@@ -42,7 +42,8 @@ class Server:
         need_root()
         self.folder, self.address, self.processes = folder, free_address(), []
         self.holder = subprocess.Popen(
-            [*OWN_PID_NAMESPACE, "sh", "-c", "echo; exec tail -f /dev/null"], stdout=subprocess.PIPE)
+            [*OWN_PID_NAMESPACE, "sh", "-c", "echo; exec tail -f /dev/null"],
+            stdout=subprocess.PIPE)
         self.holder.stdout.readline()
         self.init = child_of(self.holder)
         self.store = folder / "store"
