@@ -133,6 +133,21 @@ def test_a_debug_link_or_a_source_path_is_followed_with_the_users_rights(public,
         mode == 0o644] * 2
 
 
+@pytest.mark.parametrize("mode", ["644", "600"], ids=["readable", "private"])
+def test_under_sudo_a_perf_map_of_roots_is_shown_only_if_the_user_could_read_it(public, mode):
+    """The shell, as root, stands for a link that the process makes to root's file."""
+    build("runtimes/generator.c", public)
+    isolated(f"""
+        mount -t tmpfs none /tmp; mkfifo -m 666 /tmp/asked /tmp/done
+        (read -r map range </tmp/asked; echo "$range confidential" >/tmp/new
+         chmod {mode} /tmp/new; mv /tmp/new $map; echo >/tmp/done) &
+        ./plumbline record ./generator 'echo $MAP $RANGE >/tmp/asked; read line </tmp/done'
+        """, public, env=UNDER_SUDO)
+    profile = Profile(public / "profile.json.gz")
+    assert weight_of(profile.stacks(), "call_first")
+    assert ("confidential" in profile.strings) == (mode == "644")
+
+
 def allow_core_dumps():
     resource.setrlimit(resource.RLIMIT_CORE, [resource.getrlimit(resource.RLIMIT_CORE)[1]] * 2)
 
