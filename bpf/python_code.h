@@ -9,11 +9,13 @@
 #include "copy.h"
 
 enum {
-	SENT_CODE_SLOTS = 16 << 10
+	SENT_CODE_SLOTS = 8 << 10,
+	HASHED_NAME_BYTES = 128,
+	HASHED_FILE_BYTES = 256,
 };
 
-/* The ids sent lately, each plus `status.python_epoch`. */
-uint64_t python_sent_codes[SENT_CODE_SLOTS] __weak;
+/* The high halves of the ids sent lately, each plus `status.python_epoch`. */
+uint32_t python_sent_codes[SENT_CODE_SLOTS] __weak;
 
 /* A field of a structure that has been copied into an array. */
 #define COPIED(type, words, offset) \
@@ -36,21 +38,22 @@ static __always_inline uint64_t python_string_bytes(const struct python_walk *wa
 	return walk->layout.unicode_data + length * (state >> PYTHON_STRING_WIDTH_SHIFT & 7);
 }
 
-/* Of a string's length and first characters. */
+/* Of a string's length, and of the characters in its first `limit` bytes, a constant. */
 static __always_inline uint64_t hash_python_string(struct python_walk *walk,
-						   struct task_struct *other, uint64_t address)
+						   struct task_struct *other, uint64_t address,
+						   uint64_t limit)
 {
 	uint64_t in_page = COPY_STEP_BYTES - address % COPY_STEP_BYTES;
 
 	PIN(in_page);
-	if (read_user(other, walk->text, sizeof(walk->text), address) &&
-	    (in_page > sizeof(walk->text) || read_user(other, walk->text, in_page, address)))
+	if (read_user(other, walk->text, limit, address) &&
+	    (in_page > limit || read_user(other, walk->text, in_page, address)))
 		return 0;
 	uint64_t size = python_string_bytes(walk);
 	uint64_t hash = size;
 
 #pragma clang loop unroll(disable)
-	for (uint64_t i = PYTHON_STRING_STATE / 8 + 1; i < sizeof(walk->text) / 8; i++) {
+	for (uint64_t i = PYTHON_STRING_STATE / 8 + 1; i < limit / 8; i++) {
 		uint64_t left = size;
 
 		PIN(left);
@@ -79,9 +82,10 @@ static __always_inline uint64_t python_code_id(struct python_walk *walk, struct 
 		return mix(id, version);
 	if (file != walk->file_address) {
 		walk->file_address = file;
-		walk->file_hash = hash_python_string(walk, other, file);
+		walk->file_hash = hash_python_string(walk, other, file, HASHED_FILE_BYTES);
 	}
-	return mix(mix(id, walk->file_hash), hash_python_string(walk, other, name));
+	return mix(mix(id, walk->file_hash),
+		   hash_python_string(walk, other, name, HASHED_NAME_BYTES));
 }
 
 /* Returns the object's size, or 0 if it is unreadable or too large. */
@@ -115,8 +119,8 @@ static __always_inline bool is_python_code(struct python_walk *walk, struct task
 static __always_inline void send_python_code(struct python_walk *walk, struct task_struct *other,
 					     struct python_code_event *event)
 {
-	uint64_t *sent = &python_sent_codes[walk->code_id % SENT_CODE_SLOTS];
-	uint64_t mark = walk->code_id + status.python_epoch;
+	uint32_t *sent = &python_sent_codes[walk->code_id % SENT_CODE_SLOTS];
+	uint32_t mark = (walk->code_id >> 32) + status.python_epoch;
 	const uint32_t fields[] = { PYTHON_CODE_NAME, PYTHON_CODE_FILE, PYTHON_CODE_LINES };
 	uint64_t used = 0;
 

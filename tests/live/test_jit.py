@@ -47,7 +47,8 @@ def test_javascript_lies_between_the_native_frames(folder, flag):
     assert {frame[:3] for frame in frames} == {("JavaScript", "/tmp/scenes.js", first)}
     assert "Optimized" in {frame.tier for frame in frames}
     assert {frame.line for frame in frames} <= {None, *range(first, first + 5)}
-    assert [profile.strings[name] for name in profile.shared["funcTable"]["name"]].count("leaf") == 1
+    names = [profile.strings[name] for name in profile.shared["funcTable"]["name"]]
+    assert names.count("leaf") == 1
     assert "run node with" not in profile.stderr
 
 
@@ -131,7 +132,8 @@ def test_a_jitdump_names_code_that_is_replaced_and_moved(generate):
 
 def test_a_map_is_dated_by_its_growth_and_doubt_leaves_an_address(generate):
     stacks = generate("map")
-    assert weight_of(stacks, "call_first;first") > 50 and weight_of(stacks, "call_second;second") > 50
+    assert weight_of(stacks, "call_first;first") > 50
+    assert weight_of(stacks, "call_second;second") > 50
     assert not weight_of(stacks, "call_first;second|call_second;first")
 
 

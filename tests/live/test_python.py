@@ -80,7 +80,7 @@ def test_frames_have_files_lines_and_a_category(recorded, version):
 
 
 def test_a_shared_library_in_another_program(tmp_path):
-    program = build("runtimes/embedder.c", tmp_path, "-I/usr/include/python3.11", "-lpython3.11")
+    program = build("runtimes/embedder.c", tmp_path, "-lpython3.11")
     assert_stacks(record(tmp_path, program, SCENES, "names").stacks(), NAMES, ";spin")
 
 

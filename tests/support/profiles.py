@@ -64,9 +64,10 @@ class Profile:
             func, category = funcs[frame["func"]], self.meta["categories"][frame["category"]]
             if func["isJS"] and self.strings[func["name"]] == name:
                 file = func["source"]
+                names = self.shared["sources"]["filename"]
                 found.add(ScriptFrame(
                     category["name"],
-                    None if file is None else self.strings[self.shared["sources"]["filename"][file]],
+                    None if file is None else self.strings[names[file]],
                     func["lineNumber"], frame["line"],
                     category["subcategories"][frame["subcategory"]]))
         return found

@@ -50,7 +50,7 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 		return;
 	if (!jit_history_read(history, files) && files->runtime)
 		runtime_advise(profile, files->runtime, files->runtime->naming_advice);
-	if (files->lacks_stack_flag)
+	if (files->lacks_stack_flag && files->runtime)
 		runtime_advise(profile, files->runtime, files->runtime->stack_advice);
 	vec_free(&history->window);
 }

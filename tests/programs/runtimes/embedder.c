@@ -1,5 +1,5 @@
 /* A program of another name that runs Python from its shared library. */
-#include <Python.h>
+int Py_BytesMain(int argc, char **argv);
 
 int main(int argc, char **argv)
 {

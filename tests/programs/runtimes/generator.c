@@ -2,7 +2,6 @@
  * generator MODE...: a tiny JIT compiler. It puts code for `first` and then for `second` at one
  * address, calls each from a function of the same name, and names them in the way that MODE says.
  */
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -11,6 +10,8 @@
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "../spin.h"
 
 /* With a frame record, it counts its argument down to zero. */
 #ifdef __aarch64__
@@ -62,7 +63,7 @@ static void announce(const char *place, const char *name, uint64_t index)
 }
 
 #define CALLER(name)                                                        \
-	static __attribute__((noipa)) void name(char *place)                \
+	static FRAME void name(char *place)                                 \
 	{                                                                   \
 		uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 250000000; \
 		while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)               \
@@ -94,7 +95,7 @@ int main(int argc, char **argv)
 		setenv("MAP", map_path, 1);
 		snprintf(map_path, sizeof(map_path), "%lx %zx", (uintptr_t)place, sizeof(code));
 		setenv("RANGE", map_path, 1);
-		return system(mode) != 0;
+		return system(mode) != 0; /* NOLINT(cert-env33-c): the test gives the command */
 	}
 	announce(place, "first", 1);
 	call_first(place);
