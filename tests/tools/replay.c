@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 	CLEANUP(profile_destroyp)
 	struct profile *profile =
 		resolve_chunk(events_seal(collector, sampled_ns + processes * NS_PER_MS),
-			      symbolizer, machine_arch(), NULL);
+			      symbolizer, (struct resolve_options){ machine_arch() });
 	struct error *error = output_write(profile, argv[1]);
 
 	return error ? error_report(error) : 0;

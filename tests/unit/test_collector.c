@@ -21,7 +21,7 @@ static struct profile *seal(struct collector *collector, int64_t time_ms)
 		&(struct symbolizer_options){ .detail = SYMBOL_DETAIL_FUNCTIONS });
 
 	return resolve_chunk(events_seal(collector, time_ms * NS_PER_MS), symbolizer,
-			     machine_arch(), NULL);
+			     (struct resolve_options){ machine_arch() });
 }
 
 /* The weight of the first thread's samples whose stacks hold this function. */

@@ -10,12 +10,17 @@ enum {
 /* A process seen for less than this has no curve worth a track. */
 #define SHORTEST_CURVE_NS (50 * NS_PER_MS)
 
+static int64_t point_gap_ns(const struct collector *collector)
+{
+	return MAX(INTERVALS_PER_POINT * collector->interval_ns, SHORTEST_POINT_GAP_NS);
+}
+
 static void add_point(struct collector *collector, struct profile_counter *counter,
 		      const struct live_counter *live)
 {
 	int64_t time_ns = chunk_time(collector, live->time_ns);
 
-	if (counter->points.count)
+	if (counter->points.items)
 		time_ns = MAX(time_ns, vec_last(&counter->points)->time_ns);
 	vec_push(&counter->points, (struct counter_point){ time_ns, live->level });
 	collector->chunk->timeline_bytes += sizeof(struct counter_point);
@@ -25,7 +30,7 @@ static void update(struct collector *collector, const struct process *process,
 		   struct live_counter *live, enum counter_kind kind)
 {
 	struct profile *profile = collector->chunk->profile;
-	int64_t gap_ns = MAX(INTERVALS_PER_POINT * collector->interval_ns, SHORTEST_POINT_GAP_NS);
+	int64_t gap_ns = point_gap_ns(collector);
 
 	if (process->row == NO_INDEX)
 		return;
@@ -35,7 +40,7 @@ static void update(struct collector *collector, const struct process *process,
 	}
 	struct profile_counter *counter = &profile->counters.items[live->row];
 	const struct counter_point *last =
-		counter->points.count ? vec_last(&counter->points) : NULL;
+		counter->points.items ? vec_last(&counter->points) : NULL;
 
 	if (!last || (live->level != last->level &&
 		      chunk_time(collector, live->time_ns) >= last->time_ns + gap_ns))
@@ -74,7 +79,8 @@ static void finish(struct collector *collector, struct live_counter *live)
 			&collector->chunk->profile->counters.items[live->row];
 		int64_t time_ns = chunk_time(collector, live->time_ns);
 
-		if (time_ns - counter->points.items[0].time_ns < SHORTEST_CURVE_NS ||
+		if (time_ns - counter->points.items[0].time_ns <
+			    MAX(SHORTEST_CURVE_NS, point_gap_ns(collector)) ||
 		    (counter->kind == COUNTER_CPU && !live->level))
 			vec_free(&counter->points);
 		else if (time_ns > vec_last(&counter->points)->time_ns)

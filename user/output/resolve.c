@@ -20,7 +20,7 @@ struct resolver {
 	struct chunk *chunk;
 	struct profile *profile;
 	struct symbolizer *symbolizer;
-	const struct arch *arch;
+	struct resolve_options options;
 	struct table sites;
 	struct u32_vec frames;
 	/* The sites being visited, which share a module. */
@@ -50,6 +50,12 @@ static uint32_t add_func(struct profile *profile, uint32_t lib, const struct sou
 	return profile_add_func(profile, func);
 }
 
+/* The format's addresses are signed 32-bit numbers. */
+static uint32_t frame_address(uint64_t relative_address)
+{
+	return relative_address <= INT32_MAX ? relative_address : NO_INDEX;
+}
+
 /* `frame` has the library, address and category. */
 static void add_frames(struct resolver *resolver, struct site *site, struct profile_frame frame,
 		       const struct symbol_info *info)
@@ -57,7 +63,9 @@ static void add_frames(struct resolver *resolver, struct site *site, struct prof
 	struct profile *profile = resolver->profile;
 
 	frame.symbol = NO_INDEX;
-	if (info->symbol && frame.relative_address != NO_INDEX)
+	if (info->symbol && resolver->options.by_function)
+		frame.relative_address = frame_address(info->symbol_relative_address);
+	else if (info->symbol && frame.relative_address != NO_INDEX)
 		frame.symbol = profile_add_symbol(
 			profile, (struct profile_symbol){ frame.lib, info->symbol_relative_address,
 							  profile_intern(profile, info->symbol),
@@ -69,12 +77,6 @@ static void add_frames(struct resolver *resolver, struct site *site, struct prof
 		frame.inline_depth = depth;
 		add_frame(resolver, site, profile_add_frame(profile, frame));
 	}
-}
-
-/* The format's addresses are signed 32-bit numbers. */
-static uint32_t frame_address(uint64_t relative_address)
-{
-	return relative_address <= INT32_MAX ? relative_address : NO_INDEX;
 }
 
 static void visit_user_site(void *context, size_t index, const struct symbol_info *info)
@@ -115,7 +117,7 @@ static void visit_kernel_site(void *context, size_t index, const struct kernel_i
 	    (is_hook_frame(info->frames[0].function) || strcmp(image->name, "[bpf]") == 0))
 		return;
 	add_frames(resolver, site,
-		   (struct profile_frame){ .lib = add_lib(resolver->profile, resolver->arch,
+		   (struct profile_frame){ .lib = add_lib(resolver->profile, resolver->options.arch,
 							  image->name, &image->build_id, NULL),
 					   .relative_address = frame_address(relative_address),
 					   .category = CATEGORY_KERNEL },
@@ -137,8 +139,8 @@ static void name_by_address(struct resolver *resolver, struct site *site, uint32
 static void resolve_module(struct resolver *resolver, const struct module *module,
 			   const uint64_t *addresses, size_t count)
 {
-	resolver->lib = add_lib(resolver->profile, resolver->arch, module->path, &module->build_id,
-				module->object);
+	resolver->lib = add_lib(resolver->profile, resolver->options.arch, module->path,
+				&module->build_id, module->object);
 	if (!module->object) {
 		for (size_t i = 0; i < count; i++)
 			name_by_address(resolver, resolver->batch[i], resolver->lib);
@@ -237,10 +239,10 @@ static void build_stacks(struct resolver *resolver, uint32_t *rows)
 }
 
 struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer,
-			      const struct arch *arch, resolve_progress *progress)
+			      struct resolve_options options)
 {
 	resolve_generated(chunk);
-	struct resolver resolver = { chunk, chunk->profile, symbolizer, arch,
+	struct resolver resolver = { chunk, chunk->profile, symbolizer, options,
 				     TABLE_INIT(struct site_key, struct site) };
 	AUTO_FREE uint32_t *rows = xcalloc(chunk->nodes.count, sizeof(*rows));
 
@@ -250,7 +252,7 @@ struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer
 		rows[i] = table_intern(&resolver.sites,
 				       &(struct site_key){ node->address, node->module }, NULL);
 	}
-	resolve_sites(&resolver, progress);
+	resolve_sites(&resolver, options.progress);
 	build_stacks(&resolver, rows);
 	profile_remap_stacks(resolver.profile, rows);
 	resolve_wakers(resolver.profile);

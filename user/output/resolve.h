@@ -7,6 +7,14 @@
 /* Hears of each library before it is read. `done` of the `total` addresses have names so far. */
 typedef void resolve_progress(const char *library, size_t done, size_t total);
 
-/* Destroys the chunk. `progress` may be NULL. */
+struct resolve_options {
+	const struct arch *arch;
+	resolve_progress *progress; /* may be NULL */
+	/* Frames take their function's first address and no symbol, which makes the file far
+	 * smaller. */
+	bool by_function;
+};
+
+/* Destroys the chunk. */
 struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer,
-			      const struct arch *arch, resolve_progress *progress);
+			      struct resolve_options options);

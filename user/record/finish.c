@@ -54,7 +54,12 @@ static void add_own_cost(struct profile *profile)
 struct profile *finish_chunk(struct chunk *chunk, const struct settings *settings,
 			     struct symbolizer *symbolizer, resolve_progress *progress)
 {
-	struct profile *profile = resolve_chunk(chunk, symbolizer, machine_arch(), progress);
+	/* A store holds days of windows, so it keeps no more detail than its names have. */
+	bool by_function = settings->use == SETTINGS_FOR_DAEMON &&
+			   settings->symbols.detail == SYMBOL_DETAIL_FUNCTIONS;
+	struct profile *profile =
+		resolve_chunk(chunk, symbolizer,
+			      (struct resolve_options){ machine_arch(), progress, by_function });
 
 	describe_machine(profile, settings);
 	quality_add_facts(profile);
