@@ -22,7 +22,7 @@ struct {
 
 /* User space runs this once, before the hooks, as it cannot see how deep its namespace is. */
 SEC("raw_tp")
-int find_pid_level(void *context)
+int find_pid_level(void)
 {
 	status.pid_level =
 		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid, level);

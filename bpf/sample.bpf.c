@@ -54,7 +54,7 @@ int on_sample(void *context)
 
 /* A CPU's events die when it goes offline, so user space must open them again. */
 SEC("tp_btf/cpuhp_exit")
-int on_cpu_hotplug(void *context)
+int on_cpu_hotplug(void)
 {
 	status.cpus_changed = true;
 	return 0;

@@ -12,6 +12,7 @@ static __always_inline enum wait_reason wait_reason_of(struct task_struct *task,
 {
 	if (is_runnable)
 		return WAIT_CPU;
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): libbpf covers every size */
 	return BPF_CORE_READ_BITFIELD(task, in_iowait) ? WAIT_IO : WAIT_SLEEPING;
 }
 

@@ -12,7 +12,10 @@ ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=10000
 
 .PHONY: lint format $(TIDY)
 
-tidy/%.cc: TIDY_FLAGS = -std=gnu++17 -Iinclude
+# The programs that tests record are built with no flags of ours.
+tidy/tests/programs/%.c: TIDY_FLAGS = -std=gnu11 -Iinclude -Itests/programs -D_GNU_SOURCE= \
+	-isystem /usr/include/python3.11
+tidy/tests/programs/%.cc: TIDY_FLAGS = -std=gnu++17 -Iinclude
 
 $(TIDY): tidy/%:
 	@clang-tidy --quiet $* -- $(TIDY_FLAGS) $(ANALYZER_BUDGET) 2>/dev/null

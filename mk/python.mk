@@ -9,4 +9,4 @@ $(BUILD)/python%/bin/python3:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/python$*) \
 		--override-channels --channel conda-forge python=$*
 
-pythons test bench: $(PYTHONS)
+pythons test-programs bench: $(PYTHONS)

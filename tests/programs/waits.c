@@ -43,7 +43,9 @@ static void duty(long rounds)
 	while (rounds--) {
 		compute();
 		rest(&rested);
-		mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+		if (mmap(NULL, MIB, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+			 0) == MAP_FAILED)
+			abort();
 	}
 	printf("%f\n", rested);
 }

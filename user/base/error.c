@@ -30,17 +30,17 @@ static struct error *reword(struct error *error, char *message)
 	return error;
 }
 
-struct error *error_new(const char *format, ...)
+struct error *(error_new)(const char *format, ...)
 {
 	return create(FORMATTED(format), 0, STATUS_FAILURE);
 }
 
-struct error *error_usage(const char *format, ...)
+struct error *(error_usage)(const char *format, ...)
 {
 	return create(FORMATTED(format), 0, STATUS_USAGE);
 }
 
-struct error *error_errno(int errno_value, const char *format, ...)
+struct error *(error_errno)(int errno_value, const char *format, ...)
 {
 	AUTO_FREE char *what = FORMATTED(format);
 	const char *remedy = errno_value == EMFILE ? "; raise the limit with `ulimit -n`" : "";

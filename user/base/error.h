@@ -44,6 +44,19 @@ void error_warn(struct error *error);
 /* Prints one line to stderr. Control characters in it are shown, not obeyed. */
 void warning(const char *format, ...) PRINTF_LIKE(1);
 
+#ifdef __clang_analyzer__
+/* The analyzer ignores returns_nonnull, and would follow each new error as if it were success. */
+static inline struct error *error_is_made(struct error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+#define error_new(...) error_is_made(error_new(__VA_ARGS__))
+#define error_usage(...) error_is_made(error_usage(__VA_ARGS__))
+#define error_errno(...) error_is_made(error_errno(__VA_ARGS__))
+#endif
+
 #define TRY(call)                               \
 	do {                                    \
 		struct error *failed_ = (call); \

@@ -59,3 +59,11 @@ DEFINE_CLEANUP(FILE *, fclose)
 		(pointer) = NULL;                   \
 		taken_;                             \
 	})
+
+static inline int take_fd(int *fd)
+{
+	int taken = *fd;
+
+	*fd = -1;
+	return taken;
+}

@@ -10,7 +10,7 @@
 /* Declares a string that holds a file. mk/web.mk tells make of the dependency. */
 #define EMBED_TEXT(name, path)                                                                  \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-	extern const char name[] __attribute__((visibility("hidden")))
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED_TEXT(flame_page, "user/output/flame.html");
 EMBED_TEXT(flame_style, "user/output/flame.css");
@@ -255,7 +255,8 @@ struct error *flame_write(const struct profile *profile, struct sink *sink)
 	return NULL;
 }
 
-struct error *flame_save_difference(const struct flame_difference *difference, const char *path)
+__attribute__((nonnull)) struct error *
+flame_save_difference(const struct flame_difference *difference, const char *path)
 {
 	AS_USER(invoking_user());
 	CLEANUP(atomic_file_deinit) struct atomic_file file;

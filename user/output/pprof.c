@@ -342,14 +342,13 @@ void pprof_collect(const struct profile *profile, uint32_t thread, struct pprof_
 	if (profile->threads.items[thread].is_cpu_track)
 		return;
 	vec_for_each(sample, &profile->threads.items[thread].samples) {
-		bool is_new;
-
 		if (sample->stack == NO_INDEX || !sample->weight)
 			continue;
-		uint32_t row = table_intern(&stacks, &sample->stack, &is_new);
+		uint32_t row = table_intern(&stacks, &sample->stack, NULL);
 
-		if (is_new)
+		if (first + row == samples->count)
 			vec_push(samples, (struct pprof_sample){ thread, sample->stack });
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each row has been pushed */
 		samples->items[first + row].weight += sample->weight;
 	}
 }

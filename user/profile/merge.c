@@ -338,7 +338,7 @@ struct error *merger_add(struct merger *merger, const struct profile *window)
 	if (merger->unmarked_gaps.count && window->threads.count)
 		mark_gaps(&arrival);
 	/* Only now are all the tasks known that a marker may name. */
-	for (size_t i = 0; i < window->threads.count; i++) {
+	for (size_t i = 0; window->threads.items && i < window->threads.count; i++) {
 		struct profile_thread *thread =
 			&merger->profile->threads.items[arrival.threads.items[i]];
 

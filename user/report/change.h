@@ -37,12 +37,13 @@ struct unevenness {
 struct change {
 	double samples[SIDE_COUNT];
 	struct unevenness unevenness[SIDE_COUNT];
-	bool is_in_kernel;
-	bool is_in_baseline;
 
 	double scaled_new_samples; /* what NEW would have had under OLD's conditions */
 	double margin_samples;	   /* about the largest difference that noise explains */
 	enum verdict verdict;
+
+	bool is_in_kernel;
+	bool is_in_baseline;
 };
 
 struct baseline {

@@ -105,8 +105,7 @@ static struct error *listen_at(const char *address, int *out_fd)
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, found->ai_addr, found->ai_addrlen) || listen(fd, CONNECTION_LIMIT))
 		return error_errno(errno, "cannot listen on %s", address);
-	*out_fd = fd;
-	fd = -1;
+	*out_fd = take_fd(&fd);
 	return NULL;
 }
 

@@ -80,8 +80,7 @@ static struct error *open_ring(struct mapping_rings *rings, int cpu, int epoll_f
 			error_errno(errno, "cannot map the mapping events of CPU %d", cpu),
 			"raise `ulimit -l`, or grant CAP_IPC_LOCK");
 	epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
-	vec_push(&rings->rings, (struct mapping_ring){ fd, page });
-	fd = -1;
+	vec_push(&rings->rings, (struct mapping_ring){ take_fd(&fd), page });
 	return NULL;
 }
 

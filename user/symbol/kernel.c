@@ -148,8 +148,10 @@ struct error *kernel_resolve(enum symbol_detail detail, const uint64_t *addresse
 		image = image_at(&names, addresses[i]);
 		answer_init(&answer, addresses[i] - image.base_runtime_address);
 		if (names.has_symbol && detail != SYMBOL_DETAIL_ADDRESSES) {
-			answer.frame.function = function = symbol_function_name(names.symbol.name);
-			answer.info.symbol = piece = symbol_piece_name(names.symbol.name);
+			function = symbol_function_name(names.symbol.name);
+			piece = symbol_piece_name(names.symbol.name);
+			answer.frame.function = function;
+			answer.info.symbol = piece;
 			answer.info.symbol_relative_address =
 				names.symbol.runtime_address - image.base_runtime_address;
 			answer.info.symbol_size_bytes = names.symbol.size_bytes;

@@ -11,7 +11,7 @@ static FRAME void caller(void)
 		for (int i = 0; i < 100; i++) {
 			seconds_on(CLOCK_MONOTONIC);
 			strtol("1", NULL, 10);
-			getpagesize();
+			(void)getpagesize();
 		}
 }
 

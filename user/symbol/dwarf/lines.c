@@ -300,7 +300,7 @@ void dw_unit_find_lines(struct dw_unit *unit, const uint64_t *addresses, size_t 
 					.positions = positions,
 					.count = count };
 
-	if (!dw_file_spend(unit->file, program->opcodes.size))
+	if (!program->line_range || !dw_file_spend(unit->file, program->opcodes.size))
 		return;
 	start_sequence(&machine);
 	while (reader_left(&machine.reader)) {

@@ -13,6 +13,6 @@ struct dw_declaration {
 	struct dw_reference first; /* the entry that stands among its namespaces and classes */
 };
 
-struct dw_declaration dw_find_declaration(struct dw_reference entry);
+struct dw_declaration dw_find_declaration(struct dw_reference reference);
 /* "space::type::name", for the caller to free. */
 char *dw_qualified_name(const struct dw_declaration *declaration);
