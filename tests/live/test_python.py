@@ -14,7 +14,7 @@ from support.pythons import SCENES, VERSIONS, prefix_of, python_of
 from support.tools import BUILD, build, isolated, run
 
 ALL_SCENES = "names callback generator coroutine threads foreign forked churn deep".split()
-MODULE = r"^_start;.*;_PyRun_SimpleFileObject;.*;<module>;"
+MODULE = r"^_start;.*;Py_RunMain;.*;<module>;"
 NAMES = MODULE + "names;names.<locals>.inner;Größe.測定;spin(;|$)"
 every_version = pytest.mark.parametrize("version", VERSIONS)
 
