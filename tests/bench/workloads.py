@@ -1,4 +1,4 @@
-"""The programs that the cost benchmarks record, and the figures that they print about themselves."""
+"""The programs that the cost benchmarks record, and the figures that they print."""
 
 import re
 from pathlib import Path

@@ -138,7 +138,8 @@ def test_a_process_is_named_as_invoked_even_past_the_kernels_limit(tmp_path, cha
         ./{name} 1000 & pid=$!
         $PLUMBLINE record -a -o out.json -- ./{name}-too 0.1
         kill $pid""", tmp_path)
-    names = {(each["processName"], each["name"]) for each in Profile(tmp_path / "out.json").threads()}
+    tracks = Profile(tmp_path / "out.json").threads()
+    names = {(each["processName"], each["name"]) for each in tracks}
     assert {(name, name), (name + "-too", name + "-too")} <= names
 
 

@@ -53,7 +53,8 @@ def test_computing_and_resting_add_up_to_the_threads_life(tmp_path, waits):
 def test_markers_tile_a_threads_life_without_overlap(tmp_path, waits):
     profile = record(tmp_path, waits, "duty", 10)
     spells = sorted((marker["startTime"], marker["endTime"])
-                    for name in ("Awake", "Runnable", "Blocked") for marker in profile.markers(name))
+                    for name in ("Awake", "Runnable", "Blocked")
+                    for marker in profile.markers(name))
     assert len(spells) >= 30
     for (_, end), (start, _) in itertools.pairwise(spells):
         assert start == pytest.approx(end, abs=0.001)

@@ -133,7 +133,7 @@ static struct error *attach_usdt(struct probes *probes, const char *binary, cons
 	AUTO_CLOSE int fd = -1;
 	CLEANUP(object_unrefp) struct object *object = NULL;
 	AUTO_FREE char *provider = xstrndup(both, strcspn(both, ":"));
-	const char *name = strchrnul(both, ':') + !!strchr(both, ':');
+	const char *name = both + strlen(provider) + (both[strlen(provider)] == ':');
 	uint32_t number;
 
 	TRY(open_binary(binary, &fd, &object));

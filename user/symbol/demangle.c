@@ -1,14 +1,12 @@
 #include "symbol/demangle.h"
 
 #include <ctype.h>
+#include <libiberty/demangle.h>
 #include <setjmp.h>
 #undef ARRAY_SIZE /* libiberty has its own */
 
 #include "base/memory.h"
 #include "base/text.h"
-
-/* After ours, as it declares allocators of the same names. */
-#include <libiberty/demangle.h>
 
 enum {
 	/* The C++ demangler takes about 100 bytes of stack for each of these. */

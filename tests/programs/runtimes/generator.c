@@ -63,16 +63,12 @@ static void announce(const char *place, const char *name, uint64_t index)
 }
 
 #define CALLER(name)                                                        \
-<<<<<<< Updated upstream
-static FRAME void name(char *place)                                 \
-=======
-static FRAME void name(char *place)                \
->>>>>>> Stashed changes
-{
-	uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 250000000;
-	while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		((void (*)(long))place)(1000000);
-}
+	static FRAME void name(char *place)                                 \
+	{                                                                   \
+		uint64_t end = now_ns(CLOCK_THREAD_CPUTIME_ID) + 250000000; \
+		while (now_ns(CLOCK_THREAD_CPUTIME_ID) < end)               \
+			((void (*)(long))place)(1000000);                   \
+	}
 CALLER(call_first)
 CALLER(call_second)
 CALLER(call_moved)
@@ -99,11 +95,7 @@ int main(int argc, char **argv)
 		setenv("MAP", map_path, 1);
 		snprintf(map_path, sizeof(map_path), "%lx %zx", (uintptr_t)place, sizeof(code));
 		setenv("RANGE", map_path, 1);
-<<<<<<< Updated upstream
 		return system(mode) != 0; /* NOLINT(cert-env33-c): the test gives the command */
-=======
-		return system(mode) != 0; /* NOLINT(cert-env33-c) */
->>>>>>> Stashed changes
 	}
 	announce(place, "first", 1);
 	call_first(place);
