@@ -2,7 +2,7 @@
 # fetch_guest.sh ARCH FOLDER: unpacks what the test guests of one Debian architecture need.
 #
 #   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS
-#   FOLDER/root            busybox and, for a foreign architecture, the libraries to build against
+#   FOLDER/root            busybox and, for a foreign architecture, Python and the libraries to build against
 #
 # apt runs with a state of its own and this machine's sources, so nothing is installed.
 set -euo pipefail
@@ -23,6 +23,7 @@ apt-get "${options[@]}" update || true
 packages=(busybox-static)
 if [[ $arch != "$(dpkg --print-architecture)" ]]; then
 	mapfile -t -O 1 packages < <(grep -e '-dev$' "$(dirname "$0")/packages/build.txt")
+	packages+=(python3.11-minimal)
 fi
 apt-get "${options[@]}" install --download-only --no-install-recommends --yes "${packages[@]}"
 for package in "$state"/archives/*.deb; do
