@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import workloads
 from measure import TOOLS, heading, interleaved, spread, target
-from peers import RATE_HZ, Profiler, isolated, perf_record_command, plumbline_command, profilers
+from peers import (RATE_HZ, Profiler, Stacks, isolated, perf_record_command, plumbline_command,
+                   profilers)
 
 ROUNDS = 3
 ROOTED = re.compile(r"libc_start|start_thread|_dl_start|_dl_init|clone3")
@@ -42,14 +43,16 @@ def floor_command(command: Sequence[str], rate_hz: int) -> list[str]:
 
 def run(folder: Path, profiler: Profiler | None, command: Sequence[str], rate_hz: int) -> Run:
     usage = isolated((profiler.command if profiler else floor_command)(command, rate_hz), folder)
-    stacks = profiler.read_stacks(folder) if profiler else {}
+    stacks = profiler.read_stacks(folder) if profiler else Stacks()
     return Run(workloads.own_cpu_s(usage), workloads.workload_cpu_s(usage), sum(stacks.values()),
                sum(count for stack, count in stacks.items() if ROOTED.search(stack)))
 
 
 def compare(folder: Path, tools: dict[str, Profiler], name: str) -> dict[str, list[Run]]:
+    with_floor: dict[str, Profiler | None] = {"floor": None}
+    with_floor.update(tools)
     rivals = {tool: functools.partial(run, folder, profiler, WORKLOADS[name], RATE_HZ)
-              for tool, profiler in {"floor": None, **tools}.items()}
+              for tool, profiler in with_floor.items()}
     results = interleaved(rivals, ROUNDS)
     floor_s = median(each.workload_s for each in results["floor"])
     print(name)

@@ -12,7 +12,7 @@ import workloads
 from measure import Usage, heading, interleaved, spread, target
 from peers import RATE_HZ, isolated, perf_record_command, plumbline_command
 
-ROUNDS = 7
+ROUNDS = 5
 SLEEPERS_S = 5
 # A stack of 8 KiB at each switch. In its favour, perf neither stores nor unwinds them.
 PERF_SWITCHES = ["-e", "context-switches/period=1/", "--call-graph", "dwarf", "-o", "/dev/null"]
@@ -58,11 +58,10 @@ def main() -> None:
         workloads.prepare(folder)
         compare(folder, "Redis, time for a request", workloads.redis(150_000),
                 lambda usage: 1 / workloads.figure(usage, '"GET","'), at_most=1.05)
-        for where, prefix in ("two CPUs", []), ("one CPU", ["taskset", "-c", "0"]):
-            rounds = "200000" if prefix else "50000"
+        for where, cpus, rounds in ("two CPUs", "0,1", "50000"), ("one CPU", "0", "500000"):
             compare(folder, f"ping-pong on {where}, CPU with the profiler's",
-                    workloads.timed(*prefix, "./waits", "ask", rounds), lambda usage: usage.cpu_s,
-                    at_most=1.2)
+                    workloads.timed("taskset", "-c", cpus, "./waits", "ask", rounds),
+                    lambda usage: usage.cpu_s, at_most=1.2)
         short_s, long_s = (median(sleepers_cpu_s(folder, seconds) for _ in range(3))
                            for seconds in (1, 1 + SLEEPERS_S))
         print(f"2,000 sleeping threads: {short_s:.3f} s of CPU to start, record 1 s and save")

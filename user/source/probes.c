@@ -186,9 +186,9 @@ static struct error *attach_in_files(struct probes *probes, const struct string_
 				     file_attacher *attach)
 {
 	vec_for_each(entry, entries) {
-		const char *colon = strchr(*entry, ':');
+		const char *colon = strchrnul(*entry, ':');
 
-		for (const char *at = colon; at; at = strchr(at + 1, ':')) {
+		for (const char *at = strchr(*entry, ':'); at; at = strchr(at + 1, ':')) {
 			AUTO_FREE char *prefix = xstrndup(*entry, at - *entry);
 
 			if (access(prefix, F_OK) == 0) {
