@@ -55,9 +55,10 @@ def test_javascript_lies_between_the_native_frames(folder, flag):
 @pytest.mark.parametrize("flag", ["--perf-prof", "--perf-basic-prof"])
 def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
     stacks = record(folder, *node_script(flag, "churn", "1.5")).stacks()
-    assert_stacks(stacks, r"^(?!.*(callA;madeB|callB;madeA))", ";made[AB]", share=1)
-    assert len({name for stack in stacks for name in re.findall(r"made[AB]\d+", stack)}) > 20
+    assert_stacks(stacks, r"^(?!.*(callA;madeB|callB;madeA))", ";made[AB]", share=1, at_least=5)
+    # A perf map has no times, so code that is replaced this quickly mostly keeps its address.
     if flag == "--perf-prof":
+        assert len({name for stack in stacks for name in re.findall(r"made[AB]\d+", stack)}) > 20
         assert weight_of(stacks, "call[AB]" + UNNAMED) <= 0.01 * weight_of(stacks, ";made")
 
 
