@@ -209,7 +209,7 @@ static bool hands_over(const struct collector *collector, const struct process *
 void lifetimes_exec(struct collector *collector, const struct task_event *event)
 {
 	struct process *process = find_process(collector, event->header.pid);
-	const struct thread *former = find_thread(collector, event->former_tid);
+	struct thread *former = find_thread(collector, event->former_tid);
 
 	if (process && hands_over(collector, process, event)) {
 		runtimes_end(collector, process);
@@ -220,9 +220,10 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 		memcpy(process->threads->name, event->name, TASK_NAME_BYTES - 1);
 		return;
 	}
-	uint64_t cpu_ns = former ? former->cpu_ns : event->usage.thread_cpu_ns;
 	char *cgroup = process ? copy_text(process->cgroup) : NULL;
 
+	if (former)
+		track_settle_cpu(collector, former, event->usage.thread_cpu_ns);
 	if (process)
 		process->ended_by_exec = former && former->process == process;
 	retire_holders(collector, &event->header);
@@ -230,7 +231,7 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	process = create_process(collector, event);
 	process->cgroup = cgroup;
 	runtimes_begin(collector, process, event, NULL);
-	create_thread(collector, process, event)->cpu_ns = cpu_ns;
+	create_thread(collector, process, event);
 }
 
 static void exit_thread(struct collector *collector, struct thread *thread,
@@ -242,6 +243,8 @@ static void exit_thread(struct collector *collector, struct thread *thread,
 	waits_note_running(thread, &event->header, event->running_since_ns);
 	counters_set_memory(collector, thread->process, time_ns, event->usage.resident_pages);
 	stop_running(collector, thread, time_ns);
+	/* The final figure may come too late for the recording. */
+	track_settle_cpu(collector, thread, MAX(event->usage.thread_cpu_ns, thread->cpu_ns));
 }
 
 void lifetimes_change(struct collector *collector, const struct task_event *event)

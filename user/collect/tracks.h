@@ -24,7 +24,7 @@ void track_append(struct collector *collector, uint32_t row, struct profile_samp
 /* Adds a sample that carries the thread's CPU time up to `cpu_total_ns`. */
 void track_add_sample(struct collector *collector, struct thread *thread, int64_t time_ns,
 		      uint32_t stack, uint32_t weight, uint64_t cpu_total_ns);
-/* Makes the track's CPU time agree with a total that is exact and final. */
+/* Makes the track's CPU time agree with a total from the thread's end. */
 void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns);
 /* The marker's times are on the events' clock. */
 void track_add_marker(struct collector *collector, uint32_t row, struct new_marker marker);
