@@ -59,7 +59,8 @@ def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
     # A perf map has no times, so code that is replaced this quickly mostly keeps its address.
     if flag == "--perf-prof":
         assert len({name for stack in stacks for name in re.findall(r"made[AB]\d+", stack)}) > 20
-        assert weight_of(stacks, "call[AB]" + UNNAMED) <= 0.01 * weight_of(stacks, ";made")
+        # Shorter addresses are those of V8's own builtins, in a library that may be stripped.
+        assert weight_of(stacks, "call[AB];0x[0-9a-f]{9}") <= 0.01 * weight_of(stacks, ";made")
 
 
 def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder):
