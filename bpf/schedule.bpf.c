@@ -75,14 +75,9 @@ static __always_inline void put_in_stash(struct task_state *state, const struct 
 		state->stash_position = __sync_fetch_and_add(&stash_end, state->stash_capacity);
 	}
 	uint8_t *place = stash_of(state);
-	struct bpf_dynptr room;
 
-	if (!place)
-		return;
-	/* This is a plain memcpy(), where bpf_probe_read_kernel() would go a word at a time. */
-	bpf_dynptr_from_mem(place, STASH_LIMIT_BYTES, 0, &room);
 	PIN(size);
-	if (size <= STASH_LIMIT_BYTES && !bpf_dynptr_write(&room, 0, (void *)&slot->event, size, 0))
+	if (place && size <= STASH_LIMIT_BYTES && !bpf_probe_read_kernel(place, size, &slot->event))
 		state->stash_size = size;
 }
 
