@@ -18,14 +18,14 @@ func descend(levels int) int {
 }
 
 //go:noinline
-func job(done chan int) {
-	done <- descend(100)
+func job() int {
+	return descend(100)
 }
 
 func main() {
 	done, total := make(chan int), 0
 	for i := 0; i < 8; i++ {
-		go job(done)
+		go func() { done <- job() }()
 	}
 	for i := 0; i < 8; i++ {
 		total += <-done
