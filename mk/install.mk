@@ -29,4 +29,5 @@ deb: $(BUILD)/plumbline $(BUILD)/plumbline.1
 	rm -rf $(BUILD)/package
 	$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/package/root PREFIX=/usr \
 		ZSH_COMPLETIONS=share/zsh/vendor-completions
+	$(CC) -shared -o $(BUILD)/package/late.so -Wl,--no-as-needed $(LATE_LIBS)
 	packaging/deb.sh $(BUILD)/package $(VERSION)

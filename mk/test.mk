@@ -14,7 +14,7 @@ $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@$(AR) rcsT $@ $^
 
 $(UNIT_PROGRAMS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
-	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka
+	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka -ldw -lelf
 
 unit-programs: $(UNIT_PROGRAMS)
 test-tools: $(TEST_TOOLS)

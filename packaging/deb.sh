@@ -23,6 +23,7 @@ plumbline ($version) unstable; urgency=medium
 
  -- The Plumbline authors <root@localhost>  $(date -R)
 END
-dpkg-shlibdeps root/usr/bin/plumbline
+# late.so is empty, but needs the libraries that the program loads only on first use.
+dpkg-shlibdeps --warnings=1 root/usr/bin/plumbline late.so
 dpkg-gencontrol -Proot
 dpkg-deb --root-owner-group --build root "$project"

@@ -81,10 +81,10 @@ def test_the_package_is_named_for_its_version_and_depends_on_each_library(made):
     architecture = run("dpkg", "--print-architecture").stdout.strip()
     assert package.name == f"plumbline_{version}_{architecture}.deb"
     depends = set(re.findall(r"(?:^|, )([^ ,\n]+)", run("dpkg", "-f", package, "Depends").stdout))
-    libraries = re.findall(r"NEEDED +(\S+)",
-                           run("objdump", "-p", made / "unpacked/usr/bin/plumbline").stdout)
+    program = (made / "unpacked/usr/bin/plumbline").read_bytes().decode("latin-1")
+    libraries = re.findall(r"\0(lib[\w-]+\.so[.\d]+)(?=\0)", program)
     files = run("dpkg", "--listfiles", *depends).stdout.split()
-    assert "libbpf.so.1" in libraries and set(libraries) <= set(map(os.path.basename, files))
+    assert {"libbpf.so.1", "libcurl.so.4"} <= set(libraries) <= set(map(os.path.basename, files))
 
 
 def test_the_man_page_is_clean_and_has_every_flag(prefix):

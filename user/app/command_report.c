@@ -1,6 +1,3 @@
-#include <limits.h>
-#include <malloc.h>
-
 #include <argp.h>
 
 #include "app/command.h"
@@ -13,7 +10,6 @@
 #define FLAME_EXTENSION ".html"
 
 enum {
-	REUSED_ALLOCATION_BYTES = 32 << 20,
 	DEFAULT_ROW_LIMIT = 10,
 	DEFAULT_THRESHOLD_PERCENT = 5,
 };
@@ -210,9 +206,7 @@ static struct error *run_report(int argc, char **argv, int *status __attribute__
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 	TRY(arguments.error);
 	TRY(check_arguments(&arguments));
-	/* Each step frees large arrays and the next makes others, which would fault in anew. */
-	mallopt(M_MMAP_THRESHOLD, REUSED_ALLOCATION_BYTES);
-	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	memory_reuse_freed_blocks();
 	return arguments.is_diff ? report_on_two(&arguments) : report_on_one(&arguments);
 }
 

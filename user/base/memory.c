@@ -1,6 +1,13 @@
 #include "base/memory.h"
 
+#include <limits.h>
+#include <malloc.h>
 #include <string.h>
+
+enum {
+	LARGEST_REUSED_BYTES = 32 << 20, /* the most that glibc allows */
+	SMALLEST_RETURNED_BYTES = 256 << 10,
+};
 
 static void *or_exit(void *allocation)
 {
@@ -45,4 +52,15 @@ char *xasprintf(const char *format, ...)
 	char *text = xvasprintf(format, arguments);
 	va_end(arguments);
 	return text;
+}
+
+void memory_reuse_freed_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
+	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
+void memory_return_freed_blocks(void)
+{
+	mallopt(M_MMAP_THRESHOLD, SMALLEST_RETURNED_BYTES);
 }

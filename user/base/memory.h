@@ -25,6 +25,13 @@ char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_n
 char *xvasprintf(const char *format, va_list arguments)
 	__attribute__((format(printf, 1, 0), returns_nonnull));
 
+/*
+ * Two ways to treat large blocks, which a command sets for the whole process. Faulting in fresh
+ * pages can cost more than the work done on them, but a long run must give back what it frees.
+ */
+void memory_reuse_freed_blocks(void);
+void memory_return_freed_blocks(void);
+
 /* `CLEANUP(x_deinit) struct x value = { 0 };` releases `value` when it leaves scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
 

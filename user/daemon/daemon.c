@@ -1,15 +1,19 @@
 #include "daemon/daemon.h"
 
 #include <errno.h>
-#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/late_library.h"
 #include "daemon/sampler.h"
 #include "record/privileges.h"
+
+#define SYSTEMD_LIBRARY "libsystemd.so.0"
+#define sd_notify LATE_FUNCTION(SYSTEMD_LIBRARY, sd_notify)
+#define sd_notifyf LATE_FUNCTION(SYSTEMD_LIBRARY, sd_notifyf)
 
 #define TICK_NS NS_PER_SECOND
 
@@ -138,8 +142,8 @@ struct error *daemon_run(int argc, char **argv)
 	struct daemon daemon = { argc, argv, .signal_fd = -1, .wake_fd = -1 };
 	struct error *error = NULL;
 
-	/* Left to itself, glibc raises this to 32 MiB, and then keeps what a big window freed. */
-	mallopt(M_MMAP_THRESHOLD, 256 * KIB);
+	memory_return_freed_blocks();
+	TRY(late_library_load(SYSTEMD_LIBRARY));
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
 	TRY(sampler_create(argc, argv, &daemon.sampler));

@@ -1,6 +1,5 @@
 #include "daemon/push_client.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
@@ -8,6 +7,7 @@
 #include "base/file.h"
 #include "base/regular_file.h"
 #include "base/text.h"
+#include "settings/late_curl.h"
 #include "settings/syntax.h"
 
 #define PUSH_ROUTE "/push.v1.PusherService/Push"
@@ -130,6 +130,7 @@ static void configure(struct push_client *client)
 struct error *push_client_create(const struct push_settings *settings,
 				 const atomic_llong *deadline_ns, struct push_client **out)
 {
+	TRY(late_library_load(CURL_LIBRARY));
 	CLEANUP(push_client_destroyp) struct push_client *client = xcalloc(1, sizeof(*client));
 
 	*client = (struct push_client){ settings, deadline_ns, curl_easy_init() };

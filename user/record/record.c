@@ -175,8 +175,12 @@ struct error *record(const struct settings *settings, int *status)
 	CLEANUP(recording_deinit) struct recording recording = { settings, .child = NO_CHILD };
 	struct chunk *chunk;
 
+	memory_reuse_freed_blocks();
 	TRY(prepare(&recording));
+	/* Growing lists of samples would leave holes in the heap. */
+	memory_return_freed_blocks();
 	TRY(take_chunk(&recording, &chunk));
+	memory_reuse_freed_blocks();
 	privileges_limit_to_naming();
 	TRY(save(&recording, chunk));
 	recorder_destroy(TAKE(recording.recorder));

@@ -5,6 +5,18 @@
 #include <netdb.h>
 #include <signal.h>
 
+#include "base/late_library.h"
+
+#define MHD_LIBRARY "libmicrohttpd.so.12"
+#define MHD_add_response_header LATE_FUNCTION(MHD_LIBRARY, MHD_add_response_header)
+#define MHD_create_response_from_buffer LATE_FUNCTION(MHD_LIBRARY, MHD_create_response_from_buffer)
+#define MHD_destroy_response LATE_FUNCTION(MHD_LIBRARY, MHD_destroy_response)
+#define MHD_get_daemon_info LATE_FUNCTION(MHD_LIBRARY, MHD_get_daemon_info)
+#define MHD_lookup_connection_value LATE_FUNCTION(MHD_LIBRARY, MHD_lookup_connection_value)
+#define MHD_queue_response LATE_FUNCTION(MHD_LIBRARY, MHD_queue_response)
+#define MHD_start_daemon LATE_FUNCTION(MHD_LIBRARY, MHD_start_daemon)
+#define MHD_stop_daemon LATE_FUNCTION(MHD_LIBRARY, MHD_stop_daemon)
+
 enum {
 	BODY_LIMIT_BYTES = 64 << 10,
 	CONNECTION_LIMIT = 64,
@@ -115,6 +127,7 @@ struct error *http_server_create(const char *address, enum http_threading thread
 	sigset_t all_signals, earlier_signals;
 	int fd = -1;
 
+	TRY(late_library_load(MHD_LIBRARY));
 	TRY(listen_at(address, &fd));
 	AUTO_FREE struct http_server *server = xcalloc(1, sizeof(*server));
 

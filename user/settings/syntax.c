@@ -1,12 +1,12 @@
 #include "settings/syntax.h"
 
-#include <curl/curl.h>
 #include <regex.h>
 #include <sys/un.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "output/output.h"
+#include "settings/late_curl.h"
 
 DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
 DEFINE_CLEANUP(char *, curl_free)
@@ -62,6 +62,7 @@ struct error *check_listen_address(const char *text)
 
 struct error *check_url(const char *text)
 {
+	TRY(late_library_load(CURL_LIBRARY));
 	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url();
 	CURLUcode code = curl_url_set(url, CURLUPART_URL, text, 0);
 

@@ -5,7 +5,16 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/late_library.h"
 #include "base/user.h"
+
+#define DEBUGINFOD_LIBRARY "libdebuginfod.so.1"
+#define debuginfod_begin LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_begin)
+#define debuginfod_end LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_end)
+#define debuginfod_find_debuginfo LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_find_debuginfo)
+#define debuginfod_get_user_data LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_get_user_data)
+#define debuginfod_set_progressfn LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_set_progressfn)
+#define debuginfod_set_user_data LATE_FUNCTION(DEBUGINFOD_LIBRARY, debuginfod_set_user_data)
 
 #define DEFAULT_TIMEOUT_NS (30 * NS_PER_SECOND)
 #define RETRY_INTERVAL_NS (600 * NS_PER_SECOND)
@@ -39,6 +48,7 @@ static struct error *start_client(struct downloader *downloader)
 	if (!*(getenv(DEBUGINFOD_URLS_ENV_VAR) ?: ""))
 		return error_new("debuginfod has no server to ask; set " DEBUGINFOD_URLS_ENV_VAR
 				 ", and keep it through sudo with --preserve-env");
+	TRY(late_library_load(DEBUGINFOD_LIBRARY));
 	downloader->client = debuginfod_begin();
 	if (!downloader->client)
 		return error_new("cannot start the debuginfod client");
