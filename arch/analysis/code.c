@@ -19,17 +19,6 @@ void code_open(struct code *code, const struct instruction_set *set, const struc
 	code->span_size = 0;
 }
 
-static void decode(const struct instruction_set *set, const uint8_t *bytes, size_t size,
-		   uint64_t address, struct instruction *instruction)
-{
-	*instruction = (struct instruction){ .address = address,
-					     .size_bytes = set->alignment_bytes,
-					     .flow = FLOW_TRAP,
-					     .target_operand = OPERAND_NONE };
-	if (size >= set->alignment_bytes && address % set->alignment_bytes == 0)
-		set->decode(bytes, size, instruction);
-}
-
 static bool load_span(struct code *code, uint64_t address)
 {
 	if (address - code->span_address < code->span_size)
@@ -61,7 +50,7 @@ const struct instruction *code_fetch(struct code *code, uint64_t address)
 	    instruction->flow != FLOW_TRAP && instruction->size_bytes <= size &&
 	    !memcmp(known->bytes, bytes, instruction->size_bytes))
 		return instruction;
-	decode(code->set, bytes, size, address, instruction);
+	instruction_decode(code->set, bytes, size, address, instruction);
 	known->set = code->set;
 	if (instruction->flow != FLOW_TRAP)
 		memcpy(known->bytes, bytes, instruction->size_bytes);
@@ -140,7 +129,7 @@ bool code_call_before(const struct instruction_set *set, const struct code_view 
 
 		if (!bytes || size < call_sizes[i])
 			continue;
-		decode(set, bytes, call_sizes[i], start, call);
+		instruction_decode(set, bytes, call_sizes[i], start, call);
 		if (call->flow == FLOW_CALL && call->size_bytes == call_sizes[i] &&
 		    (call->target_operand != OPERAND_NONE ||
 		     view->bytes_at(view, call->target, &size)))

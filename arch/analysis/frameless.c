@@ -63,13 +63,10 @@ bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *cod
 	struct scan scan = { set };
 
 	for (size_t offset = 0, step = 0; step < STEP_LIMIT && offset < size; step++) {
-		struct instruction instruction = { .address = offset,
-						   .size_bytes = set->alignment_bytes,
-						   .flow = FLOW_TRAP,
-						   .target_operand = OPERAND_NONE };
+		struct instruction instruction;
 		bool had_frame_pointer = scan.has_frame_pointer;
 
-		set->decode(code + offset, size - offset, &instruction);
+		instruction_decode(set, code + offset, size - offset, offset, &instruction);
 		if (is_return(&instruction) && !had_frame_pointer) {
 			*return_offset = scan.stack_pointer;
 			return *return_offset >= 0;

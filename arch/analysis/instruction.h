@@ -103,3 +103,16 @@ struct instruction_set {
 	/* `instruction` arrives as a trap of the smallest size, with its address and no effects. */
 	void (*decode)(const uint8_t *bytes, size_t size, struct instruction *instruction);
 };
+
+/* Bytes that are no instruction come out as a trap. */
+static inline void instruction_decode(const struct instruction_set *set, const uint8_t *bytes,
+				      size_t size, uint64_t address,
+				      struct instruction *instruction)
+{
+	*instruction = (struct instruction){ .address = address,
+					     .size_bytes = set->alignment_bytes,
+					     .flow = FLOW_TRAP,
+					     .target_operand = OPERAND_NONE };
+	if (size >= set->alignment_bytes && address % set->alignment_bytes == 0)
+		set->decode(bytes, size, instruction);
+}

@@ -155,6 +155,14 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 			site->flags |= SITE_IS_RETURN_TARGET;
 		return;
 	}
+	/*
+	 * The loader's entry has no table, and proving that it has no caller takes milliseconds.
+	 * The walk knows the root by its stack pointer, and otherwise asks for a second opinion.
+	 */
+	if (with_tables && unwind_tables_at_entry(tables, address - after_call)) {
+		site->flags |= SITE_HAS_TABLE;
+		return;
+	}
 	if (after_call && arch->starts_thread && arch->starts_thread(code, address, true))
 		site->form = SITE_ROOT;
 	else if (arch->analyze && arch->analyze(scratch, code, address, after_call, rule))

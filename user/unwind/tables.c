@@ -1,5 +1,6 @@
 #include "unwind/tables.h"
 
+#include "analysis/entry.h"
 #include "object/debug_file.h"
 #include "object/section_data.h"
 #include "object/symbol_table.h"
@@ -153,6 +154,15 @@ static bool view_function_bounds(const struct code_view *view, uint64_t address,
 	*start = symbol->relative_address;
 	*end = *start + symbol->size_bytes;
 	return true;
+}
+
+bool unwind_tables_at_entry(struct unwind_tables *tables, uint64_t address)
+{
+	const struct instruction_set *set = tables->arch->instructions;
+	uint64_t entry = tables->object->entry_relative_address;
+
+	return set && entry &&
+	       analysis_precedes_first_call(set, &tables->bare_view.code, entry, address);
 }
 
 const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables)

@@ -21,5 +21,7 @@ enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t addres
 				   struct rule *rule);
 /* Whether .eh_frame has a function that starts at `address`. */
 bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address);
+/* Whether `address` lies between the object's entry point and the first call after it. */
+bool unwind_tables_at_entry(struct unwind_tables *tables, uint64_t address);
 /* The object's code, for analysis: with its tables, or as if it had none. */
 const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables);
