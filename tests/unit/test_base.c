@@ -28,6 +28,31 @@ TEST(table_agrees_with_an_array_under_random_changes)
 	}
 }
 
+static int compare_pairs(const void *left, const void *right)
+{
+	const struct pair *a = left, *b = right;
+
+	return COMPARE(a->key, b->key) ?: COMPARE(a->value, b->value);
+}
+
+TEST(sorting_by_a_leading_number_agrees_with_qsort_for_keys_of_any_width)
+{
+	uint64_t seed = 1;
+
+	for (int bits = 1; bits <= 64; bits++) {
+		struct pair sorted[300], expected[ARRAY_SIZE(sorted)];
+		size_t count = random_below(&seed, ARRAY_SIZE(sorted));
+
+		for (size_t i = 0; i < count; i++) {
+			random_below(&seed, 1);
+			sorted[i] = expected[i] = (struct pair){ seed >> (64 - bits), i };
+		}
+		sort_by_leading_u64(sorted, count, sizeof(*sorted));
+		qsort(expected, count, sizeof(*expected), compare_pairs);
+		assert_memory_equal(sorted, expected, count * sizeof(*sorted));
+	}
+}
+
 TEST(strings_are_interned_once_and_repaired)
 {
 	CLEANUP(string_table_deinit) struct string_table table = { 0 };
@@ -63,6 +88,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(table_agrees_with_an_array_under_random_changes),
+		cmocka_unit_test(
+			sorting_by_a_leading_number_agrees_with_qsort_for_keys_of_any_width),
 		cmocka_unit_test(strings_are_interned_once_and_repaired),
 		cmocka_unit_test(terminal_escapes_are_shown_not_obeyed),
 		cmocka_unit_test(reading_past_the_end_fails_and_yields_zeros),

@@ -26,6 +26,8 @@ struct string_vec VEC_OF(char *);
 
 void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 	__attribute__((returns_nonnull));
+/* Stable and linear, for many items that begin with a uint64_t. */
+void sort_by_leading_u64(void *items, size_t count, size_t item_size);
 void string_vec_free(struct string_vec *strings);
 bool string_vec_contains(const struct string_vec *strings, const char *text);
 /* The caller frees the result. */

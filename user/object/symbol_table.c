@@ -36,7 +36,7 @@ static void add_symbol(struct symbol_table *table, const Elf64_Sym *entry, const
 	unsigned int type = ELF64_ST_TYPE(entry->st_info), binding = ELF64_ST_BIND(entry->st_info);
 	bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
 
-	if ((!is_code && type != STT_OBJECT) || !*name || relative_address < section->start ||
+	if ((!is_code && type != STT_OBJECT) || relative_address < section->start ||
 	    relative_address >= section->end)
 		return;
 	if (type == STT_NOTYPE && binding == STB_LOCAL && !entry->st_size && is_label(name))
@@ -59,13 +59,18 @@ static void add_symbols(struct symbol_table *table, const struct object *file,
 	struct reader reader = { .bytes = symbols->bytes };
 	struct object_section names;
 
-	if (!object_section_at(file, symbols->link, &names))
+	if (!object_section_at(file, symbols->link, &names) || !names.bytes.size)
 		return;
+	/* Names are not read until they are wanted, as each is a cache miss. */
+	const uint8_t *last_end = memrchr(names.bytes.data, '\0', names.bytes.size);
+	size_t name_limit = last_end ? last_end - names.bytes.data : 0;
+
 	while (reader_left(&reader)) {
 		Elf64_Sym entry = elf_read_symbol(&reader, file->is_64_bit);
 
-		if (entry.st_shndx < code->count && code->items[entry.st_shndx].end)
-			add_symbol(table, &entry, elf_string(names.bytes, entry.st_name),
+		if (entry.st_name && entry.st_name < name_limit && entry.st_shndx < code->count &&
+		    code->items[entry.st_shndx].end)
+			add_symbol(table, &entry, (const char *)names.bytes.data + entry.st_name,
 				   entry.st_value - table->files.items[0]->base_virtual_address,
 				   &code->items[entry.st_shndx]);
 	}
@@ -107,19 +112,12 @@ static bool is_better_alias(const struct symbol *a, const struct symbol *b)
 {
 	size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
 
-	return (COMPARE(a->is_unsized, b->is_unsized)
+	return (COMPARE(!a_length, !b_length) ?: COMPARE(a->is_unsized, b->is_unsized)
 			?: COMPARE(b->rank & ~RANK_STRONG, a->rank & ~RANK_STRONG)
 			?: COMPARE(leading_underscores(a->name), leading_underscores(b->name))
 			?: COMPARE(b->rank, a->rank)
 			?: COMPARE(a_length, b_length)
 			?: strcmp(a->name, b->name)) < 0;
-}
-
-static int compare_addresses(const void *left, const void *right)
-{
-	const struct symbol *a = left, *b = right;
-
-	return COMPARE(a->relative_address, b->relative_address);
 }
 
 static bool holds(const struct symbol *symbol, uint64_t relative_address)
@@ -149,7 +147,8 @@ static void settle(struct symbol_table *table)
 		struct symbol best = symbols[next++];
 		struct symbol *previous = kept ? &symbols[kept - 1] : NULL;
 
-		for (; next < table->symbols.count && !compare_addresses(&best, &symbols[next]);
+		for (; next < table->symbols.count &&
+		       symbols[next].relative_address == best.relative_address;
 		     next++) {
 			if (is_better_alias(&symbols[next], &best))
 				best = symbols[next];
@@ -177,7 +176,7 @@ struct error *symbol_table_init(struct symbol_table *table, struct object *objec
 		error = mini_debug_info_open(object, &mini);
 	if (mini)
 		add_file(table, mini);
-	vec_sort(&table->symbols, compare_addresses);
+	sort_by_leading_u64(table->symbols.items, table->symbols.count, sizeof(struct symbol));
 	settle(table);
 	return error;
 }
@@ -197,7 +196,7 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 					 symbols[i].relative_address <= relative_address);
 	uint32_t index = innermost(symbols, after - 1, relative_address);
 
-	return index == NO_INDEX ? NULL : &symbols[index];
+	return index == NO_INDEX || !*symbols[index].name ? NULL : &symbols[index];
 }
 
 uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name)

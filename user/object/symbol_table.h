@@ -8,11 +8,11 @@
 #include "object/object.h"
 
 struct symbol {
-	uint64_t relative_address;
-	uint64_t size_bytes; /* if `is_unsized`, the room before the next symbol */
-	const char *name;    /* as stored: mangled, perhaps with "@VERSION" */
-	uint32_t enclosing;  /* private */
-	uint8_t rank;	     /* private */
+	uint64_t relative_address; /* first, as the key for sorting */
+	uint64_t size_bytes;	   /* if `is_unsized`, the room before the next symbol */
+	const char *name;	   /* as stored: mangled, perhaps with "@VERSION" */
+	uint32_t enclosing;	   /* private */
+	uint8_t rank;		   /* private */
 	bool is_unsized;
 };
 
