@@ -29,14 +29,13 @@ int find_pid_level(void)
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
-int on_fork(const uint64_t *arguments)
+static __always_inline int follow_fork(struct task_struct *parent, struct task_struct *child,
+				       bool may_filter)
 {
-	struct task_struct *parent = TASK_ARGUMENT(0), *child = TASK_ARGUMENT(1);
 	const struct task_state *inherited = state_of(parent);
 	uint8_t lineage = inherited ? inherited->lineage : LINEAGE_NONE;
 	uint8_t names = inherited ? inherited->name_verdicts : 0;
-	bool wanted = is_wanted(child, lineage | names);
+	bool wanted = is_wanted(child, lineage | names, may_filter);
 	struct task_event event;
 
 	if (!wanted && !lineage && !names)
@@ -64,22 +63,34 @@ int on_fork(const uint64_t *arguments)
 	return 0;
 }
 
+SEC("tp_btf/sched_process_fork")
+int on_fork(const uint64_t *arguments)
+{
+	return follow_fork(TASK_ARGUMENT(0), TASK_ARGUMENT(1), false);
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork_filtered(const uint64_t *arguments)
+{
+	return follow_fork(TASK_ARGUMENT(0), TASK_ARGUMENT(1), true);
+}
+
 /*
  * An exec renames the task after the old program has gone and before the new one is mapped, which
  * is the moment at which the collector must empty the address space.
  */
-static __always_inline void begin_exec(struct task_struct *task, const char *name)
+static __always_inline void begin_exec(struct task_struct *task, const char *name, bool may_filter)
 {
 	struct task_state *state = state_of(task);
 	uint8_t lineage = state ? state->lineage : LINEAGE_NONE;
-	uint8_t names = process_name_verdicts(task, name);
+	uint8_t names = may_filter ? process_name_verdicts(task, name) : 0;
 	uint32_t former_tid = state ? state->tid : 0;
 	struct task_event event;
 
 	if (settings.command_pid && id_in_our_namespace(task) == settings.command_pid &&
 	    id_in_our_namespace(task->real_parent->group_leader) == settings.own_pid)
 		lineage = LINEAGE_INCLUDED;
-	bool wanted = is_wanted(task, lineage | names);
+	bool wanted = is_wanted(task, lineage | names, may_filter);
 
 	state = track(task, wanted || lineage || names);
 	if (!state)
@@ -110,8 +121,7 @@ static __always_inline struct task_state *reconsider_process(struct task_struct 
 	return state;
 }
 
-SEC("tp_btf/task_rename")
-int on_rename(const uint64_t *arguments)
+static __always_inline int follow_rename(const uint64_t *arguments, bool may_filter)
 {
 	struct task_struct *task = TASK_ARGUMENT(0);
 	const char *name = NULL;
@@ -119,12 +129,13 @@ int on_rename(const uint64_t *arguments)
 
 	bpf_probe_read_kernel(&name, sizeof(name), &arguments[1]);
 	if (BPF_CORE_READ_BITFIELD_PROBED(task, in_execve) && task == bpf_get_current_task_btf()) {
-		begin_exec(task, name);
+		begin_exec(task, name, may_filter);
 		return 0;
 	}
-	const struct task_state *state = settings.glob_count && task->pid == task->tgid
-						 ? reconsider_process(task, name_verdicts(name))
-						 : target_state_of(task);
+	const struct task_state *state =
+		may_filter && settings.glob_count && task->pid == task->tgid
+			? reconsider_process(task, name_verdicts(name))
+			: target_state_of(task);
 
 	if (!state)
 		return 0;
@@ -132,6 +143,18 @@ int on_rename(const uint64_t *arguments)
 	bpf_probe_read_kernel_str(event.name, sizeof(event.name), name);
 	send_or_count(&event.header, sizeof(event), false);
 	return 0;
+}
+
+SEC("tp_btf/task_rename")
+int on_rename(const uint64_t *arguments)
+{
+	return follow_rename(arguments, false);
+}
+
+SEC("tp_btf/task_rename")
+int on_rename_filtered(const uint64_t *arguments)
+{
+	return follow_rename(arguments, true);
 }
 
 /* Python always counts as new, as its frames are missed until user space has seen it mapped. */
@@ -184,12 +207,17 @@ SEC("tp_btf/cgroup_attach_task")
 int on_cgroup_change(const uint64_t *arguments)
 {
 	struct task_struct *task = TASK_ARGUMENT(2);
-	struct task_state *state;
+	struct task_state *state = target_state_of(task);
 
-	if (settings.has_cgroup_filters)
-		reconsider_process(task, 0);
-	else if ((state = target_state_of(task)))
+	if (state)
 		send_cgroup(task, state);
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_change_filtered(const uint64_t *arguments)
+{
+	reconsider_process(TASK_ARGUMENT(2), 0);
 	return 0;
 }
 

@@ -112,11 +112,15 @@ static __always_inline enum lineage find_lineage(struct task_struct *task)
 	return ancestry.lineage;
 }
 
-static __always_inline bool is_wanted(struct task_struct *task, uint8_t verdicts)
+/*
+ * `may_filter` must be a constant, false in the programs that are loaded when no name or cgroup
+ * picks targets. Code that a setting turns off still takes the verifier's time.
+ */
+static __always_inline bool is_wanted(struct task_struct *task, uint8_t verdicts, bool may_filter)
 {
 	if (settings.all)
 		verdicts |= VERDICT_INCLUDE;
-	if (settings.has_cgroup_filters)
+	if (may_filter && settings.has_cgroup_filters)
 		verdicts |= cgroup_verdicts(task);
 	return verdicts == VERDICT_INCLUDE;
 }
@@ -188,7 +192,7 @@ static __always_inline struct task_state *reconsider(struct task_struct *task, u
 
 	if (state && state->lineage)
 		lineage = state->lineage;
-	bool wanted = is_wanted(task, lineage | names);
+	bool wanted = is_wanted(task, lineage | names, true);
 
 	state = track(task, wanted || lineage || names);
 	if (!state)

@@ -29,7 +29,9 @@ static uint64_t name_hash(const struct btf *btf, uint32_t offset)
 
 static bool is_used(const struct cutter *cutter, uint32_t name_offset)
 {
-	return table_find(&cutter->names, &(uint64_t){ name_hash(cutter->kernel, name_offset) });
+	const char *name = btf__name_by_offset(cutter->kernel, name_offset);
+
+	return table_find(&cutter->names, &(uint64_t){ hash_bytes(name, strlen(name)) });
 }
 
 static int copy_type(struct cutter *cutter, uint32_t kernel_id);

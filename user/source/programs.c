@@ -119,6 +119,30 @@ static struct error *load_error(int cause)
 			    "see `plumbline check`, and set PLUMBLINE_BPF_LOG=1 for details");
 }
 
+static void choose_one(struct bpf_program *plain, struct bpf_program *filtered, bool filters)
+{
+	bpf_program__set_autoload(plain, !filters);
+	bpf_program__set_autoload(filtered, filters);
+}
+
+static void choose_programs(struct programs *programs, const struct source_options *options)
+{
+	const struct bpf_settings *settings = &programs->rodata->settings;
+	typeof(programs->progs) *all = &programs->progs;
+
+	choose_one(all->on_fork, all->on_fork_filtered, settings->has_cgroup_filters);
+	choose_one(all->on_cgroup_change, all->on_cgroup_change_filtered,
+		   settings->has_cgroup_filters);
+	choose_one(all->on_rename, all->on_rename_filtered,
+		   settings->has_cgroup_filters || settings->glob_count);
+	bpf_program__set_autoload(all->on_switch, options->off_cpu);
+	bpf_program__set_autoload(all->on_waking, options->off_cpu);
+	bpf_program__set_autoload(all->walk_tasks, has_older_targets(options));
+	bpf_program__set_autoload(all->on_uprobe, options->probes.functions.count);
+	bpf_program__set_autoload(all->on_usdt, options->probes.usdt.count);
+	bpf_program__set_autoload(all->on_tracepoint, options->probes.tracepoints.count);
+}
+
 /* The object must be open to tell which types it uses, and is told of their excerpt as it opens. */
 static struct error *open_programs(int *types_fd, struct programs **out)
 {
@@ -151,12 +175,7 @@ struct error *programs_load(const struct source_options *options, struct program
 
 	TRY(choose_settings(&programs->rodata->settings, options, &filters));
 	size_maps(programs, &filters);
-	bpf_program__set_autoload(programs->progs.on_switch, options->off_cpu);
-	bpf_program__set_autoload(programs->progs.on_waking, options->off_cpu);
-	bpf_program__set_autoload(programs->progs.walk_tasks, has_older_targets(options));
-	bpf_program__set_autoload(programs->progs.on_uprobe, options->probes.functions.count);
-	bpf_program__set_autoload(programs->progs.on_usdt, options->probes.usdt.count);
-	bpf_program__set_autoload(programs->progs.on_tracepoint, options->probes.tracepoints.count);
+	choose_programs(programs, options);
 	if (programs__load(programs))
 		return load_error(errno);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
@@ -176,12 +195,11 @@ struct error *programs_need(const struct programs *programs, struct bpf_program 
 		return NULL;
 	programs__destroy(TAKE(*owner));
 	TRY(open_programs(&types_fd, owner));
-	bpf_object__for_each_map(map, (*owner)->obj) if (
-		bpf_map__reuse_fd(
-			map, bpf_object__find_map_fd_by_name(
-				     programs->obj, bpf_map__name(map)))) return load_error(errno);
-	bpf_object__for_each_program(each, (*owner)->obj)
-	{
+	bpf_object__for_each_map(map, (*owner)->obj)
+		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->obj,
+									   bpf_map__name(map))))
+			return load_error(errno);
+	bpf_object__for_each_program(each, (*owner)->obj) {
 		bool is_wanted = strcmp(bpf_program__name(each), bpf_program__name(*program)) == 0;
 
 		bpf_program__set_autoload(each, is_wanted);
@@ -208,7 +226,7 @@ uint64_t programs_memory_bytes(const struct programs *programs)
 	const struct bpf_map *map;
 	uint64_t bytes = 0;
 
-	bpf_object__for_each_map(map, programs->obj) bytes +=
-		(uint64_t)bpf_map__max_entries(map) * (bpf_map__value_size(map) ?: 1);
+	bpf_object__for_each_map(map, programs->obj)
+		bytes += (uint64_t)bpf_map__max_entries(map) * (bpf_map__value_size(map) ?: 1);
 	return bytes;
 }

@@ -1,7 +1,6 @@
 #include "source/source.h"
 
 #include <bpf/bpf.h>
-#include <malloc.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 
@@ -20,11 +19,6 @@
 /* A walk stops when the ring fills. This many reach some hundred thousand threads. */
 enum {
 	WALK_PASS_LIMIT = 256
-};
-
-enum {
-	LOADING_HEAP_BYTES = 32 << 20,
-	LARGE_ALLOCATION_BYTES = 256 << 10
 };
 
 struct source {
@@ -144,29 +138,21 @@ static struct error *walk(struct source *source, bool reconsiders, int64_t young
 	return NULL;
 }
 
+#define ATTACH(programs, name) programs_attach((programs)->progs.name, &(programs)->links.name)
+
+/* Ends come before beginnings, so that no task is seen to start and never to stop. */
 static struct error *attach_lifetime_hooks(struct programs *programs)
 {
-	TRY(programs_attach(programs->progs.on_task_free, &programs->links.on_task_free));
-	TRY(programs_attach(programs->progs.on_task_exit, &programs->links.on_task_exit));
-	TRY(programs_attach(programs->progs.on_exec, &programs->links.on_exec));
-	TRY(programs_attach(programs->progs.on_rename, &programs->links.on_rename));
-	TRY(programs_attach(programs->progs.on_fork, &programs->links.on_fork));
-	TRY(programs_attach(programs->progs.on_cgroup_change, &programs->links.on_cgroup_change));
-	return programs_attach(programs->progs.on_cpu_hotplug, &programs->links.on_cpu_hotplug);
-}
-
-/* Loading reads the kernel's types twice, and fresh pages cost more than the reading does. */
-static struct error *load_reusing_memory(const struct source_options *options,
-					 struct programs **out)
-{
-	mallopt(M_MMAP_THRESHOLD, LOADING_HEAP_BYTES);
-	mallopt(M_TRIM_THRESHOLD, LOADING_HEAP_BYTES);
-	struct error *error = programs_load(options, out);
-
-	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION_BYTES);
-	mallopt(M_TRIM_THRESHOLD, LARGE_ALLOCATION_BYTES);
-	malloc_trim(0);
-	return error;
+	TRY(ATTACH(programs, on_task_free));
+	TRY(ATTACH(programs, on_task_exit));
+	TRY(ATTACH(programs, on_exec));
+	TRY(ATTACH(programs, on_rename));
+	TRY(ATTACH(programs, on_rename_filtered));
+	TRY(ATTACH(programs, on_fork));
+	TRY(ATTACH(programs, on_fork_filtered));
+	TRY(ATTACH(programs, on_cgroup_change));
+	TRY(ATTACH(programs, on_cgroup_change_filtered));
+	return ATTACH(programs, on_cpu_hotplug);
 }
 
 struct error *source_create(const struct source_options *options, struct source **out)
@@ -184,7 +170,7 @@ struct error *source_create(const struct source_options *options, struct source 
 	if (source->epoll_fd < 0)
 		return error_errno(errno, "cannot create an epoll descriptor");
 	TRY(samplers_check_rate(options->rate_hz));
-	TRY(load_reusing_memory(options, &source->programs));
+	TRY(programs_load(options, &source->programs));
 	const struct bpf_settings *settings = &source->programs->rodata->settings;
 	int ring_fd = bpf_map__fd(source->programs->maps.ring);
 
@@ -227,8 +213,8 @@ struct error *source_start(struct source *source)
 	struct programs *programs = source->programs;
 
 	TRY(source_set_rate(source, source->rate_hz));
-	TRY(programs_attach(programs->progs.on_waking, &programs->links.on_waking));
-	TRY(programs_attach(programs->progs.on_switch, &programs->links.on_switch));
+	TRY(ATTACH(programs, on_waking));
+	TRY(ATTACH(programs, on_switch));
 	source->status->recording = true;
 	if (programs->rodata->settings.off_cpu && source->has_older_targets)
 		TRY(walk(source, false, 0));
