@@ -17,9 +17,10 @@ static bool is_kernel_interface(const struct statfs *filesystem)
 	       filesystem->f_type == DEBUGFS_MAGIC || filesystem->f_type == TRACEFS_MAGIC;
 }
 
-static int locate(int root_fd, const char *path)
+int open_path_in_root(int root_fd, const char *path)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT };
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 
 	if (root_fd == AT_FDCWD)
 		return open(path, O_PATH | O_CLOEXEC);
@@ -28,7 +29,7 @@ static int locate(int root_fd, const char *path)
 
 int regular_file_open(int root_fd, const char *path)
 {
-	AUTO_CLOSE int location = locate(root_fd, path);
+	AUTO_CLOSE int location = open_path_in_root(root_fd, path);
 	AUTO_FREE char *link = NULL;
 	struct statfs filesystem;
 	struct stat status;

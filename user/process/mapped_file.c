@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "base/clock.h"
+#include "base/regular_file.h"
 
 struct search {
 	const struct mapping *mapping;
@@ -34,16 +33,6 @@ static bool differs_from_ours(uint32_t tid, const char *link)
 bool task_has_own_root(uint32_t tid)
 {
 	return differs_from_ours(tid, "root") || differs_from_ours(tid, "ns/mnt");
-}
-
-int open_path_in_root(int root_fd, const char *path)
-{
-	struct open_how how = {
-		.flags = O_PATH | O_CLOEXEC,
-		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
-	};
-
-	return syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 }
 
 /*

@@ -21,7 +21,5 @@ bool mapped_file_search(const struct mapping *mapping, const struct mapper *mapp
 
 /* An O_PATH descriptor of a task's root directory, or -1. */
 int open_task_root(uint32_t tid);
-/* An O_PATH descriptor, or -1. Neither `..` nor a link can lead out of the root. */
-int open_path_in_root(int root_fd, const char *path);
 /* Whether a task sees other files than we do: it has another root, or other mounts. */
 bool task_has_own_root(uint32_t tid);
