@@ -1,16 +1,14 @@
 /* What `snapshot` and `extract` share: the daemon's file, filters, and outputs. */
 #pragma once
 
-#include <argp.h>
-
+#include "app/output_options.h"
 #include "daemon/excerpt.h"
 #include "settings/settings.h"
 
 struct excerpt_request {
 	const char *config_path;
-	VEC(const char *) outputs;
+	struct output_request outputs;
 	struct profile_filter tasks;
-	bool merges_by_name;
 
 	struct settings settings; /* the daemon's */
 	struct excerpt excerpt;	  /* for the command to fill */
