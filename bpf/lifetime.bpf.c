@@ -174,8 +174,7 @@ int on_exec(const uint64_t *arguments)
 	struct task_struct *task = TASK_ARGUMENT(0);
 	const struct linux_binprm *program = (const struct linux_binprm *)arguments[2];
 	struct task_state *state = state_of(task);
-	uint32_t zero = 0;
-	struct text_event *event = bpf_map_lookup_elem(&command_scratch, &zero);
+	struct text_event *event = only_value(&command_scratch);
 
 	if (!state || !event)
 		return 0;

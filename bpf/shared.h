@@ -69,6 +69,13 @@ struct {
 	__uint(key_size, sizeof(uint32_t));
 } scratch SEC(".maps") __weak;
 
+static __always_inline void *only_value(void *map)
+{
+	uint32_t zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
 static __always_inline struct task_state *state_of(struct task_struct *task)
 {
 	return bpf_task_storage_get(&tasks, task, NULL, 0);
