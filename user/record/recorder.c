@@ -10,7 +10,7 @@
 #include "collect/collector.h"
 #include "report/quality.h"
 #include "source/machine.h"
-#include "source/probes.h"
+#include "source/marker_probes.h"
 
 /* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
  */
@@ -42,7 +42,8 @@ static void on_mapping(void *context, struct object *object, const struct mappin
 {
 	const struct recorder *recorder = context;
 
-	probes_offer_mapping(source_probes(recorder->source), object, mapping, mapper);
+	marker_probes_offer_mapping(source_marker_probes(recorder->source), object, mapping,
+				    mapper);
 }
 
 static void on_python(void *context, enum python_news news, const struct process_key *key,
@@ -61,7 +62,7 @@ static void offer_command(struct recorder *recorder)
 		AUTO_FREE char *words = xstrdup(*argument);
 
 		for (char *rest = words, *word; (word = strsep(&rest, " ;"));)
-			probes_offer_program(source_probes(recorder->source), word);
+			marker_probes_offer_program(source_marker_probes(recorder->source), word);
 	}
 }
 
@@ -217,7 +218,7 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 	*out = collector_seal(recorder->collector, this_moment(),
 			      NS_PER_SECOND / recorder->rate_hz);
 	add_facts(recorder, (*out)->profile, collected);
-	probes_release_files(source_probes(recorder->source));
+	marker_probes_release_files(source_marker_probes(recorder->source));
 	if (!next_rate_hz)
 		source_detach(recorder->source);
 	return NULL;
@@ -233,6 +234,6 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.lost_events = figures.lost_events,
 		.size_bytes = chunk_size_bytes(collector_chunk(recorder->collector)),
 		.process_count = collector_process_count(recorder->collector),
-		.kernel_memory_bytes = source_figures(recorder->source).kernel_memory_bytes,
+		.kernel_memory_bytes = source_kernel_memory_bytes(recorder->source),
 	};
 }

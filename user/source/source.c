@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "process/proc.h"
 #include "source/mapping_rings.h"
+#include "source/marker_probes.h"
 #include "source/probes.h"
 #include "source/programs.h"
 #include "source/ring.h"
@@ -30,6 +31,7 @@ struct source {
 	struct mapping_rings mappings;
 	struct samplers samplers;
 	struct probes probes;
+	struct marker_probes marker_probes;
 	int epoll_fd;
 	int cpu_count;
 	uint32_t rate_hz;
@@ -183,6 +185,8 @@ struct error *source_create(const struct source_options *options, struct source 
 	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
 	TRY(probes_attach(&source->probes, source->programs, &options->probes,
 			  options->probe_meanings));
+	if (options->probes.markers)
+		marker_probes_init(&source->marker_probes, source->programs);
 	TRY(attach_lifetime_hooks(source->programs));
 	return source->has_older_targets ? walk(source, true, 0) : NULL;
 }
@@ -193,6 +197,7 @@ void source_destroy(struct source *source)
 	mapping_rings_deinit(&source->mappings);
 	ring_deinit(&source->ring);
 	probes_deinit(&source->probes);
+	marker_probes_deinit(&source->marker_probes);
 	programs__destroy(source->programs);
 	programs__destroy(source->late_walk);
 	closep(&source->epoll_fd);
@@ -230,14 +235,15 @@ void source_detach(struct source *source)
 {
 	source_stop_sampling(source);
 	probes_deinit(&source->probes);
+	marker_probes_deinit(&source->marker_probes);
 	programs__detach(source->programs);
 	mapping_rings_deinit(&source->mappings);
 	ring_deinit(&source->ring);
 }
 
-struct probes *source_probes(struct source *source)
+struct marker_probes *source_marker_probes(struct source *source)
 {
-	return &source->probes;
+	return &source->marker_probes;
 }
 
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
@@ -297,11 +303,15 @@ struct source_figures source_figures(const struct source *source)
 	AUTO_FREE struct switch_budget *budgets = xcalloc(source->cpu_count, sizeof(*budgets));
 	struct source_figures figures = {
 		.sampling_event = source->samplers.counts_cycles ? "cycles" : "cpu-clock",
-		.kernel_memory_bytes = programs_memory_bytes(source->programs),
 	};
 
 	bpf_map_lookup_elem(bpf_map__fd(source->programs->maps.budgets), &(uint32_t){ 0 }, budgets);
 	for (int cpu = 0; cpu < source->cpu_count; cpu++)
 		figures.thinned_waits += budgets[cpu].thinned_waits;
 	return figures;
+}
+
+uint64_t source_kernel_memory_bytes(const struct source *source)
+{
+	return programs_memory_bytes(source->programs);
 }

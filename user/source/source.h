@@ -53,7 +53,7 @@ void source_destroy(struct source *source);
 DEFINE_CLEANUP(struct source *, source_destroy)
 
 /* See source/probes.h. */
-struct probes *source_probes(struct source *source);
+struct marker_probes *source_marker_probes(struct source *source);
 
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
 			const struct python_process *process);
@@ -77,8 +77,9 @@ int64_t source_clock_offset_ns(void);
 
 struct source_figures {
 	const char *sampling_event;
-	uint64_t thinned_waits;	      /* since the start */
-	uint64_t kernel_memory_bytes; /* of the buffers */
+	uint64_t thinned_waits; /* since the start */
 };
 
 struct source_figures source_figures(const struct source *source);
+/* The size of the BPF maps. */
+uint64_t source_kernel_memory_bytes(const struct source *source);

@@ -1,0 +1,26 @@
+/* Probes in files: finding their places, and attaching to them for every process. */
+#pragma once
+
+#include <bpf/libbpf.h>
+
+#include "object/object.h"
+
+enum {
+	EVERY_PROCESS = -1
+};
+
+/* As relative addresses. Only a USDT probe may have a semaphore. */
+struct uprobe_site {
+	uint64_t address, semaphore;
+};
+
+/* Opens a program or library by its path, or from PATH. The caller closes `fd`, even on failure. */
+struct error *uprobe_open_binary(const char *name, int *fd, struct object **object);
+bool uprobe_find_usdt(const struct object *object, const char *provider, const char *name,
+		      struct uprobe_site *site);
+/* NULL with errno set if the kernel refuses. */
+struct bpf_link *uprobe_attach(const struct bpf_program *program, int fd,
+			       const struct object *object, struct uprobe_site site,
+			       uint64_t cookie);
+/* The error for a probe of any kind that has just failed to attach. */
+struct error *probe_refusal(void);
