@@ -116,6 +116,19 @@ static __always_inline void copy_range_of(struct copier *copier, bool is_other, 
 	bpf_loop(steps, is_other ? copy_other_step : copy_own_step, copier, 0);
 }
 
+/* The usual case, at the least cost: a short range with no absent page. */
+static __always_inline bool copy_at_once(struct scratch *slot, uint64_t from, uint64_t to)
+{
+	struct block *block = next_block(slot);
+	uint64_t start = from & ~7ULL, size = (to - start + 7) & ~7ULL;
+
+	PIN(size);
+	if (!block || size > BULK_COPY_BYTES || read_user(NULL, block + 1, size, start))
+		return false;
+	close_block(slot, block, BLOCK_USER_STACK, start, size);
+	return true;
+}
+
 /* In capture.bpf.c. */
 int copy_current_range(uint32_t slot_index, uint64_t from, uint64_t to, uint32_t absence_limit);
 

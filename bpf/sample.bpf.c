@@ -4,7 +4,8 @@
 #include "wait.h"
 
 enum {
-	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS
+	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS,
+	ARM64_EXCEPTION_LEVEL = 0xc,
 };
 
 static uint64_t last_new_code_wakeup_ns;
@@ -27,6 +28,14 @@ static __always_inline bool has_new_code(struct task_struct *task, struct task_s
 	return true;
 }
 
+/* The context begins with the interrupted registers. */
+static __always_inline bool interrupts_kernel(const void *context)
+{
+	if (is_x86())
+		return (int64_t)((const struct pt_regs___x86 *)context)->ip < 0;
+	return ((const struct pt_regs___arm64 *)context)->pstate & ARM64_EXCEPTION_LEVEL;
+}
+
 SEC("perf_event")
 int on_sample(void *context)
 {
@@ -44,7 +53,7 @@ int on_sample(void *context)
 	begin_capture(slot, EVENT_SAMPLE, state, now_ns);
 	fill_usage(&slot->event.usage, task);
 	slot->event.wait = state->wait;
-	if (settings.kernel_stacks)
+	if (settings.kernel_stacks && interrupts_kernel(context))
 		capture_own_kernel(slot, context);
 	capture_user(slot, task, state, false);
 	if (!send_capture(slot, PRIORITY_SAMPLE, has_new_code(task, state, now_ns)))

@@ -45,6 +45,8 @@ static __always_inline void copy_stack_at(struct copier *copier, bool is_other,
 	uint64_t top = stack_top(task, sp);
 	uint64_t from = is_x86() ? sp - RED_ZONE_BYTES : sp;
 
+	if (!is_other && top && copy_at_once(copier->scratch, from, top))
+		return;
 	copy_range(copier, is_other, from, top ?: sp + UNKNOWN_STACK_BYTES,
 		   top ? ABSENT_PAGE_LIMIT : UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2);
 }
