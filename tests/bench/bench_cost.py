@@ -3,7 +3,6 @@
 import functools
 import gzip
 import json
-import re
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -13,14 +12,16 @@ from typing import NamedTuple
 
 import workloads
 from measure import TOOLS, heading, interleaved, spread, target
-from peers import (RATE_HZ, Profiler, Stacks, isolated, perf_record_command, plumbline_command,
-                   profilers)
+from peers import (RATE_HZ, Profiler, Stacks, isolated, perf_command, perf_record_command,
+                   plumbline_command, profilers, true_share)
 
 ROUNDS = 3
-ROOTED = re.compile(r"libc_start|start_thread|_dl_start|_dl_init|clone3")
+DEPTH = 1000
+# What the source of loads.c allows above its leaf.
+LEAF, CALLERS = ";leaf", f"start_thread;work;(descend;|(descend;){{{DEPTH + 1}}})leaf"
 WORKLOADS = {
     "shallow loop": workloads.threads(1, 0, 1),
-    "deep recursion": workloads.threads(1, 1000, 0.5),
+    "deep recursion": workloads.threads(1, DEPTH, 0.5),
     "short compile": workloads.timed("g++", "-O1", "-c", "short.cc"),
     "g++": workloads.timed("g++", "-O1", "-c", "large.cc"),
     "Redis": workloads.redis(100_000),
@@ -34,7 +35,7 @@ class Run(NamedTuple):
     own_s: float
     workload_s: float
     samples: int = 0
-    rooted: int = 0
+    true_share: float = 0
 
 
 def floor_command(command: Sequence[str], rate_hz: int) -> list[str]:
@@ -45,7 +46,7 @@ def run(folder: Path, profiler: Profiler | None, command: Sequence[str], rate_hz
     usage = isolated((profiler.command if profiler else floor_command)(command, rate_hz), folder)
     stacks = profiler.read_stacks(folder) if profiler else Stacks()
     return Run(workloads.own_cpu_s(usage), workloads.workload_cpu_s(usage), sum(stacks.values()),
-               sum(count for stack, count in stacks.items() if ROOTED.search(stack)))
+               true_share(stacks, LEAF, CALLERS))
 
 
 def compare(folder: Path, tools: dict[str, Profiler], name: str) -> dict[str, list[Run]]:
@@ -61,7 +62,7 @@ def compare(folder: Path, tools: dict[str, Profiler], name: str) -> dict[str, li
             print(f"  {tool:10}{spread([1000 * each.own_s for each in runs]):>26}"
                   f"{median(each.workload_s for each in runs) / floor_s:10.2f}"
                   f"{delivered(runs):11.0%}"
-                  f"{median(each.rooted / max(each.samples, 1) for each in runs):8.1%}", flush=True)
+                  f"{median(each.true_share for each in runs):8.1%}", flush=True)
     return results
 
 
@@ -75,13 +76,17 @@ def own_s(runs: Sequence[Run]) -> float:
 
 def by_workload(folder: Path, tools: dict[str, Profiler]) -> None:
     heading("At 1 kHz, from start to a file with names")
-    print(f"{'own CPU, ms':>38}{'workload':>10}{'delivered':>11}{'rooted':>8}\n{'/ floor':>48}")
+    print(f"{'own CPU, ms':>38}{'workload':>10}{'delivered':>11}{'true':>8}\n{'/ floor':>48}")
     results = {name: compare(folder, tools, name) for name in WORKLOADS}
     compiles = results["short compile"]
     for peer, share in ("samply", 1), ("perf", 0.25):
         if peer in tools:
             target(f"a short compile, own CPU over {peer}'s",
                    own_s(compiles["plumbline"]) / own_s(compiles[peer]), at_most=share)
+    if "perf" in tools:
+        inlining = isolated(perf_command(WORKLOADS["short compile"], RATE_HZ, inline=True), folder)
+        target("the same, with inline frames from perf too",
+               own_s(compiles["plumbline"]) / workloads.own_cpu_s(inlining), at_most=0.25)
     target("share of samples delivered from 5,000 processes",
            delivered(results["5,000 processes"]["plumbline"]), at_least=0.9)
 
@@ -103,21 +108,23 @@ def by_sample(folder: Path, tools: dict[str, Profiler]) -> None:
                    median(results["plumbline"]) / median(results["samply"]), at_most=share)
 
 
-def interrupted_us(folder: Path, command: Sequence[str]) -> float:
-    return 1e6 * workloads.figure(isolated(command, folder), "interrupted: ") / RATE_HZ
+def interrupts_us(folder: Path, profiler: Profiler) -> tuple[float, float]:
+    """The profiler's and the floor's, which sample at once, at rates a little apart."""
+    own_hz, floor_hz = RATE_HZ + 50, RATE_HZ - 50
+    loop = ["./gaps", "0.5", str(own_hz), str(floor_hz)]
+    usage = isolated(floor_command(profiler.command(loop, own_hz), floor_hz), folder)
+    return workloads.figure(usage, f"{own_hz} Hz: "), workloads.figure(usage, f"{floor_hz} Hz: ")
 
 
 def in_kernel(folder: Path, tools: dict[str, Profiler]) -> None:
-    heading("Time that a sample takes from the workload, in us, at 1 kHz with shallow stacks")
-    loop = ["./loads", "gaps", "1"]
-    commands = {"none": loop, "floor": floor_command(loop, RATE_HZ),
-                **{tool: profiler.command(loop, RATE_HZ) for tool, profiler in tools.items()}}
-    results = interleaved({tool: functools.partial(interrupted_us, folder, command)
-                           for tool, command in commands.items()}, 5)
-    background_us = median(results.pop("none"))
-    costs = {tool: [us - background_us for us in values] for tool, values in results.items()}
-    print(", ".join(f"{tool} {spread(us)}" for tool, us in costs.items()))
-    target("over the floor's", median(costs["plumbline"]) / median(costs["floor"]), at_most=1.2)
+    heading("Time that a sample takes from the workload, at 1 kHz with shallow stacks")
+    results = interleaved({tool: functools.partial(interrupts_us, folder, profiler)
+                           for tool, profiler in tools.items()}, 11)
+    ratios = {tool: [own / floor for own, floor in pairs] for tool, pairs in results.items()}
+    for tool, pairs in results.items():
+        print(f"{tool:10}{spread([own for own, _ in pairs])} us, "
+              f"{spread(ratios[tool])} times the floor's")
+    target("over the floor's", median(ratios["plumbline"]), at_most=1.2)
 
 
 def at_extremes(folder: Path, tools: dict[str, Profiler]) -> None:

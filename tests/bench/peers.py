@@ -18,6 +18,9 @@ PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 
 # Samples on a CPU, by their frames as `outermost;...;leaf`.
 Stacks = Counter[str]
+# While the kernel starts or ends a program, a thread has no user stack.
+NO_USER_STACK = r"^$|do_exit|execve"
+ROOTS = r"libc_start|start_thread|dl_start|dl_init|clone3"
 
 os.environ["DEBUGINFOD_URLS"] = ""
 
@@ -37,9 +40,10 @@ def perf_record_command(command: Sequence[str], rate_hz: int, *options: str) -> 
             "--call-graph", "dwarf,65528", "-o", "perf.data", *options, "--", *command]
 
 
-def perf_command(command: Sequence[str], rate_hz: int) -> list[str]:
-    """perf names functions only: with inline frames it takes minutes."""
-    script = '"$@" && exec perf script -i perf.data --no-inline -F comm,ip,sym > perf.txt'
+def perf_command(command: Sequence[str], rate_hz: int, inline: bool = False) -> list[str]:
+    """perf names functions only, unless asked: with inline frames it takes minutes."""
+    detail = "--inline" if inline else "--no-inline"
+    script = f'"$@" && exec perf script -i perf.data {detail} -F comm,ip,sym > perf.txt'
     return ["sh", "-c", script, "sh", *perf_record_command(command, rate_hz)]
 
 
@@ -97,6 +101,16 @@ def samply_stacks(folder: Path) -> Stacks:
             if cpu and stack is not None:
                 stacks[paths[stack]] += 1
     return stacks
+
+
+def true_share(stacks: Stacks, own_function: str, callers: str) -> float:
+    """Of the stacks, those that reach a root and, where they hold `own_function`, its callers."""
+    def is_true(stack: str) -> bool:
+        return bool(re.search(ROOTS, stack) and "[incomplete" not in stack
+                    and (own_function not in stack or re.search(callers, stack)))
+
+    judged = {stack: n for stack, n in stacks.items() if not re.search(NO_USER_STACK, stack)}
+    return sum(n for stack, n in judged.items() if is_true(stack)) / (sum(judged.values()) or 1)
 
 
 class Profiler(NamedTuple):

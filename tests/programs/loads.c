@@ -65,24 +65,6 @@ static double cpu_seconds(int who)
 	       (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
 }
 
-/* The seconds that interrupts take from each second of a loop. A longer gap is another task's turn.
- */
-static FRAME double interrupted_share(void)
-{
-	double start = seconds_on(CLOCK_MONOTONIC), last = start, interrupted = 0, away = 0;
-
-	while (last < start + seconds) {
-		double now = seconds_on(CLOCK_MONOTONIC), gap = now - last;
-
-		if (gap > 100e-6)
-			away += gap;
-		else if (gap > 1e-6)
-			interrupted += gap;
-		last = now;
-	}
-	return interrupted / (seconds - away);
-}
-
 int main(int argc, char **argv)
 {
 	int status = 0;
@@ -96,9 +78,6 @@ int main(int argc, char **argv)
 	} else if (strcmp(argv[1], "repeat") == 0) { /* COUNT COMMAND... */
 		for (long left = strtol(argv[2], NULL, 10); left > 0 && !status; left--)
 			status = run_command(argv + 3);
-	} else if (strcmp(argv[1], "gaps") == 0) { /* SECONDS */
-		seconds = number_argument(argc, argv, 2, 1);
-		printf("interrupted: %.9f\n", interrupted_share());
 	} else { /* "timed" COMMAND... */
 		status = run_command(argv + 2);
 		printf("workload cpu: %f\n",
