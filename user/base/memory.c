@@ -3,9 +3,11 @@
 #include <limits.h>
 #include <malloc.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
 	LARGEST_REUSED_BYTES = 32 << 20, /* the most that glibc allows */
+	FIRST_HEAP_BYTES = 16 << 20,
 	SMALLEST_RETURNED_BYTES = 256 << 10,
 };
 
@@ -58,6 +60,10 @@ void memory_reuse_freed_blocks(void)
 {
 	mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+	/* What comes next is cut from this block, and faults in once for each huge page. */
+	AUTO_FREE void *first = aligned_alloc(getpagesize(), FIRST_HEAP_BYTES);
+
+	madvise(first, FIRST_HEAP_BYTES, MADV_HUGEPAGE);
 }
 
 void memory_return_freed_blocks(void)
