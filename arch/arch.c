@@ -83,11 +83,3 @@ const struct arch *arch_by_name(const char *name)
 			return machines[i];
 	return NULL;
 }
-
-const struct arch *arch_by_elf_machine(uint16_t elf_machine)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(machines); i++)
-		if (machines[i]->elf_machine == elf_machine)
-			return machines[i];
-	return elf_machine == EM_386 ? &arch_i386 : NULL;
-}

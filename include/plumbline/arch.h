@@ -94,4 +94,3 @@ extern const struct arch arch_i386;
 
 /* NULL for a processor that is not supported. */
 const struct arch *arch_by_name(const char *name);
-const struct arch *arch_by_elf_machine(uint16_t elf_machine);

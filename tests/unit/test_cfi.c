@@ -180,7 +180,8 @@ static void compare_library(const char *path, bool by_own_index)
 	size_t row_count = 0;
 
 	assert_ok(open_object_at(path, &object));
-	AUTO_FREE struct world *world = world_create(arch_by_elf_machine(object->elf_machine));
+	AUTO_FREE struct world *world = world_create(
+		object->elf_machine == arch_aarch64.elf_machine ? &arch_aarch64 : &arch_x86_64);
 	struct cfi_section section = cfi_section_eh_frame(object);
 
 	if (by_own_index)
