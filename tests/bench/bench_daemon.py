@@ -1,7 +1,7 @@
-"""What the daemon costs on a busy machine at its defaults, beside perf; and a soak.
+"""What the daemon costs on busy machines at its defaults, beside perf; and a soak.
 
-`bench_daemon.py cost` or `bench_daemon.py soak` runs one half. CPU time is that of the profilers'
-own processes: the timer interrupt and the BPF programs are charged to the sampled threads.
+Arguments pick parts: `gcc`, `make`, `redis` or `soak`. CPU time is that of the profilers' own
+processes: the timer interrupt and the BPF programs are charged to the sampled threads.
 """
 
 import contextlib
@@ -24,9 +24,18 @@ from peers import OWN_PID_NAMESPACE
 MIB = 1 << 20
 RATE_HZ, WINDOW_S, DAY_S = 19, 60, 86400
 SOAK_PROCESSES, SOAK_WINDOWS, SOAK_BATCH, SOAK_STORE_BYTES = 200_000, 1000, 1000, MIB
-# Compilers give short processes with deep and varied stacks, which is the costly kind of busy.
-BUSY = (f"while :; do for source in {ROOT}/user/*/*.c; do gcc -O2 -g -D_GNU_SOURCE -w -c $source "
-        f"-I{ROOT}/user -I{ROOT}/include -I{ROOT}/arch -o /dev/null 2>/dev/null; done; done")
+# A copy of each runs on every CPU, held there, until it is killed. Only a failure ends it.
+LOADS = {
+    # Some 15 processes a second, with deep and varied stacks: the costly kind of busy.
+    "gcc": f"""while :; do for source in {ROOT}/user/*/*.c; do
+        gcc -O2 -g -D_GNU_SOURCE -DPLUMBLINE_VERSION='"0"' -I{ROOT}/user -I{ROOT}/include \\
+            -I{ROOT}/arch -I{ROOT}/build/generated -w -c $source -o /dev/null
+        done; done""",
+    "make": f"while :; do make -s -C {ROOT} BUILD=$PWD/build > /dev/null; rm -r build; done",
+    "redis": """redis-server --port 0 --unixsocket socket --save '' > /dev/null &
+        until [ -S socket ]; do kill -0 $!; sleep 0.01; done
+        redis-benchmark -s socket -l -r 100000 -t set,get,incr,lpush,lpop,hset,zadd > /dev/null""",
+}
 
 
 class Daemon:
@@ -79,21 +88,30 @@ def cpu_s(pid: int) -> float:
                for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
-def cost() -> None:
+def on_every_cpu(script: str) -> list[str]:
+    """A command that ends when one of the copies does."""
+    copies = [f'mkdir {cpu}; (cd {cpu}; exec taskset -c {cpu} sh -ec "$0") &'
+              for cpu in os.sched_getaffinity(0)]
+    return ["bash", "-c", " ".join([*copies, "wait -n"]), script]
+
+
+def cost(name: str) -> None:
     cpus = len(os.sched_getaffinity(0))
-    heading(f"The daemon at its defaults, with a compiler on each of {cpus} CPUs")
+    heading(f"The daemon at its defaults, with {name} on each of {cpus} CPUs")
     perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(RATE_HZ), "--call-graph",
             "dwarf,65528", "--"] if shutil.which("perf") else []
     with running() as (daemon, folder):
         pid, begin_s, begin_cpu_s = daemon.process.pid, time.monotonic(), cpu_s(daemon.process.pid)
-        load = subprocess.Popen([*perf, "sh", "-c", f"({BUSY}) & " * cpus + "wait"], cwd=folder,
-                                start_new_session=True)
+        load = subprocess.Popen([*perf, *on_every_cpu(LOADS[name])], cwd=folder,
+                                env=os.environ | {"MAKEFLAGS": ""}, start_new_session=True)
         time.sleep(WINDOW_S)
         while not daemon.metric("windows_total"):
             time.sleep(0.2)
         wall_s, used_s = time.monotonic() - begin_s, cpu_s(pid) - begin_cpu_s
+        if load.poll() is not None:
+            raise RuntimeError(f"the {name} load failed")
         perf_s, perf_mib = cpu_s(load.pid), status_mib(load.pid, "VmHWM")
-        os.killpg(load.pid, signal.SIGTERM)
+        os.killpg(load.pid, signal.SIGKILL)
         load.wait()
         print(f"the load had {daemon.metric('samples_total') / (RATE_HZ * cpus * wall_s):.0%} of "
               "the machine; below 90%, the figures are too low")
@@ -148,6 +166,8 @@ def soak() -> None:
 if __name__ == "__main__":
     if os.getpid() != 1:
         os.execvp("unshare", [*OWN_PID_NAMESPACE, sys.executable, "-B", *sys.argv])
-    for half in cost, soak:
-        if half.__name__ in sys.argv[1:] or not sys.argv[1:]:
-            half()
+    for part in sys.argv[1:] or [*LOADS, "soak"]:
+        if part == "soak":
+            soak()
+        else:
+            cost(part)

@@ -22,19 +22,27 @@ echo 'labels: [{name: Serving, prefixes: [serve]}]' >labels.yaml
 	./everyday
 ./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/old.jslb.gz ./workload 300 0
 ./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/new.jslb.gz ./workload 300 100
-./workload 1000000 &
+setsid sh -c './workload 1000000 & while :; do ./workload 10 0; done' &
 ./plumbline daemon -q --no-kernel-stacks -p $! -F 100 --window 500ms -d 1200ms --store store \
 	--control-socket /tmp/fixture/control
-kill $!
+kill -- -$!
 mkdir out/store
 cp store/*.jslb.gz out/store
 
 cd out
-for profile in *.gz store/*; do
+for profile in *.gz; do
 	../plumbline convert "$profile" -o ../plain.json
 	cgroup=$(jq -r '.plumbline.processes[0].cgroup' ../plain.json)
 	sed -i "s|\"$cgroup\"|\"/fixture\"|g; s|Linux $(uname -r)|Linux|g" ../plain.json
 	../plumbline convert ../plain.json -o "$profile"
+done
+# Converting would undo a window's layout, so its text is replaced in place, padded with spaces.
+for window in store/*; do
+	gunzip "$window"
+	CGROUP=$cgroup SYSTEM="Linux $(uname -r) $(uname -m)" perl -0777 -pi -e '
+		s/"\Q$ENV{CGROUP}\E"/sprintf "%-*s", length $&, q("\/")/ge;
+		s/"\Q$ENV{SYSTEM}\E"/sprintf "%-*s", length $&, q("Linux")/ge' "${window%.gz}"
+	gzip --no-name "${window%.gz}"
 done
 ../plumbline report --json -n 3 profile.json.gz >report.json
 ../plumbline report --json -n 3 --function serve profile.json.gz >function.json

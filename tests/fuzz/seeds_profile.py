@@ -1,5 +1,6 @@
 """seeds_profile.py DIR: small profiles in each container."""
 
+import gzip
 import subprocess
 import sys
 from pathlib import Path
@@ -11,3 +12,5 @@ subprocess.run(["make", "-s", TOOL], cwd=ROOT, check=True)
 for samples in (16, 136):
     names = [f"{sys.argv[1]}/{samples}.{kind}" for kind in ("json", "jslb", "jslb.gz")]
     subprocess.run([ROOT / TOOL, "1", str(samples), "hostile", *names], check=True)
+for window in ROOT.glob("tests/compat/*/store/*"):
+    Path(sys.argv[1], window.stem).write_bytes(gzip.decompress(window.read_bytes()))

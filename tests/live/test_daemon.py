@@ -12,7 +12,7 @@ import pytest
 
 from support.client import opened
 from support.daemon import child_of, eventually, length_ms, own_server, window_length_ms
-from support.profiles import MAIN, assert_stacks, rows, weight_of
+from support.profiles import MAIN, Profile, assert_stacks, rows, weight_of
 from support.tools import PLUMBLINE, ROOT, build, need, plumbline, run
 
 CHAIN = MAIN + ";outer;middle;leaf"
@@ -54,8 +54,7 @@ def dated_samples(profile):
 
 
 def test_an_extract_holds_exactly_the_samples_of_its_windows(stored):
-    parts = [sample for path in stored.windows()
-             for sample in dated_samples(stored.ask("convert", path))]
+    parts = [sample for path in stored.windows() for sample in dated_samples(Profile(path))]
     whole = stored.extract()
     assert Counter(row[1:] for row in dated_samples(whole)) == Counter(row[1:] for row in parts)
     for merged, part in zip(dated_samples(whole), sorted(parts)):
@@ -100,6 +99,20 @@ def test_the_client_opens_windows_and_extracts(stored):
     assert_client_shows_chain(stored.windows()[1])
     plumbline("extract", "-c", "d.yaml", "-o", "all.jslb.gz", cwd=stored.folder)
     assert_client_shows_chain(stored.folder / "all.jslb.gz")
+
+
+def test_brief_processes_share_tracks_in_a_window_and_have_their_own_in_an_extract(server):
+    server.start(window="10m")
+    server.spawn("sh", "-c", "for i in $(seq 20); do ./chain 0.02 run$i & ./chain 0.02; wait; done;"
+                 "sleep 0.1").wait()
+    server.stop()
+    extract = server.extract()
+    assert len(extract.threads("^chain$")) > 20
+    with opened(server.windows()[0]) as client:
+        assert "run7" in client.text("profile", "markers", "--search", "run7")
+    stored = Profile(server.windows()[0])
+    assert len(stored.threads("^chain$")) < 15
+    assert dated_samples(stored) == dated_samples(extract)
 
 
 def test_three_lines_are_enough(server):

@@ -1,9 +1,10 @@
-"""Recording a command, and reading the JSON profile independently of Plumbline's own reader."""
+"""Recording a command, and reading the profile independently of Plumbline's own reader."""
 
 import functools
 import gzip
 import json
 import re
+import struct
 from collections import Counter, namedtuple
 
 from support.tools import OWN_PID_NAMESPACE, PLUMBLINE, need_root, run
@@ -20,11 +21,23 @@ def rows(table):
     return [dict(zip(columns, values)) for values in zip(*columns.values())]
 
 
+def read_slab(data, index=None):
+    """One slab of a JsonSlabs file, by default the root, with those that it refers to."""
+    index = struct.unpack_from("<I", data, 16)[0] if index is None else index
+    kind, offset, size = struct.unpack_from("<III", data, 20 + 12 * index)
+    content = data[offset:offset + size]
+    if kind < 10:
+        return memoryview(content).cast("bBhHiIfdqQ"[kind]).tolist()
+    return json.loads(content, object_hook=lambda found: (
+        read_slab(data, found["$s"]) if "$s" in found else found))
+
+
 class Profile:
     def __init__(self, path):
         self.path = path
         data = path.read_bytes()
-        self.json = json.loads(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+        data = gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data
+        self.json = read_slab(data) if data[2:6] == b"JSLB" else json.loads(data)
         self.meta, self.shared = self.json["meta"], self.json["shared"]
         self.strings = self.shared["stringArray"]
 

@@ -153,7 +153,7 @@ static void mark_process(struct collector *collector, const struct process *proc
 {
 	struct new_marker start = {
 		MARKER_PROCESS,
-		row->start_ns == NO_TIME ? "Process" : "Process start",
+		row->start_ns == NO_TIME ? "Process" : PROCESS_START_NAME,
 		process->start_ns,
 		NO_TIME,
 		NO_INDEX,
@@ -170,7 +170,7 @@ static void mark_process(struct collector *collector, const struct process *proc
 
 	track_add_marker(collector, process->first_thread_row,
 			 (struct new_marker){ MARKER_EXIT,
-					      "Process exit",
+					      PROCESS_EXIT_NAME,
 					      process->end_ns,
 					      NO_TIME,
 					      NO_INDEX,

@@ -5,6 +5,7 @@
 #include "daemon/excerpt.h"
 #include "daemon/store.h"
 #include "output/output.h"
+#include "output/window.h"
 #include "record/finish.h"
 
 enum {
@@ -31,9 +32,9 @@ struct finisher {
 	bool is_stopping;
 };
 
-static struct bytes encode(const struct profile *profile, struct byte_vec *bytes)
+static struct bytes encode(struct profile *profile, struct byte_vec *bytes)
 {
-	error_warn(output_encode(profile, ".jslb.gz", bytes));
+	error_warn(window_encode(profile, bytes));
 	return (struct bytes){ bytes->items, bytes->count };
 }
 
@@ -82,8 +83,10 @@ static void save_trigger(struct finisher *finisher, const struct sealed_chunk *l
 	if (!profile)
 		return;
 	profile_add_text_fact(profile, "Recording", "Trigger", last->trigger_reason);
-	finisher->metrics->triggers +=
-		save(finisher, &finisher->triggers, profile, encode(profile, &bytes));
+	/* This one is for a person to open, so every process keeps its track. */
+	error_warn(output_encode(profile, ".jslb.gz", &bytes));
+	finisher->metrics->triggers += save(finisher, &finisher->triggers, profile,
+					    (struct bytes){ bytes.items, bytes.count });
 }
 
 static void finish(struct finisher *finisher, const struct sealed_chunk *sealed)

@@ -61,27 +61,76 @@ static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
 	[MARKER_USER] = PROBE_SCHEMA("UserMarker", "A marker in the program's source."),
 	[MARKER_CALL] = PROBE_SCHEMA("FunctionCall", "One call of a traced function."),
 	[MARKER_PROBE] = PROBE_SCHEMA("Probe", "A USDT probe or a tracepoint was hit."),
+	/* Command lines seldom repeat, so an index would only add to them. */
+	[MARKER_RUN] = { "Run",
+			 "A brief process. Until the next run, the track's samples are its.",
+			 "{marker.data.command}",
+			 { [RUN_STATUS] = { "status", "Status", TEXT },
+			   [RUN_PID] = { "pid", "Process", "pid" },
+			   [RUN_PARENT] = { "parent", "Parent", "pid" },
+			   [RUN_COMMAND_LINE] = { "command", "Command line", "string" } },
+			 SHOW_IN_TIMELINE },
 };
+
+static size_t count_fields(const struct schema_definition *definition)
+{
+	size_t count = 0;
+
+	while (count < ARRAY_SIZE(definition->fields) && definition->fields[count].key)
+		count++;
+	return count;
+}
+
+uint32_t markers_add_schema(struct profile *profile, enum marker_kind kind)
+{
+	const struct schema_definition *from = &definitions[kind];
+	struct marker_schema *schema = vec_extend(&profile->schemas, 1);
+
+	schema->name = profile_intern(profile, from->name);
+	schema->description = profile_intern(profile, from->description);
+	schema->label = profile_intern(profile, from->label);
+	schema->display = SHOW_IN_CHART | SHOW_IN_TABLE | from->extra_display;
+	for (size_t i = 0; i < count_fields(from); i++) {
+		struct marker_field *field = vec_extend(&schema->fields, 1);
+
+		field->key = profile_intern(profile, from->fields[i].key);
+		field->label = profile_intern(profile, from->fields[i].label);
+		field->format = profile_intern(profile, from->fields[i].format);
+		field->kind = marker_field_kind(from->fields[i].format);
+	}
+	return profile->schemas.count - 1;
+}
 
 void markers_add_schemas(struct profile *profile)
 {
-	for (size_t kind = 0; kind < MARKER_KIND_COUNT; kind++) {
-		const struct schema_definition *from = &definitions[kind];
-		struct marker_schema *schema = vec_extend(&profile->schemas, 1);
+	for (enum marker_kind kind = 0; kind < MARKER_RUN; kind++)
+		markers_add_schema(profile, kind);
+}
 
-		schema->name = profile_intern(profile, from->name);
-		schema->description = profile_intern(profile, from->description);
-		schema->label = profile_intern(profile, from->label);
-		schema->display = SHOW_IN_CHART | SHOW_IN_TABLE | from->extra_display;
-		for (size_t i = 0; i < ARRAY_SIZE(from->fields) && from->fields[i].key; i++) {
-			struct marker_field *field = vec_extend(&schema->fields, 1);
+static bool is_text(const struct profile *profile, string_id id, const char *text)
+{
+	return id != NO_INDEX && strcmp(profile_string(profile, id), text) == 0;
+}
 
-			field->key = profile_intern(profile, from->fields[i].key);
-			field->label = profile_intern(profile, from->fields[i].label);
-			field->format = profile_intern(profile, from->fields[i].format);
-			field->kind = marker_field_kind(from->fields[i].format);
-		}
-	}
+static bool is_defined_by(const struct profile *profile, const struct marker_schema *schema,
+			  const struct schema_definition *definition)
+{
+	if (!is_text(profile, schema->name, definition->name) ||
+	    schema->fields.count != count_fields(definition))
+		return false;
+	for (size_t i = 0; i < schema->fields.count; i++)
+		if (!is_text(profile, schema->fields.items[i].key, definition->fields[i].key) ||
+		    !is_text(profile, schema->fields.items[i].format, definition->fields[i].format))
+			return false;
+	return true;
+}
+
+uint32_t markers_find_schema(const struct profile *profile, enum marker_kind kind)
+{
+	vec_for_each(schema, &profile->schemas)
+		if (is_defined_by(profile, schema, &definitions[kind]))
+			return schema - profile->schemas.items;
+	return NO_INDEX;
 }
 
 void chunk_add_marker(struct chunk *chunk, uint32_t thread, const struct new_marker *marker)

@@ -15,8 +15,24 @@ enum marker_kind {
 	MARKER_USER,	 /* text, note */
 	MARKER_CALL,	 /* text, note */
 	MARKER_PROBE,	 /* text, note */
+	MARKER_RUN,	 /* enum run_value; only in lanes */
 	MARKER_KIND_COUNT,
 	MARKER_PLAIN = MARKER_KIND_COUNT, /* none */
+};
+
+enum {
+	PROCESS_PARENT = 1
+};
+
+#define PROCESS_START_NAME "Process start"
+#define PROCESS_EXIT_NAME "Process exit"
+
+enum run_value {
+	RUN_STATUS,
+	RUN_PID,
+	RUN_PARENT,
+	RUN_COMMAND_LINE,
+	RUN_VALUE_COUNT
 };
 
 enum wakeup_value {
@@ -26,8 +42,11 @@ enum wakeup_value {
 
 #define WAKER_INTERRUPT "interrupt"
 
-/* Gives a new profile the schemas, so that a kind is also its schema's row. */
+/* Gives a new profile the collector's schemas, so that a kind is also its schema's row. */
 void markers_add_schemas(struct profile *profile);
+/* For any other profile. Each yields the schema's row; none if its fields are not the kind's. */
+uint32_t markers_find_schema(const struct profile *profile, enum marker_kind kind);
+uint32_t markers_add_schema(struct profile *profile, enum marker_kind kind);
 
 struct new_marker {
 	enum marker_kind kind;

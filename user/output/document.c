@@ -51,9 +51,11 @@ static void end_part(struct document *document)
 	add_slab(document, part->key, SLAB_JSON, part->text.items, part->text.count);
 }
 
-void document_begin(struct document *document, struct sink *sink, bool has_slabs)
+void document_begin(struct document *document, struct sink *sink, enum container container)
 {
-	*document = (struct document){ .sink = sink, .has_slabs = has_slabs };
+	*document = (struct document){ .sink = sink,
+				       .has_slabs = container != CONTAINER_JSON,
+				       .has_typed_slabs = container == CONTAINER_SLABS };
 	begin_part(document, NULL);
 }
 
@@ -120,7 +122,8 @@ struct column column_begin(struct document *document, const char *key, enum colu
 	struct column column = { .sink = document->json->sink };
 	size_t element_bytes = slab_element_bytes(slab_types[type]);
 
-	if (!document->has_slabs || slab_types[type] == SLAB_JSON || row_count < MIN_TYPED_ROWS) {
+	if (!document->has_typed_slabs || slab_types[type] == SLAB_JSON ||
+	    row_count < MIN_TYPED_ROWS) {
 		json_begin_array(document->json, key);
 		sink_expect_digits(column.sink,
 				   type == COLUMN_MS_TEXT && row_count >= MIN_BLOCK_ROWS);

@@ -21,11 +21,17 @@ struct document {
 	struct json_writer *json; /* of the current part */
 	struct document_part *part;
 	struct sink *sink;
-	bool has_slabs;
+	bool has_slabs, has_typed_slabs;
 	struct slab_vec slabs; /* owns their bytes */
 };
 
-void document_begin(struct document *document, struct sink *sink, bool has_slabs);
+enum container {
+	CONTAINER_JSON,
+	CONTAINER_SLABS,
+	CONTAINER_TEXT_SLABS, /* columns stay text, which compresses better while they are short */
+};
+
+void document_begin(struct document *document, struct sink *sink, enum container container);
 /* Also releases the document. */
 struct error *document_end(struct document *document);
 

@@ -55,7 +55,8 @@ static uint32_t *order_stacks(const struct profile *profile)
 	return rows;
 }
 
-static struct error *write_profile(const struct profile *profile, struct sink *sink, bool has_slabs)
+static struct error *write_profile(const struct profile *profile, struct sink *sink,
+				   enum container container)
 {
 	struct firefox_writer writer = {
 		.profile = profile,
@@ -63,7 +64,7 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 		.stack_rows = order_stacks(profile),
 	};
 
-	document_begin(&writer.document, sink, has_slabs);
+	document_begin(&writer.document, sink, container);
 	json_begin_object(writer.document.json, NULL);
 	firefox_write_meta(&writer);
 	firefox_write_tracks(&writer);
@@ -77,10 +78,15 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 
 struct error *firefox_write_json(const struct profile *profile, struct sink *sink)
 {
-	return write_profile(profile, sink, false);
+	return write_profile(profile, sink, CONTAINER_JSON);
 }
 
 struct error *firefox_write_slabs(const struct profile *profile, struct sink *sink)
 {
-	return write_profile(profile, sink, true);
+	return write_profile(profile, sink, CONTAINER_SLABS);
+}
+
+struct error *firefox_write_text_slabs(const struct profile *profile, struct sink *sink)
+{
+	return write_profile(profile, sink, CONTAINER_TEXT_SLABS);
 }

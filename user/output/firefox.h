@@ -13,6 +13,8 @@ enum {
 
 struct error *firefox_write_json(const struct profile *profile, struct sink *sink);
 struct error *firefox_write_slabs(const struct profile *profile, struct sink *sink);
+/* Smaller for a profile of a few thousand samples, and slower to load for a large one. */
+struct error *firefox_write_text_slabs(const struct profile *profile, struct sink *sink);
 
 /* The names of a schema's SHOW_IN_* bits, lowest first. */
 #define FIREFOX_DISPLAY_NAMES                                       \

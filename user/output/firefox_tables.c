@@ -77,12 +77,13 @@ static void write_frames(struct firefox_writer *writer)
 	       frames[i].inline_depth < UINT8_MAX ? frames[i].inline_depth : UINT8_MAX);
 	COLUMN("category", COLUMN_PLAIN, frames[i].category);
 	COLUMN("subcategory", COLUMN_PLAIN, frames[i].subcategory);
-	COLUMN("func", COLUMN_I32, frames[i].func);
 	COLUMN("nativeSymbol", COLUMN_PLAIN, or_null(frames[i].symbol));
 	COLUMN("innerWindowID", COLUMN_PLAIN, 0);
 	COLUMN("line", COLUMN_PLAIN, null_if_zero(frames[i].line));
 	COLUMN("column", COLUMN_PLAIN, null_if_zero(frames[i].column));
 	COLUMN("originalLocation", COLUMN_PLAIN, COLUMN_NULL);
+	/* This and the functions' names often both count up, and side by side they cost one. */
+	COLUMN("func", COLUMN_I32, frames[i].func);
 	document_end_table(&writer->document, count);
 }
 

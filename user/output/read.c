@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #include "output/firefox_reader.h"
+#include "output/lanes.h"
 
 #define MAX_INPUT_BYTES ((size_t)4 << 30)
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -105,6 +106,7 @@ static struct error *read_descriptor(int fd, struct profile **result)
 		TRY(json_tree_from_text(next_piece, &input, &profile->strings, &root));
 	}
 	TRY(firefox_read(&root, profile));
+	TRY(lanes_unpack(profile));
 	*result = TAKE(profile);
 	return NULL;
 }

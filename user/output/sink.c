@@ -9,9 +9,14 @@
 enum {
 	GZIP_WINDOW_BITS = MAX_WBITS + 16,
 	MEMORY_LEVEL = 8,
-	FAST_LEVEL = 1,
-	SMALL_LEVEL = 6,
-	SMALLEST_LEVEL = 10, /* libdeflate's first that weighs each match against the others */
+};
+
+/* zlib's, then libdeflate's. Its 10 is the first that weighs each match against the others. */
+static const int levels[] = {
+	[COMPRESS_FAST] = 1,
+	[COMPRESS_SMALL] = 6,
+	[COMPRESS_SMALLER] = 8,
+	[COMPRESS_SMALLEST] = 10,
 };
 
 static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uInt size_bytes)
@@ -22,12 +27,12 @@ static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uI
 void sink_init_file(struct sink *sink, int fd, enum compression compression)
 {
 	*sink = (struct sink){ .fd = fd, .buffer = xreallocarray(NULL, SINK_BUFFER_BYTES, 1) };
-	sink->is_holding = compression == COMPRESS_SMALLEST;
+	sink->is_holding = compression >= COMPRESS_SMALLER;
+	sink->level = levels[compression];
 	if (compression == COMPRESS_NONE || sink->is_holding)
 		return;
 	sink->gzip = xcalloc(1, sizeof(*sink->gzip));
 	sink->gzip->zalloc = zlib_allocate;
-	sink->level = compression == COMPRESS_FAST ? FAST_LEVEL : SMALL_LEVEL;
 	deflateInit2(sink->gzip, sink->level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
 		     Z_DEFAULT_STRATEGY);
 }
@@ -79,7 +84,7 @@ static void deliver_compressed(struct sink *sink, int zlib_flush)
 
 static void deliver_held(struct sink *sink)
 {
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(SMALLEST_LEVEL);
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(sink->level);
 
 	if (!compressor) {
 		sink->errno_value = ENOMEM;
@@ -114,7 +119,7 @@ void sink_flush(struct sink *sink)
 void sink_expect_digits(struct sink *sink, bool expects_digits)
 {
 	/* The fast level cannot tell good matches from bad ones, so it looks for none. */
-	int for_digits = sink->level == FAST_LEVEL ? Z_HUFFMAN_ONLY : Z_FILTERED;
+	int for_digits = sink->level == levels[COMPRESS_FAST] ? Z_HUFFMAN_ONLY : Z_FILTERED;
 
 	if (!sink->gzip || expects_digits == sink->expects_digits)
 		return;

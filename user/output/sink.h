@@ -12,7 +12,9 @@ enum compression {
 	COMPRESS_NONE,
 	COMPRESS_FAST,
 	COMPRESS_SMALL,
-	COMPRESS_SMALLEST, /* slow, and holds all in memory until the end */
+	/* These hold all in memory until the end. */
+	COMPRESS_SMALLER,
+	COMPRESS_SMALLEST, /* slow, and takes 9 MiB */
 };
 
 enum {
@@ -25,7 +27,7 @@ struct sink {
 	int fd;
 	struct byte_vec *memory; /* used in place of `fd` if set */
 	struct z_stream_s *gzip;
-	struct byte_vec held; /* for COMPRESS_SMALLEST */
+	struct byte_vec held; /* from COMPRESS_SMALLER up */
 	bool is_holding;
 	int level;
 	bool expects_digits;

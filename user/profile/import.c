@@ -72,6 +72,12 @@ static uint32_t copy_frame(struct import *import, struct profile_frame frame)
 	return profile_add_frame(import->to, frame);
 }
 
+static uint32_t import_frame(struct import *import, uint32_t frame)
+{
+	return ONCE(import, IMPORT_FRAMES, frame,
+		    copy_frame(import, *profile_frame(import->from, frame)));
+}
+
 uint32_t import_stack(struct import *import, uint32_t stack)
 {
 	uint32_t *copies_plus_one = import->rows_plus_one[IMPORT_STACKS];
@@ -84,10 +90,8 @@ uint32_t import_stack(struct import *import, uint32_t stack)
 
 	while (import->path.count) {
 		stack = import->path.items[--import->path.count];
-		uint32_t frame = profile_stack(import->from, stack)->frame;
+		uint32_t frame = import_frame(import, profile_stack(import->from, stack)->frame);
 
-		frame = ONCE(import, IMPORT_FRAMES, frame,
-			     copy_frame(import, *profile_frame(import->from, frame)));
 		copy = profile_add_stack(import->to, (struct profile_stack){ copy, frame });
 		copies_plus_one[stack] = copy + 1;
 	}
@@ -223,13 +227,16 @@ void import_deinit(struct import *import)
 	vec_free(&import->path);
 }
 
-void profile_compact(struct profile *profile)
+/* The frames of `first_frames` get the first rows. */
+static void rebuild(struct profile *profile, const struct u32_vec *first_frames)
 {
 	CLEANUP(profile_destroyp) struct profile *other = profile_create();
 	CLEANUP(import_deinit) struct import import;
 
 	import_init(&import, other, profile);
 	import_heading(&import);
+	vec_for_each(frame, first_frames)
+		import_frame(&import, *frame);
 	vec_for_each(process, &profile->processes)
 		vec_push(&other->processes, import_process(&import, *process));
 	vec_for_each(thread, &profile->threads) {
@@ -250,4 +257,32 @@ void profile_compact(struct profile *profile)
 
 	*other = *profile;
 	*profile = compacted;
+}
+
+void profile_compact(struct profile *profile)
+{
+	rebuild(profile, &(struct u32_vec){ 0 });
+}
+
+static int compare_frames(const void *a, const void *b, void *context)
+{
+	const struct profile *profile = context;
+	const struct profile_frame *left = profile_frame(profile, *(const uint32_t *)a);
+	const struct profile_frame *right = profile_frame(profile, *(const uint32_t *)b);
+
+	return COMPARE(left->lib, right->lib)
+		       ?: strcmp(profile_string(profile, profile_func(profile, left->func)->name),
+				 profile_string(profile, profile_func(profile, right->func)->name))
+		       ?: COMPARE(left->relative_address, right->relative_address);
+}
+
+void profile_sort_frames(struct profile *profile)
+{
+	CLEANUP(vec_free) struct u32_vec frames = { 0 };
+
+	for (uint32_t frame = 0; frame < profile->frames.count; frame++)
+		vec_push(&frames, frame);
+	if (frames.count)
+		qsort_r(frames.items, frames.count, sizeof(*frames.items), compare_frames, profile);
+	rebuild(profile, &frames);
 }

@@ -40,3 +40,5 @@ void import_heading(struct import *import);
 
 /* Drops every row, string and marker value that nothing refers to. All are renumbered. */
 void profile_compact(struct profile *profile);
+/* Renumbers likewise, with frames and functions in order of library and name, to compress well. */
+void profile_sort_frames(struct profile *profile);

@@ -160,3 +160,28 @@ void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks)
 				marker->stack = new_stacks[marker->stack];
 	}
 }
+
+void profile_drop_processes(struct profile *profile, const bool *is_dropped)
+{
+	AUTO_FREE uint32_t *rows = xcalloc(profile->processes.count, sizeof(*rows));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		rows[i] = kept;
+		if (!is_dropped[i])
+			profile->processes.items[kept++] = profile->processes.items[i];
+	}
+	profile->processes.count = kept;
+	vec_for_each(thread, &profile->threads)
+		thread->process = rows[thread->process];
+	kept = 0;
+	vec_for_each(counter, &profile->counters) {
+		if (is_dropped[counter->process]) {
+			vec_free(&counter->points);
+			continue;
+		}
+		counter->process = rows[counter->process];
+		profile->counters.items[kept++] = *counter;
+	}
+	profile->counters.count = kept;
+}

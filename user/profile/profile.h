@@ -284,3 +284,5 @@ static inline bool profile_stack_is_idle(const struct profile *profile, uint32_t
 
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */
 void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks);
+/* Removes the flagged processes, with their counters. No thread may belong to one. */
+void profile_drop_processes(struct profile *profile, const bool *is_dropped);
