@@ -57,8 +57,9 @@ static bool is_return(const struct instruction *instruction)
 	       (instruction->flow == FLOW_TRAP && instruction->target_operand == OPERAND_TEMPORARY);
 }
 
-bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
-			   int64_t *return_offset)
+/* Falls through every branch, except perhaps the first. */
+static bool path_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
+			      bool takes_branch, int64_t *return_offset)
 {
 	struct scan scan = { set };
 
@@ -75,9 +76,21 @@ bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *cod
 		if (instruction.flow > FLOW_BRANCH || !execute(&scan, &instruction) ||
 		    had_frame_pointer)
 			break;
-		offset += instruction.size_bytes;
+		offset = instruction_end(&instruction);
+		if (instruction.flow == FLOW_BRANCH && takes_branch) {
+			offset = instruction.target;
+			takes_branch = false;
+		}
 	}
 	*return_offset = scan.frame_pointer + set->arch->word_size;
 	return scan.has_frame_pointer &&
 	       (set->link_register != OPERAND_NONE || *return_offset >= 0);
+}
+
+/* A check on entry may lie on either side of a branch: Node 18's V8 skips over a jump. */
+bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
+			   int64_t *return_offset)
+{
+	return path_is_frameless(set, code, size, false, return_offset) ||
+	       path_is_frameless(set, code, size, true, return_offset);
 }

@@ -23,6 +23,7 @@ static int64_t return_offset(const struct arch *arch, const char *source)
 TEST(a_prologue_has_no_frame_yet)
 {
 	assert_x86("pc: test ebx, ebx; jne pc; push rbp; mov rbp, rsp; push rsi;", 0);
+	assert_x86("pc: test ebx, ebx; jz 1f; jmp r10; 1: push rbp; mov rbp, rsp; push rsi;", 0);
 	assert_x86("push rbp; pc: mov rbp, rsp; call rax;", 8);
 	assert_x86("sub rsp, 24; pc: mov [rsp+16], rbp; mov rbp, rsp; add rbp, 16; call rax;", 24);
 }
@@ -39,6 +40,7 @@ TEST(the_body_has_one)
 	assert_x86("pc: add rsp, 16; pop rbp; ret;", HAS_FRAME);
 	assert_x86("pc: call rax; push rbp; mov rbp, rsp;", HAS_FRAME);
 	assert_x86("pc: jmp rax; ret;", HAS_FRAME);
+	assert_x86("pc: jz 1f; jmp r10; 1: mov rsp, rbp; pop rbp; ret;", HAS_FRAME);
 }
 
 TEST(aarch64_is_alike)
