@@ -3,6 +3,7 @@
 #pragma once
 
 #include "python.h"
+#include "python_late.h"
 #include "user_stack.h"
 
 enum {
@@ -128,6 +129,18 @@ static __always_inline void capture_user(struct scratch *slot, struct task_struc
 		capture_user_of(slot, task, true);
 	else
 		capture_current_user(slot->index);
+}
+
+/* For the programs of every recording; see python_late.h. */
+static __always_inline void capture_user_in_hook(void *context, void *python_program,
+						 struct scratch *slot, struct task_struct *task,
+						 struct task_state *state)
+{
+	if (!has_user_stack(task, state))
+		return;
+	if (may_run_python(state))
+		call_python_program(context, python_program);
+	capture_current_user(slot->index);
 }
 
 enum {

@@ -6,140 +6,138 @@
  */
 #pragma once
 
-#include "copy.h"
+#include "python_memory.h"
 
 enum {
 	SENT_CODE_SLOTS = 8 << 10,
-	HASHED_NAME_BYTES = 128,
-	HASHED_FILE_BYTES = 256,
+	STRING_HEAD_BYTES = PYTHON_STRING_STATE + sizeof(uint64_t),
 };
 
 /* The high halves of the ids sent lately, each plus `status.python_epoch`. */
-uint32_t python_sent_codes[SENT_CODE_SLOTS] __weak;
+static uint32_t sent_codes[SENT_CODE_SLOTS];
 
-/* A field of a structure that has been copied into an array. */
-#define COPIED(type, words, offset) \
-	(*(const type *)((const uint8_t *)(words) + ((offset) & (sizeof(words) - sizeof(type)))))
-
-static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
+static __always_inline uint64_t string_bytes(const struct python_walk *walk, const uint8_t *string)
 {
-	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-	return hash ^ hash >> 32;
+	uint64_t state = FIELD(uint8_t, string, PYTHON_STRING_STATE);
+	uint64_t length = FIELD(uint64_t, string, PYTHON_OBJECT_LENGTH);
+
+	return (state & PYTHON_STRING_IS_ASCII ? walk->layout.ascii_data
+					       : walk->layout.unicode_data) +
+	       length * (state >> PYTHON_STRING_WIDTH_SHIFT & 7);
 }
 
-/* The size of the string object whose beginning is in `walk->text`. */
-static __always_inline uint64_t python_string_bytes(const struct python_walk *walk)
+/* Where code has no serial number, only the text of its names tells it from its predecessor. */
+static __always_inline enum python_task take_code(struct python_walk *walk, const uint8_t *object)
 {
-	uint64_t state = COPIED(uint8_t, walk->text, PYTHON_STRING_STATE);
-	uint64_t length = COPIED(uint64_t, walk->text, PYTHON_OBJECT_LENGTH);
+	struct python_code *code = &walk->code;
+	uint64_t version = FIELD(uint32_t, object, walk->layout.code_version);
+	uint64_t name = code->parts[PYTHON_PART_NAME] = FIELD(uint64_t, object, PYTHON_CODE_NAME);
+	uint64_t file = code->parts[PYTHON_PART_FILE] = FIELD(uint64_t, object, PYTHON_CODE_FILE);
+	uint64_t lines = code->parts[PYTHON_PART_LINES] =
+		FIELD(uint64_t, object, PYTHON_CODE_LINES);
 
-	if (state & PYTHON_STRING_IS_ASCII)
-		return walk->layout.ascii_data + length;
-	return walk->layout.unicode_data + length * (state >> PYTHON_STRING_WIDTH_SHIFT & 7);
+	code->type = FIELD(uint64_t, object, PYTHON_OBJECT_TYPE);
+	code->unit_count = FIELD(int64_t, object, PYTHON_OBJECT_LENGTH);
+	code->first_line = FIELD(int32_t, object, walk->layout.code_first_line);
+	code->first_traceable = FIELD(int32_t, object, walk->layout.code_first_traceable);
+	code->id = mix(mix(mix(walk->salt, code->runtime_address), name), lines);
+	code->id = mix(mix(code->id, file), code->unit_count << 32 | (uint32_t)code->first_line);
+	if (walk->layout.code_version && version) {
+		code->id = mix(code->id, version);
+		return PYTHON_DESCRIBE;
+	}
+	if (file != code->file_address)
+		return want(walk, PYTHON_AT_FILE, file, STRING_HEAD_BYTES);
+	return want(walk, PYTHON_AT_NAME, name, STRING_HEAD_BYTES);
 }
 
-/* Of a string's length, and of the characters in its first `limit` bytes, a constant. */
-static __always_inline uint64_t hash_python_string(struct python_walk *walk,
-						   struct task_struct *other, uint64_t address,
-						   uint64_t limit)
+/* Hashes the size of a file's or a function's name, and the beginning of its text. */
+static __always_inline enum python_task take_string(struct python_walk *walk, const uint8_t *string)
 {
-	uint64_t in_page = COPY_STEP_BYTES - address % COPY_STEP_BYTES;
+	struct python_code *code = &walk->code;
+	uint64_t hash = string_bytes(walk, string);
+	uint64_t size = lesser((uint32_t)hash + 7ULL, PYTHON_OBJECT_LIMIT_BYTES) & ~7ULL;
 
-	PIN(in_page);
-	if (read_user(other, walk->text, limit, address) &&
-	    (in_page > limit || read_user(other, walk->text, in_page, address)))
-		return 0;
-	uint64_t size = python_string_bytes(walk);
-	uint64_t hash = size;
-
+	if (size > walk->memory.found_bytes)
+		return want(walk, walk->stage, walk->memory.wanted_address, size);
 #pragma clang loop unroll(disable)
-	for (uint64_t i = PYTHON_STRING_STATE / 8 + 1; i < limit / 8; i++) {
-		uint64_t left = size;
+	for (uint64_t at = STRING_HEAD_BYTES; at < PYTHON_OBJECT_LIMIT_BYTES; at += 8) {
+		uint64_t is_past = size - at - 1;
 
-		PIN(left);
-		if (i * 8 >= left)
+		PIN(is_past);
+		if ((int64_t)is_past < 0)
 			break;
-		hash = mix(hash, walk->text[i]);
+		hash = mix(hash, FIELD(uint64_t, string, at));
 	}
-	return hash;
+	if (walk->stage == PYTHON_AT_NAME) {
+		code->id = mix(mix(code->id, code->file_hash), hash);
+		return PYTHON_DESCRIBE;
+	}
+	code->file_address = code->parts[PYTHON_PART_FILE];
+	code->file_hash = hash;
+	return want(walk, PYTHON_AT_NAME, code->parts[PYTHON_PART_NAME], STRING_HEAD_BYTES);
 }
 
-/*
- * An id for the code object in `walk->code`. A function that is freed often passes all of its
- * addresses on to the next, so where code has no serial number, the text of its names counts too.
- */
-static __always_inline uint64_t python_code_id(struct python_walk *walk, struct task_struct *other)
+static __always_inline uint32_t sent_mark(uint64_t code_id)
 {
-	uint64_t name = COPIED(uint64_t, walk->code, PYTHON_CODE_NAME);
-	uint64_t file = COPIED(uint64_t, walk->code, PYTHON_CODE_FILE);
-	uint64_t version = COPIED(uint32_t, walk->code, walk->layout.code_version);
-	uint64_t id = mix(mix(mix(walk->salt, walk->code_address), name), file);
-
-	id = mix(id, COPIED(uint64_t, walk->code, PYTHON_CODE_LINES));
-	id = mix(id, COPIED(uint64_t, walk->code, PYTHON_OBJECT_LENGTH) << 32 |
-			     COPIED(uint32_t, walk->code, walk->layout.code_first_line));
-	if (walk->layout.code_version && version)
-		return mix(id, version);
-	if (file != walk->file_address) {
-		walk->file_address = file;
-		walk->file_hash = hash_python_string(walk, other, file, HASHED_FILE_BYTES);
-	}
-	return mix(mix(id, walk->file_hash),
-		   hash_python_string(walk, other, name, HASHED_NAME_BYTES));
+	return (code_id >> 32) + status.python_epoch;
 }
 
-/* Returns the object's size, or 0 if it is unreadable or too large. */
-static __always_inline uint64_t copy_python_object(struct python_walk *walk,
-						   struct task_struct *other, uint8_t *out,
-						   uint64_t address, bool is_string)
+static __always_inline enum python_task describe_if_new(struct python_walk *walk)
 {
-	uint64_t limit = is_string ? PYTHON_STRING_LIMIT_BYTES : PYTHON_LINES_LIMIT_BYTES;
-
-	read_user(other, walk->text, PYTHON_STRING_STATE + 1, address);
-	uint64_t size =
-		is_string ? python_string_bytes(walk)
-			  : PYTHON_BYTES_DATA + COPIED(uint64_t, walk->text, PYTHON_OBJECT_LENGTH);
-
-	PIN(size);
-	if (size > limit)
-		size = 0;
-	return read_user(other, out, size, address) ? 0 : size;
+	if (sent_codes[walk->code.id % SENT_CODE_SLOTS] == sent_mark(walk->code.id))
+		return PYTHON_SHOW;
+	return want(walk, PYTHON_AT_CODE_TYPE, walk->code.type + PYTHON_TYPE_SIZES,
+		    2 * sizeof(uint64_t));
 }
 
 /* A build with other layouts, or a stray pointer, leads to a type of other sizes. */
-static __always_inline bool is_python_code(struct python_walk *walk, struct task_struct *other)
+static __always_inline enum python_task take_code_type(struct python_walk *walk,
+						       const uint8_t *sizes)
 {
-	read_user(other, walk->text, 2 * sizeof(uint64_t),
-		  COPIED(uint64_t, walk->code, PYTHON_OBJECT_TYPE) + PYTHON_TYPE_SIZES);
-	return walk->text[0] == walk->layout.code_instructions &&
-	       walk->text[1] == PYTHON_CODE_UNIT_BYTES;
+	if (FIELD(uint64_t, sizes, 0) != walk->layout.code_instructions ||
+	    FIELD(uint64_t, sizes, sizeof(uint64_t)) != PYTHON_CODE_UNIT_BYTES)
+		return PYTHON_SHOW;
+	walk->code.part = walk->code.described_bytes = 0;
+	return want(walk, PYTHON_AT_PART_HEAD, walk->code.parts[0], STRING_HEAD_BYTES);
 }
 
-/* Describes the code object in `walk->code`, in an event that is built at `event`. */
-static __always_inline void send_python_code(struct python_walk *walk, struct task_struct *other,
-					     struct python_code_event *event)
+/* The description is built where the stack's next block will be. A part too large is left empty. */
+static __always_inline enum python_task take_part_head(struct scratch *slot, const uint8_t *object)
 {
-	uint32_t *sent = &python_sent_codes[walk->code_id % SENT_CODE_SLOTS];
-	uint32_t mark = (walk->code_id >> 32) + status.python_epoch;
-	const uint32_t fields[] = { PYTHON_CODE_NAME, PYTHON_CODE_FILE, PYTHON_CODE_LINES };
-	uint64_t used = 0;
+	struct python_walk *walk = &slot->python;
+	uint64_t size = PYTHON_BYTES_DATA + FIELD(uint64_t, object, PYTHON_OBJECT_LENGTH);
+	uint64_t limit = PYTHON_LINES_LIMIT_BYTES;
 
-	if (*sent == mark || !is_python_code(walk, other))
-		return;
-	event->header = (struct event){ .pid = walk->pid, .kind = EVENT_PYTHON_CODE };
-	event->code_id = walk->code_id;
-	event->first_line = COPIED(int32_t, walk->code, walk->layout.code_first_line);
-#pragma unroll
-	for (int part = 0; part < PYTHON_PART_COUNT; part++) {
-		event->part_bytes[part] = copy_python_object(
-			walk, other, event->parts + used,
-			COPIED(uint64_t, walk->code, fields[part]), part != PYTHON_PART_LINES);
-		/* Read back, so that the verifier does not follow each outcome by itself. */
-		used += *(volatile uint32_t *)&event->part_bytes[part] &
-			(part == PYTHON_PART_LINES ? 0xffff : 2 * PYTHON_STRING_LIMIT_BYTES - 1);
+	if (walk->code.part != PYTHON_PART_LINES) {
+		size = string_bytes(walk, object);
+		limit = PYTHON_STRING_LIMIT_BYTES;
 	}
+	walk->stage = PYTHON_AT_PART;
+	walk->memory.read_address = walk->memory.wanted_address;
+	walk->memory.read_bytes = size <= limit ? size : 0;
+	walk->memory.read_to = offsetof(struct scratch, blocks) + slot->event.block_bytes +
+			       sizeof(struct python_code_event) + walk->code.described_bytes;
+	return PYTHON_READ;
+}
+
+static __always_inline enum python_task take_part(struct python_walk *walk,
+						  struct python_code_event *event, bool was_read)
+{
+	struct python_code *code = &walk->code;
+	uint32_t size = was_read ? walk->memory.read_bytes : 0;
+	uint64_t used = code->described_bytes += size;
+
+	event->part_bytes[code->part % PYTHON_PART_SLOTS] = size;
+	if (++code->part < PYTHON_PART_COUNT)
+		return want(walk, PYTHON_AT_PART_HEAD, code->parts[code->part % PYTHON_PART_SLOTS],
+			    STRING_HEAD_BYTES);
+	event->header = (struct event){ .pid = walk->pid, .kind = EVENT_PYTHON_CODE };
+	event->code_id = code->id;
+	event->first_line = code->first_line;
 	PIN(used);
 	if (used <= 2 * PYTHON_STRING_LIMIT_BYTES + PYTHON_LINES_LIMIT_BYTES &&
 	    send(event, sizeof(*event) + used, PRIORITY_SAMPLE, false))
-		*sent = mark;
+		sent_codes[code->id % SENT_CODE_SLOTS] = sent_mark(code->id);
+	return PYTHON_SHOW;
 }

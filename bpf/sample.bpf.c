@@ -55,7 +55,7 @@ int on_sample(void *context)
 	slot->event.wait = state->wait;
 	if (settings.kernel_stacks && interrupts_kernel(context))
 		capture_own_kernel(slot, context);
-	capture_user(slot, task, state, false);
+	capture_user_in_hook(context, &sample_python, slot, task, state);
 	if (!send_capture(slot, PRIORITY_SAMPLE, has_new_code(task, state, now_ns)))
 		count_loss(&status.lost_samples, state->tid);
 	return 0;

@@ -62,7 +62,7 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 		begin_capture(slot, EVENT_WAIT_BEGIN, state, now_ns);
 		if (in_detail && settings.kernel_stacks)
 			capture_own_kernel(slot, context);
-		capture_user(slot, task, state, false);
+		capture_user_in_hook(context, &switch_python, slot, task, state);
 		spend(&budget->copy_due_ns, now_ns, capture_cost_ns(slot));
 		if (in_detail) {
 			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
@@ -217,7 +217,7 @@ int on_waking(uint64_t *arguments)
 	/* Only the kernel stack tells an interrupt from the task that it happened to interrupt. */
 	capture_own_kernel(slot, arguments);
 	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS)) {
-		capture_user(slot, task, state, false);
+		capture_user_in_hook(arguments, &waking_python, slot, task, state);
 		spend(&budget->copy_due_ns, woken->wait.woken_ns, capture_cost_ns(slot));
 	}
 	send_capture(slot, PRIORITY_WAIT, false);

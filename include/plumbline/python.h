@@ -23,6 +23,7 @@ enum {
 	PYTHON_FRAME_INSTRUCTION = 56,
 	PYTHON_FRAME_IS_ENTRY = 68, /* 3.11 only */
 	PYTHON_FRAME_BYTES = 72,
+	PYTHON_C_FRAME_BYTES = 24,
 	PYTHON_CODE_FILE = 112,
 	PYTHON_CODE_NAME = 128,
 	PYTHON_CODE_LINES = 136,
@@ -70,22 +71,6 @@ enum python_news {
 	PYTHON_CODE_FORGOTTEN, /* of all processes */
 };
 
-/* The working state of one capture. It is not on the BPF stack, where loops defeat verifiers. */
-struct python_walk {
-	struct python_layout layout;
-	uint32_t pid;
-	uint32_t frame_count, searches_left;
-	uint64_t salt; /* keeps the code ids of processes apart */
-	uint64_t thread_pointer;
-	/* Runtime addresses. */
-	uint64_t interpreter_link, interpreter, thread, c_frame, frame;
-	/* Neighbouring frames often share these. */
-	uint64_t code_address, code_id;
-	uint64_t file_address, file_hash;
-	/* Copies of the process's memory, each a power of two in size. */
-	uint64_t frame_copy[16], code[32], text[32];
-};
-
 enum python_cut {
 	PYTHON_WHOLE,
 	PYTHON_TORN,
@@ -116,4 +101,65 @@ struct python_code_event {
 	int32_t first_line;
 	uint32_t part_bytes[PYTHON_PART_COUNT];
 	uint8_t parts[];
+};
+
+/* The rest is the working state of a capture. It is not on the BPF stack, as loops need it. */
+
+enum {
+	PYTHON_PAGE_BYTES = 4096,
+	PYTHON_PAGE_SLOTS = 256,
+	PYTHON_PART_SLOTS = 4,		 /* a power of two */
+	PYTHON_OBJECT_LIMIT_BYTES = 256, /* the most of one object that is looked at */
+	PYTHON_COPIES_BYTES = 32 << 10,
+};
+
+/* Offsets are from the page's start. */
+struct python_page {
+	uint64_t runtime_address;
+	uint32_t round;		     /* the copy is good only in this one */
+	uint16_t from, to;	     /* what has been copied */
+	uint16_t used_from, used_to; /* what has been asked for */
+	uint32_t origin;	     /* where offset 0 would be among the copies */
+};
+
+struct python_memory {
+	uint64_t wanted_address;
+	uint32_t wanted_bytes;
+	/* What the caller of a step must read before the next; nothing if the size is 0. */
+	uint32_t read_bytes, read_to; /* an offset into the scratch slot */
+	uint32_t read_failed;
+	uint64_t read_address;
+	uint32_t found_at, found_bytes; /* the wanted object, among the copies */
+	uint32_t round, copies_used;
+	struct python_page pages[PYTHON_PAGE_SLOTS];
+	uint8_t copies[PYTHON_COPIES_BYTES + 2 * PYTHON_OBJECT_LIMIT_BYTES];
+};
+
+/* What is kept of the code object that was read last. */
+struct python_code {
+	uint64_t runtime_address, id, type;
+	uint64_t parts[PYTHON_PART_SLOTS];
+	int64_t unit_count;
+	int32_t first_line, first_traceable;
+	uint64_t file_address, file_hash; /* neighbouring frames often share it */
+	uint32_t part, described_bytes;
+};
+
+struct python_walk {
+	struct python_layout layout;
+	uint32_t pid;
+	uint32_t stage;
+	uint32_t frame_count, searches_left;
+	uint64_t salt; /* keeps the code ids of processes apart */
+	uint64_t thread_pointer;
+	/* Runtime addresses: of what is to be read next, and of what was. */
+	uint64_t interpreter_link, interpreter, thread, outer_c_frame, frame;
+	uint64_t own_thread, c_frame;
+	/* The frame at hand. */
+	uint64_t mark;
+	int64_t offset;
+	uint32_t owner, is_entry;
+	struct python_frame shown;
+	struct python_code code;
+	struct python_memory memory;
 };

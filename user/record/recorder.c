@@ -66,6 +66,16 @@ static void offer_command(struct recorder *recorder)
 	}
 }
 
+/* For a daemon, the time to start does not matter, but a later peak of memory does. */
+static bool expects_python(const struct settings *settings)
+{
+	vec_for_each(argument, &settings->targets.command)
+		if (text_starts_with(basename(*argument), "python") ||
+		    text_ends_with(*argument, ".py"))
+			return true;
+	return settings->use == SETTINGS_FOR_DAEMON;
+}
+
 static struct collector_options collector_options(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
@@ -148,6 +158,8 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 	};
 
 	TRY(source_create(&options, &recorder->source));
+	if (options.python && expects_python(settings))
+		source_expect_python(recorder->source);
 	if (command_pid)
 		offer_command(recorder);
 	*out = TAKE(recorder);

@@ -137,6 +137,9 @@ static void choose_programs(struct programs *programs, const struct source_optio
 		   settings->has_cgroup_filters || settings->glob_count);
 	bpf_program__set_autoload(all->on_switch, options->off_cpu);
 	bpf_program__set_autoload(all->on_waking, options->off_cpu);
+	bpf_program__set_autoload(all->python_sample, false);
+	bpf_program__set_autoload(all->python_switch, false);
+	bpf_program__set_autoload(all->python_waking, false);
 	bpf_program__set_autoload(all->walk_tasks, has_older_targets(options));
 	bpf_program__set_autoload(all->on_uprobe, options->probes.functions.count);
 	bpf_program__set_autoload(all->on_usdt, options->probes.usdt.count);
@@ -184,29 +187,36 @@ struct error *programs_load(const struct source_options *options, struct program
 	return fill_filters(programs, &filters);
 }
 
-struct error *programs_need(const struct programs *programs, struct bpf_program **program,
-			    struct programs **owner)
+struct error *programs_need_all(const struct programs *programs, struct bpf_program **wanted,
+				size_t count, struct programs **owner)
 {
 	AUTO_CLOSE int types_fd = -1;
-	struct bpf_program *each, *wanted = NULL;
+	struct bpf_program *each;
 	struct bpf_map *map;
 
-	if (bpf_program__autoload(*program))
-		return NULL;
 	programs__destroy(TAKE(*owner));
 	TRY(open_programs(&types_fd, owner));
 	bpf_object__for_each_map(map, (*owner)->obj)
 		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->obj,
 									   bpf_map__name(map))))
 			return load_error(errno);
-	bpf_object__for_each_program(each, (*owner)->obj) {
-		bool is_wanted = strcmp(bpf_program__name(each), bpf_program__name(*program)) == 0;
-
-		bpf_program__set_autoload(each, is_wanted);
-		wanted = is_wanted ? each : wanted;
+	bpf_object__for_each_program(each, (*owner)->obj)
+		bpf_program__set_autoload(each, false);
+	for (size_t i = 0; i < count; i++) {
+		wanted[i] = bpf_object__find_program_by_name((*owner)->obj,
+							     bpf_program__name(wanted[i]));
+		bpf_program__set_autoload(wanted[i], true);
 	}
-	if (programs__load(*owner))
-		return load_error(errno);
+	return programs__load(*owner) ? load_error(errno) : NULL;
+}
+
+struct error *programs_need(const struct programs *programs, struct bpf_program **program,
+			    struct programs **owner)
+{
+	struct bpf_program *wanted = *program;
+
+	if (!bpf_program__autoload(wanted))
+		TRY(programs_need_all(programs, &wanted, 1, owner));
 	*program = wanted;
 	return NULL;
 }

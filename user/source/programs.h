@@ -14,6 +14,9 @@ struct error *programs_load(const struct source_options *options, struct program
  */
 struct error *programs_need(const struct programs *programs, struct bpf_program **program,
 			    struct programs **owner);
+/* The same for several that were left out, in one copy. On failure, `wanted` is of no more use. */
+struct error *programs_need_all(const struct programs *programs, struct bpf_program **wanted,
+				size_t count, struct programs **owner);
 
 /* Whether a target may exist already. The hooks see a command from its start. */
 static inline bool has_older_targets(const struct source_options *options)

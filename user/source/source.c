@@ -10,6 +10,7 @@
 #include "source/marker_probes.h"
 #include "source/probes.h"
 #include "source/programs.h"
+#include "source/python_programs.h"
 #include "source/ring.h"
 #include "source/samplers.h"
 
@@ -25,6 +26,7 @@ enum {
 struct source {
 	struct programs *programs;
 	struct programs *late_walk; /* see programs_need() */
+	struct python_programs python;
 	bool has_older_targets;
 	volatile struct bpf_status *status;
 	struct ring ring;
@@ -200,6 +202,7 @@ void source_destroy(struct source *source)
 	marker_probes_deinit(&source->marker_probes);
 	programs__destroy(source->programs);
 	programs__destroy(source->late_walk);
+	python_programs_deinit(&source->python);
 	closep(&source->epoll_fd);
 	free(source);
 }
@@ -246,6 +249,11 @@ struct marker_probes *source_marker_probes(struct source *source)
 	return &source->marker_probes;
 }
 
+void source_expect_python(struct source *source)
+{
+	python_programs_need(&source->python, source->programs);
+}
+
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
 			const struct python_process *process)
 {
@@ -256,6 +264,7 @@ void source_tell_python(struct source *source, enum python_news news, const stru
 	} else if (news == PYTHON_GONE) {
 		bpf_map_delete_elem(fd, key);
 	} else if (bpf_map_update_elem(fd, key, process, BPF_ANY) == 0) {
+		source_expect_python(source);
 		source->status->python_generation++;
 		/* Threads that fell asleep meanwhile need their stacks taken again. */
 		if (source->programs->rodata->settings.off_cpu && !proc_runs_alone(key->pid))
@@ -283,6 +292,7 @@ struct error *source_fetch(struct source *source)
 
 	epoll_wait(source->epoll_fd, ready, ARRAY_SIZE(ready), 0);
 	drain(source);
+	TRY(TAKE(source->python.error));
 	if (take_flag(&source->status->cpus_changed))
 		TRY(follow_hotplug(source));
 	if (source->status->walk_wanted ||

@@ -55,6 +55,9 @@ DEFINE_CLEANUP(struct source *, source_destroy)
 /* See source/probes.h. */
 struct marker_probes *source_marker_probes(struct source *source);
 
+/* Loads the walk over Python frames now, and not at the first interpreter, which would outrun it.
+ */
+void source_expect_python(struct source *source);
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
 			const struct python_process *process);
 
