@@ -99,11 +99,13 @@ void calls_weigh_prologue(struct search *search, const struct call *call)
 }
 
 /* Whether `next`, the code after a call, may start another function. */
-static bool is_barrier(const struct search *search, uint64_t next)
+static bool is_barrier(struct search *search, const struct call *call, uint64_t next)
 {
 	for (size_t i = 0; search->goal && i < search->goal->barrier_count; i++)
 		if (search->goal->barriers[i] == next)
-			return true;
+			return !call->is_direct || call->is_padded ||
+			       !callee_ask(&search->callees, &search->code, CALLEE_HAS_RETURN,
+					   call->target);
 	return false;
 }
 
@@ -134,7 +136,7 @@ void calls_pass(struct search *search, const struct instruction *instruction)
 		search->is_done = true;
 		return;
 	}
-	if (search->call_count == CALL_LIMIT || is_barrier(search, next) ||
+	if (search->call_count == CALL_LIMIT || is_barrier(search, &call, next) ||
 	    (call.is_direct &&
 	     !callee_ask(&search->callees, &search->code, CALLEE_MAY_RETURN, call.target)))
 		return;
