@@ -14,11 +14,13 @@ enum {
 	/* The bounds on work, in instructions looked at. */
 	FORWARD_FETCH_LIMIT = 50000,
 	ANCHOR_FETCH_LIMIT = 70000,
+	PROLOGUE_FETCH_LIMIT = 30000,
 	/* Anchors are sought in steps that start this short and grow, up to the limit. */
 	FIRST_STEP_BYTES = 256,
 	STEP_LIMIT_BYTES = 4096,
 	REACH_BYTES = 32768,
 	PROLOGUE_REACH_BYTES = 256,
+	PROLOGUE_HEAD_INSTRUCTIONS = 2,
 };
 
 struct analysis_scratch {
@@ -42,6 +44,8 @@ struct anchoring {
 	struct analysis_scratch *scratch;
 	struct goal goal;
 	bool has_missed; /* the latest anchor did not lead to the goal */
+	bool has_drifted;
+	bool wants_prologue; /* other blocks are passed over */
 	/* A rule that rests on a guess stands only if no anchor gives a different one. */
 	unsigned int guess_count;
 	bool guesses_differ;
@@ -103,6 +107,7 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 	if (outcome.kind == EXIT_PROVEN)
 		return rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule);
 	if (outcome.kind == EXIT_DRIFTING) {
+		anchoring->has_drifted = true;
 		search->code.fetches_left = 0; /* no other anchor may speak for this frame either */
 		return false;
 	}
@@ -117,6 +122,26 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 	    (guess_shows_frame(search, &outcome) || !outcome.guess.needs_frame) &&
 	    rule_to_caller(at_goal, &search->symbols, &outcome.caller, rule))
 		add_guess(anchoring, rule);
+	return false;
+}
+
+/* Whether one of the first instructions at `address` lowers the stack pointer. */
+static bool begins_frame(struct code *code, uint64_t address)
+{
+	uint8_t sp = code->set->arch->stack_pointer;
+
+	for (int step = 0; step < PROLOGUE_HEAD_INSTRUCTIONS; step++) {
+		const struct instruction *instruction = code_fetch(code, address);
+
+		for (size_t i = 0; i < instruction->effect_count; i++) {
+			const struct effect *effect = &instruction->effects[i];
+
+			if (effect->kind == EFFECT_ADD && effect->operand == sp &&
+			    effect->base == sp && effect->offset < 0)
+				return true;
+		}
+		address = instruction_end(instruction);
+	}
 	return false;
 }
 
@@ -135,7 +160,9 @@ static bool try_blocks(struct anchoring *anchoring, struct rule *rule)
 		code_find_blocks(code, edge, high, blocks);
 		for (size_t i = 0; i < blocks->count; i++) {
 			high = blocks->starts[i];
-			if (high < untried && try_anchor(anchoring, high, false, rule))
+			if (high < untried &&
+			    (!anchoring->wants_prologue || begins_frame(code, high)) &&
+			    try_anchor(anchoring, high, false, rule))
 				return true;
 			untried = MIN(untried, high);
 		}
@@ -172,9 +199,15 @@ static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t addres
 	}
 	if (try_blocks(&anchoring, rule))
 		return true;
-	*rule = anchoring.guessed;
-	return anchoring.guess_count && !anchoring.guesses_differ &&
-	       scratch->search.code.fetches_left;
+	if (scratch->search.code.fetches_left) {
+		*rule = anchoring.guessed;
+		return anchoring.guess_count && !anchoring.guesses_differ;
+	}
+	/* In a long function with no exit, each block's search covers all the rest in vain. */
+	scratch->search.code.fetches_left = PROLOGUE_FETCH_LIMIT;
+	anchoring.wants_prologue = true;
+	anchoring.has_missed = false;
+	return !anchoring.has_drifted && try_blocks(&anchoring, rule);
 }
 
 /*

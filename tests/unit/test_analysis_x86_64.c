@@ -216,6 +216,9 @@ TEST(a_function_that_never_returns_is_analysed_from_its_start)
 	RULE(AFTER_CALL,
 	     "ret; .p2align 4; push rbx; mov rbx, rdi; call extern; call rbx; pc: jmp pc" EXTERN,
 	     "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
+	RULE(AFTER_CALL,
+	     "1: ret; push rbx; 2: .rept 600; call 1b; jz 2b; .endr; call 1b; pc: jmp 2b",
+	     "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
 	/* The code after a call that returns is no function of its own. */
 	RULE(AFTER_CALL, "1: ret; push rbx; call 1b; call [rax]; pc: ud2",
 	     "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
