@@ -102,14 +102,15 @@ def test_the_client_opens_windows_and_extracts(stored):
 
 
 def test_brief_processes_share_tracks_in_a_window_and_have_their_own_in_an_extract(server):
-    server.start(window="10m")
+    # On a slow machine the runs last long enough for counters, which would keep them apart.
+    server.start(window="10m", rest="sampling: {rate: 200}\ncounters: {cpu: false, memory: false}")
     server.spawn("sh", "-c", "for i in $(seq 20); do ./chain 0.02 run$i & ./chain 0.02; wait; done;"
                  "sleep 0.1").wait()
     server.stop()
     extract = server.extract()
     assert len(extract.threads("^chain$")) > 20
     with opened(server.windows()[0]) as client:
-        assert "run7" in client.text("profile", "markers", "--search", "run7")
+        assert "./chain 0.02 run" in client.text("profile", "markers", "--search", "run1")
     stored = Profile(server.windows()[0])
     assert len(stored.threads("^chain$")) < 15
     assert dated_samples(stored) == dated_samples(extract)

@@ -194,11 +194,12 @@ void finisher_destroy(struct finisher *finisher)
 	free(finisher);
 }
 
-static struct error *enqueue(struct finisher *finisher, struct sealed_chunk sealed)
+static struct error *enqueue(struct finisher *finisher, struct sealed_chunk sealed, bool *was_idle)
 {
 	size_t size_bytes = 0;
 	WHILE_LOCKED(&finisher->lock);
 
+	*was_idle = !finisher->queue.count;
 	vec_for_each(queued, &finisher->queue)
 		size_bytes += chunk_size_bytes(queued->chunk);
 	if (finisher->queue.count == QUEUE_LIMIT || size_bytes > QUEUE_LIMIT_BYTES)
@@ -211,7 +212,13 @@ static struct error *enqueue(struct finisher *finisher, struct sealed_chunk seal
 
 void finisher_submit(struct finisher *finisher, struct sealed_chunk sealed)
 {
-	if (fault_note(&finisher->overflow, enqueue(finisher, sealed), "samples are kept again"))
+	bool was_idle;
+	struct error *error = enqueue(finisher, sealed, &was_idle);
+
+	/* A queue that stays nearly full is one fault, not a new one for every chunk. */
+	if (!error && !was_idle)
+		return;
+	if (fault_note(&finisher->overflow, error, "naming and storing have caught up"))
 		return;
 	finisher->metrics->dropped_chunks++;
 	chunk_destroy(sealed.chunk);
