@@ -5,21 +5,31 @@
 
 #include "runtime/jit/names.h"
 
+/* The seeds put their code here. */
+static const uint64_t addresses[] = { 0, 0x1000, 0x1010, 0x1050, 0x2000, 0x2010, UINT64_MAX };
+
+static inline int file_of(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("input", MFD_CLOEXEC);
+
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	return fd;
+}
+
 static inline void name_from(const uint8_t *data, size_t size, bool is_dump)
 {
-	/* The seeds put their code here. */
-	uint64_t addresses[] = { 0, 0x1000, 0x1010, 0x1050, 0x2000, 0x2010, UINT64_MAX };
+	uint64_t sorted[ARRAY_SIZE(addresses)];
 	struct sighting sightings[] = { { 40, 10, 20 }, { 120, 30, 40 }, { 300, 60, 60 } };
-	AUTO_CLOSE int fd = memfd_create("input", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = file_of(data, size);
 	struct jit_files files = { .dump.fd = -1, .map.fd = -1, .end_unix_ns = INT64_MAX };
 	CLEANUP(profile_destroyp) struct profile *profile = profile_create();
 	CLEANUP(jit_history_deinit) struct jit_history history;
 
-	if (write(fd, data, size) != (ssize_t)size)
-		abort();
+	memcpy(sorted, addresses, sizeof(sorted));
 	*(is_dump ? &files.dump : &files.map) =
 		(struct jit_file){ fd, { sightings, ARRAY_SIZE(sightings) } };
-	jit_history_init(&history, (struct u64_vec){ addresses, ARRAY_SIZE(addresses) }, 25, 100);
+	jit_history_init(&history, (struct u64_vec){ sorted, ARRAY_SIZE(sorted) }, 25, 100);
 	jit_history_read(&history, &files);
 	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
 		for (int64_t time_ns = 25; time_ns <= 100; time_ns += 25) {

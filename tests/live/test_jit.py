@@ -14,7 +14,7 @@ from support.tools import PROGRAMS, build, need, run
 SCENES = PROGRAMS / "runtimes/scenes.js"
 NODE = ["node", "--interpreted-frames-native-stack", "--no-turbo-inlining", "--expose-gc"]
 JAVA = ["java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
-        "-XX:+DumpPerfMapAtExit", "-XX:-Inline"]
+        "-XX:+DumpPerfMapAtExit", "-XX:-MethodFlushing", "-XX:-Inline"]
 UNNAMED = r";0x[0-9a-f]+(;|$)"
 
 
@@ -59,13 +59,23 @@ def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
     # A perf map has no times, so code that is replaced this quickly mostly keeps its address.
     if flag == "--perf-prof":
         assert len({name for stack in stacks for name in re.findall(r"made[AB]\d+", stack)}) > 20
-        # Shorter addresses are those of V8's own builtins, in a library that may be stripped.
-        assert weight_of(stacks, "call[AB];0x[0-9a-f]{9}") <= 0.01 * weight_of(stacks, ";made")
+        assert weight_of(stacks, "call[AB];0x") <= 0.01 * weight_of(stacks, ";made")
 
 
-def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder):
-    stacks = record(folder, *node_script("--perf-prof", "calls")).stacks()
+@pytest.mark.parametrize("flag", ["--no-perf-prof-unwinding-info", "--perf-prof-unwinding-info"])
+def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder, flag):
+    stacks = record(folder, *node_script("--perf-prof " + flag, "calls")).stacks()
     assert_stacks(stacks, ";calls;batch;small(;tiny)?$", ";(small|tiny)$", share=0.98)
+
+
+def test_the_builtins_of_a_stripped_node_are_named(folder):
+    """Debian's is stripped as it comes, and keeps V8 in a library."""
+    need("node")
+    run("strip", "-o", folder / "node", shutil.which("node"))
+    stacks = record(folder, "./node", *NODE[1:], "--perf-prof", "scenes.js", "chain", "0.3").stacks()
+    (folder / "node").unlink()
+    assert_stacks(stacks, ";Builtin:JSEntry;.*;chain;.*Builtin:ArrayTimSort;.*compare;leaf", ";leaf",
+                  share=0.97)
 
 
 def test_labels_match_script_functions(folder):
@@ -108,7 +118,14 @@ def test_java_is_named_by_a_map_that_appears_at_exit(classes):
     assert_stacks(stacks, r";(Chain.middle\(\)|Interpreter);Chain.leaf\(int\)", "Chain.leaf",
                   share=0.98)
     assert {frame.category for frame in profile.script_frames("Chain.leaf(int)")} == {"Java"}
-    assert "run java with" not in profile.stderr
+    assert "run java with" not in profile.stderr and "may be wrong" not in profile.stderr
+
+
+def test_the_summary_warns_if_java_may_have_reused_addresses(classes):
+    flags = [flag for flag in JAVA if "Flushing" not in flag]
+    summary = record(classes, *contained(*flags, "-cp", "/tmp", "Chain",
+                                         before="cp *.class /tmp")).stderr
+    assert summary.count("Some Java names may be wrong") == 1
 
 
 def test_the_summary_names_the_flags_that_java_lacks(classes):
@@ -130,6 +147,14 @@ def test_a_jitdump_names_code_that_is_replaced_and_moved(generate):
     for caller, callee in (("first", "first"), ("second", "second"), ("moved", "second")):
         assert_stacks(stacks, MAIN + f";call_{caller};{callee}$", f"call_{caller};(?!now|.*clock)",
                       share=1)
+
+
+def test_code_without_a_frame_pointer_is_unwound_by_its_jitdump(generate):
+    assert weight_of(generate("bare", "--no-jit"), "call_first;0x") < 10
+    stacks = generate("bare")
+    for name in "first", "second":
+        assert_stacks(stacks, MAIN + f";(run_bare_code;)?call_{name};{name}$", f";{name}$", share=1,
+                      at_least=100)
 
 
 def test_a_map_is_dated_by_its_growth_and_doubt_leaves_an_address(generate):

@@ -123,7 +123,12 @@ void runtimes_map(struct collector *collector, struct process *process,
 	if (verdict && verdict->runtime == &runtime_python) {
 		note_python(collector, state, &verdict->python, region->bias);
 	} else if (verdict && verdict->runtime && verdict->runtime != state->compiler) {
+		struct object_section symbols;
+
 		state->compiler = verdict->runtime;
+		if (verdict->runtime->names_builtins &&
+		    !object_find_section(region->object, ".symtab", &symbols))
+			state->stripped_compiler = region->object->serial;
 		if (state->jit)
 			jit_files_set_runtime(state->jit, mapper->tid, state->compiler);
 	} else if (!verdict && collector->options.names_generated_code &&
@@ -179,6 +184,26 @@ void runtimes_add_code(struct collector *collector, const struct event *event, s
 	    python_functions_add(&collector->runtimes.python, &process->runtime.python.layout,
 				 (const struct python_code_event *)event, size_bytes))
 		tell_kernel(collector, &process->runtime, PYTHON_CODE_FORGOTTEN);
+}
+
+bool runtimes_find_rule(const struct collector *collector, const struct process *process,
+			const struct event *event, uint64_t runtime_address, struct bytes code,
+			struct rule *rule)
+{
+	struct jit_files *files = process->runtime.jit;
+
+	if (!files || files->dump.fd < 0)
+		return false;
+	struct jit_unwind_query query = {
+		.fd = files->dump.fd,
+		.time_ns = (int64_t)event->time_ns + files->clock_offset_ns,
+		.written_ns = files->polled_ns + files->clock_offset_ns,
+		.arch = collector->options.arch,
+		.runtime_address = runtime_address,
+		.code = code,
+	};
+
+	return jit_unwind_rule(&files->unwind_data, &query, rule);
 }
 
 uint32_t runtimes_generator(struct collector *collector, const struct process *process,

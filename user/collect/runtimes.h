@@ -21,3 +21,7 @@ void runtimes_add_code(struct collector *collector, const struct event *event, s
 /* The `module` of the nodes for a process's generated code. */
 uint32_t runtimes_generator(struct collector *collector, const struct process *process,
 			    const struct event *event);
+/* The rule that the process's jitdump has for generated code, as of the event. */
+bool runtimes_find_rule(const struct collector *collector, const struct process *process,
+			const struct event *event, uint64_t runtime_address, struct bytes code,
+			struct rule *rule);

@@ -24,11 +24,34 @@ static void push_incomplete(struct stack_builder *builder, struct chunk *chunk, 
 			   label_address(profile_intern(chunk->profile, name), CATEGORY_OTHER));
 }
 
-static struct unwind_result walk(struct collector *collector, const struct process *process,
-				 const struct stack_event *event)
+/* One stack on its way into the chunk. */
+struct user_stack {
+	struct collector *collector;
+	struct stack_builder *builder;
+	const struct process *process;
+	const struct stack_event *event;
+	uint32_t generator; /* none until it is needed */
+	const struct unwind_frame *leaf;
+};
+
+static bool find_generated_rule(void *context, uint64_t runtime_address, struct bytes code,
+				struct rule *rule)
 {
+	const struct user_stack *stack = context;
+
+	return runtimes_find_rule(stack->collector, stack->process, &stack->event->header,
+				  runtime_address, code, rule);
+}
+
+static struct unwind_result walk(struct user_stack *stack)
+{
+	struct collector *collector = stack->collector;
+	const struct process *process = stack->process;
+	const struct stack_event *event = stack->event;
 	struct unwind_input *input = &collector->unwind_input;
 
+	input->find_generated_rule = find_generated_rule;
+	input->context = stack;
 	input->registers = &event->registers;
 	input->regions = process->space.items;
 	input->region_count = process->space.count;
@@ -54,21 +77,23 @@ static struct unwind_result walk(struct collector *collector, const struct proce
 	return unwinder_walk(collector->unwinder, input);
 }
 
-/* One stack on its way into the chunk. */
-struct user_stack {
-	struct collector *collector;
-	struct stack_builder *builder;
-	const struct process *process;
-	const struct stack_event *event;
-	uint32_t generator; /* none until it is needed */
-};
+/* Where the compiler's file is stripped, only the names that it writes out cover its builtins. */
+static bool is_builtin(const struct user_stack *stack, const struct unwind_frame *frame)
+{
+	const struct process_runtime *state = &stack->process->runtime;
+
+	return state->stripped_compiler && frame->region->object &&
+	       frame->region->object->serial == state->stripped_compiler && state->jit &&
+	       (state->jit->dump.fd >= 0 || state->jit->map.fd >= 0) &&
+	       !unwinder_has_table(stack->collector->unwinder, frame, frame == stack->leaf);
+}
 
 static inline void push_native(struct user_stack *stack, const struct unwind_frame *frame)
 {
 	struct collector *collector = stack->collector;
 	const struct code_region *region = frame->region;
 
-	if (region && !region->is_generated) {
+	if (region && !region->is_generated && !is_builtin(stack, frame)) {
 		stack_builder_push(stack->builder, collector->chunk,
 				   chunk_module(collector, region->module),
 				   frame->runtime_address - region->bias);
@@ -115,8 +140,9 @@ static void push_mixed_frames(struct user_stack *stack, struct unwind_result nat
 
 static void push_user_frames(struct user_stack *stack)
 {
-	struct unwind_result result = walk(stack->collector, stack->process, stack->event);
+	struct unwind_result result = walk(stack);
 
+	stack->leaf = result.frames;
 	if (stack->process->runtime.python.runtime_address) {
 		push_mixed_frames(stack, result);
 		return;

@@ -25,6 +25,7 @@ struct process_runtime {
 	struct python_process python;
 	uint64_t loop_start, loop_end; /* as in `struct python_stack` */
 	bool has_unknown_python;
+	uint64_t stripped_compiler; /* its file's serial, if it names its builtins; or 0 */
 };
 
 struct collector_runtimes {

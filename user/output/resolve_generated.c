@@ -48,11 +48,15 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 			 zero_ns + profile->end_ns);
 	if (!files)
 		return;
-	if (!jit_history_read(history, files) && files->runtime)
+	bool has_names = jit_history_read(history, files);
+
+	if (!has_names && files->runtime)
 		runtime_advise(profile, files->runtime, files->runtime->naming_advice);
+	if (has_names && !history->is_dump && files->lacks_keeping_flag && files->runtime)
+		runtime_advise(profile, files->runtime, files->runtime->keeping_advice);
 	if (files->lacks_stack_flag && files->runtime)
 		runtime_advise(profile, files->runtime, files->runtime->stack_advice);
-	vec_free(&history->window);
+	jit_window_release(&history->window);
 }
 
 static void read_histories(struct renamer *renamer)
@@ -81,7 +85,7 @@ static const struct named_site *name_site(struct renamer *renamer, uint32_t gene
 		return site;
 	/* Only one file's window is kept. */
 	if (renamer->last_read && renamer->last_read != history)
-		vec_free(&renamer->last_read->window);
+		jit_window_release(&renamer->last_read->window);
 	renamer->last_read = history;
 	struct jit_answer answer = jit_name(history, files ? files->runtime : NULL,
 					    renamer->chunk->profile, address, time_ns);

@@ -36,6 +36,11 @@ struct runtime {
 	bool (*describe)(char *name, struct script_code *code);
 	/* What to do if it wrote no names, and if `stack_flag` is not among its flags. */
 	const char *naming_advice, *stack_flag, *stack_advice;
+	/* If its perf map lists the code of one moment: the flag that keeps addresses from reuse.
+	 */
+	const char *keeping_flag, *keeping_advice;
+	/* It also names the code without unwind tables that is built into its own file. */
+	bool names_builtins;
 };
 
 extern const struct runtime runtime_python, runtime_v8, runtime_hotspot;

@@ -116,6 +116,23 @@ static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
 	return find_rule(walk, &opinion, &rule) && try_rule(walk, &rule, attempt);
 }
 
+static bool try_generated_rule(struct walk *walk, struct attempt *attempt)
+{
+	const struct machine *machine = &walk->machine;
+	const struct unwind_input *input = machine->input;
+	uint64_t address = machine->registers.pc - (walk->position.kind == SITE_RETURN);
+	struct bytes code =
+		address == input->registers->pc ? input->next_code : (struct bytes){ 0 };
+	struct rule rule;
+
+	if (walk->position.site.form != SITE_GENERATED || !input->find_generated_rule ||
+	    !input->find_generated_rule(input->context, address, code, &rule))
+		return false;
+	if (!(machine->registers.known >> machine->arch->stack_pointer & 1))
+		rebase_on_frame_pointer(machine->arch, &rule);
+	return try_rule(walk, &rule, attempt);
+}
+
 /* Generated code, or a stub that it called, interrupted before it had a frame or after. */
 static bool try_frameless(struct walk *walk, struct attempt *attempt)
 {
@@ -313,8 +330,8 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	if (is_process_root(walk, attempt))
 		return machine_fail(machine, UNWIND_ROOT);
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
-		return try_frameless(walk, attempt) || try_frame_pointer(walk, attempt) ||
-		       machine_fail(machine, failure);
+		return try_generated_rule(walk, attempt) || try_frameless(walk, attempt) ||
+		       try_frame_pointer(walk, attempt) || machine_fail(machine, failure);
 
 	/* Hand-written tables are sometimes wrong. */
 	first = *attempt;

@@ -48,6 +48,10 @@ struct code_region {
 	uint32_t module;       /* the owner's number for the file; the walk only passes it on */
 };
 
+/* The rule that a JIT compiler gave for its code. `code` is what was there, if that is known. */
+typedef bool generated_rule_finder(void *context, uint64_t runtime_address, struct bytes code,
+				   struct rule *rule);
+
 struct unwind_input {
 	const struct registers *registers;
 	struct stack_segment segments[STACK_SEGMENT_LIMIT];
@@ -56,6 +60,8 @@ struct unwind_input {
 	struct bytes next_code;		   /* the bytes at the first pc; may be empty */
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
+	generated_rule_finder *find_generated_rule; /* may be NULL */
+	void *context;
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
 	bool is_32_bit;
@@ -81,5 +87,7 @@ struct unwinder *unwinder_create(const struct arch *arch);
 void unwinder_destroy(struct unwinder *unwinder);
 DEFINE_CLEANUP(struct unwinder *, unwinder_destroy)
 struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input);
+/* Whether an unwind table covers a frame that is in a file. */
+bool unwinder_has_table(struct unwinder *unwinder, const struct unwind_frame *frame, bool is_leaf);
 /* Frees what is cached for an object that will not be walked through again. */
 void unwinder_forget(struct unwinder *unwinder, const struct object *object);

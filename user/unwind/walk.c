@@ -198,6 +198,18 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 				       walk.machine.failure };
 }
 
+bool unwinder_has_table(struct unwinder *unwinder, const struct unwind_frame *frame, bool is_leaf)
+{
+	const struct code_region *region = frame->region;
+
+	return region->object->elf_machine == unwinder->arch->elf_machine &&
+	       site_cache_get(&unwinder->cache, unwinder->arch, region->object,
+			      frame->runtime_address + !is_leaf - region->bias,
+			      is_leaf ? SITE_INTERRUPTED : SITE_RETURN)
+			       ->flags &
+		       SITE_HAS_TABLE;
+}
+
 struct unwinder *unwinder_create(const struct arch *arch)
 {
 	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));

@@ -21,6 +21,19 @@ static const uint32_t code[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
 static const uint8_t code[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
 #endif
 
+/* The same with no frame record. It frees its stack by a register, which defeats analysis. */
+#ifdef __aarch64__
+static const uint32_t bare_code[] = { 0xd10083ff, 0xd2800401, 0xf1000400,
+				      0x54ffffe1, 0x8b2163ff, 0xd65f03c0 };
+#define CIE_TAIL 4, 0x78, 30, 1, 0x1b, 0x0c, 31, 0, 0, 0
+#define FDE_TAIL 0x41, 0x0e, 32, 0x44, 0x0e, 0
+#else
+static const uint8_t bare_code[] = { 0x48, 0x83, 0xec, 0x20, 0xb8, 0x20, 0x00, 0x00, 0x00,
+				     0x48, 0xff, 0xcf, 0x75, 0xfb, 0x48, 0x01, 0xc4, 0xc3 };
+#define CIE_TAIL 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x90, 1
+#define FDE_TAIL 0x44, 0x0e, 40, 0x4d, 0x0e, 8
+#endif
+
 static FILE *out;
 static int is_dump;
 
@@ -48,18 +61,18 @@ static void open_dump(void)
 		abort();
 }
 
-static void announce(const char *place, const char *name, uint64_t index)
+static void announce(const char *place, size_t code_size, const char *name, uint64_t index)
 {
-	uint64_t at = (uintptr_t)place, size = 56 + strlen(name) + 1 + sizeof(code);
+	uint64_t at = (uintptr_t)place, size = 56 + strlen(name) + 1 + code_size;
 
 	if (!is_dump) {
-		fprintf(out, "%lx %zx %s\n", at, sizeof(code), name);
+		fprintf(out, "%lx %zx %s\n", at, code_size, name);
 		fflush(out);
 		return;
 	}
-	put((uint64_t[]){ size << 32, now_ns(CLOCK_MONOTONIC), 0, at, at, sizeof(code), index }, 7);
+	put((uint64_t[]){ size << 32, now_ns(CLOCK_MONOTONIC), 0, at, at, code_size, index }, 7);
 	fwrite(name, 1, strlen(name) + 1, out);
-	fwrite(code, 1, sizeof(code), out);
+	fwrite(place, 1, code_size, out);
 }
 
 #define CALLER(name)                                                        \
@@ -73,6 +86,47 @@ CALLER(call_first)
 CALLER(call_second)
 CALLER(call_moved)
 
+/* An .eh_frame for `bare_code`, as if it lay just after that. */
+static void announce_unwind_data(void)
+{
+	struct {
+		uint32_t cie_size, cie_id;
+		uint8_t cie[16];
+		int32_t fde_size, cie_distance, start, code_size;
+		uint8_t fde[8];
+	} data = { 20,
+		   0,
+		   { 1, 'z', 'R', 0, CIE_TAIL },
+		   20,
+		   28,
+		   -32 - (int)((sizeof(bare_code) + 7) & ~7U),
+		   sizeof(bare_code),
+		   { 0, FDE_TAIL } };
+
+	put((uint64_t[]){ (40 + sizeof(data)) << 32 | 4, now_ns(CLOCK_MONOTONIC), sizeof(data), 0,
+			  0 },
+	    5);
+	fwrite(&data, sizeof(data), 1, out);
+}
+
+/* Code that needs its unwind data, and then other code in its place, which must not get that. */
+static int run_bare_code(char *place)
+{
+	is_dump = 1;
+	open_dump();
+	memcpy(place, bare_code, sizeof(bare_code));
+	__builtin___clear_cache(place, place + 64);
+	announce_unwind_data();
+	announce(place, sizeof(bare_code), "first", 1);
+	fflush(out);
+	call_first(place);
+	memcpy(place, code, sizeof(code));
+	__builtin___clear_cache(place, place + 64);
+	announce(place, sizeof(code), "second", 2);
+	call_second(place);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
 	char *place = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -80,6 +134,8 @@ int main(int argc, char **argv)
 	const char *mode = argc > 1 ? argv[1] : "";
 	char map_path[64];
 
+	if (strcmp(mode, "bare") == 0)
+		return run_bare_code(place);
 	memcpy(place, code, sizeof(code));
 	memcpy(place + 64, code, sizeof(code));
 	__builtin___clear_cache(place, place + 128);
@@ -97,9 +153,9 @@ int main(int argc, char **argv)
 		setenv("RANGE", map_path, 1);
 		return system(mode) != 0; /* NOLINT(cert-env33-c): the test gives the command */
 	}
-	announce(place, "first", 1);
+	announce(place, sizeof(code), "first", 1);
 	call_first(place);
-	announce(place, "second", 2);
+	announce(place, sizeof(code), "second", 2);
 	call_second(place);
 	if (is_dump) {
 		uint64_t from = (uintptr_t)place, to = from + 64;

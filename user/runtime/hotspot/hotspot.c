@@ -64,4 +64,8 @@ const struct runtime runtime_hotspot = {
 			 "recording ends.",
 	.stack_flag = "+PreserveFramePointer",
 	.stack_advice = "For whole Java stacks, run java with -XX:+PreserveFramePointer.",
+	.keeping_flag = ":-MethodFlushing",
+	.keeping_advice =
+		"Some Java names may be wrong: the JVM's map lists only its latest code, "
+		"which may lie where discarded methods ran. -XX:-MethodFlushing stops that.",
 };

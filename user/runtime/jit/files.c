@@ -39,6 +39,8 @@ void jit_files_set_runtime(struct jit_files *files, uint32_t tid, const struct r
 	files->runtime = runtime;
 	files->lacks_stack_flag = runtime && runtime->stack_flag &&
 				  proc_was_started_without(tid, runtime->stack_flag);
+	files->lacks_keeping_flag = runtime && runtime->keeping_flag &&
+				    proc_was_started_without(tid, runtime->keeping_flag);
 }
 
 static struct jit_file copy_file(const struct jit_file *file)
@@ -56,6 +58,7 @@ struct jit_files *jit_files_copy(const struct jit_files *files)
 	*copy = *files;
 	copy->dump = copy_file(&files->dump);
 	copy->map = copy_file(&files->map);
+	copy->unwind_data = (struct jit_unwind_data){ 0 };
 	copy->tmp_fd = -1;
 	return copy;
 }
@@ -71,6 +74,7 @@ void jit_files_destroy(struct jit_files *files)
 {
 	close_file(&files->dump);
 	close_file(&files->map);
+	jit_unwind_data_deinit(&files->unwind_data);
 	closep(&files->tmp_fd);
 	free(files);
 }
@@ -124,6 +128,7 @@ static bool adopt_dump(void *context, int path_fd, const struct stat *status)
 	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", path_fd);
 
 	(void)status;
+	jit_unwind_data_deinit(&files->unwind_data);
 	return adopt(files, &files->dump, regular_file_open(AT_FDCWD, link));
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "process/mapping.h"
+#include "runtime/jit/unwind_data.h"
 #include "runtime/runtime.h"
 
 /* A file had this size whenever we looked, from the first time to the last. */
@@ -22,8 +23,9 @@ struct jit_file {
 /* Times are on the events' clock unless they say otherwise. */
 struct jit_files {
 	const struct runtime *runtime; /* may be NULL */
-	bool lacks_stack_flag;
+	bool lacks_stack_flag, lacks_keeping_flag;
 	struct jit_file dump, map;
+	struct jit_unwind_data unwind_data; /* empty in a copy */
 	int tmp_fd;
 	uint32_t own_pid; /* in the process's namespace */
 	uint32_t uid;

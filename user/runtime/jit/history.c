@@ -32,7 +32,7 @@ static void forget_file(struct jit_history *history)
 {
 	vec_for_each(address, &history->addresses)
 		vec_free(&address->loads);
-	vec_free(&history->window);
+	jit_window_release(&history->window);
 	history->load_count = history->work = 0;
 }
 
@@ -48,6 +48,7 @@ static bool read_file(struct jit_history *history, const struct jit_files *files
 
 	history->is_dump = is_dump;
 	history->file = is_dump ? &files->dump : &files->map;
+	history->window.fd = history->file->fd;
 	if (jit_file_is_current(files, history->file) && !fstat(history->file->fd, &status) &&
 	    status.st_size <= FILE_LIMIT_BYTES &&
 	    (is_dump ? jitdump_read(history, status.st_size, files->clock_offset_ns)
@@ -60,25 +61,6 @@ static bool read_file(struct jit_history *history, const struct jit_files *files
 bool jit_history_read(struct jit_history *history, const struct jit_files *files)
 {
 	return read_file(history, files, true) || read_file(history, files, false);
-}
-
-struct bytes jit_history_bytes(struct jit_history *history, uint64_t offset, size_t size)
-{
-	struct byte_vec *window = &history->window;
-	uint64_t skipped = offset - history->window_offset;
-
-	if (skipped > window->count || size > window->count - skipped) {
-		/* Reading ahead pays only on the way through the file. */
-		size_t wanted = skipped < 2 * JIT_WINDOW_BYTES ? MAX(size, JIT_WINDOW_BYTES) : size;
-
-		window->count = skipped = 0;
-		vec_reserve(window, wanted);
-		ssize_t got = pread(history->file->fd, window->items, wanted, (off_t)offset);
-
-		window->count = MAX(got, 0);
-		history->window_offset = offset;
-	}
-	return (struct bytes){ window->items + skipped, MIN(size, window->count - skipped) };
 }
 
 void jit_history_date(const struct jit_history *history, struct jit_load *load)

@@ -5,11 +5,7 @@
 #pragma once
 
 #include "runtime/jit/files.h"
-
-enum {
-	JIT_NAME_LIMIT_BYTES = 4096,
-	JIT_WINDOW_BYTES = 256 << 10,
-};
+#include "runtime/jit/window.h"
 
 /* Code came to `start` at some time between the two. They are equal if the file gives times. */
 struct jit_load {
@@ -31,9 +27,7 @@ struct jit_history {
 	const struct jit_file *file;
 	bool is_dump;
 	size_t load_count, work;
-	/* The part of the file that was read last. */
-	struct byte_vec window;
-	uint64_t window_offset;
+	struct jit_window window;
 };
 
 /* For addresses in any order, and perhaps repeated. */
@@ -55,8 +49,6 @@ struct jit_candidates jit_history_find(const struct jit_history *history, uint64
 
 /* The rest is for the files' parsers. */
 
-/* Up to `size` bytes of the file, valid until the next call. */
-struct bytes jit_history_bytes(struct jit_history *history, uint64_t offset, size_t size);
 /* Sets the load's times by when the file was seen to grow past its name. */
 void jit_history_date(const struct jit_history *history, struct jit_load *load);
 /* False once the file has taken too much work. */

@@ -6,7 +6,8 @@ static char *read_name(struct jit_history *history, const struct jit_load *load)
 {
 	if (!load->name_offset)
 		return xstrdup("");
-	struct bytes bytes = jit_history_bytes(history, load->name_offset, JIT_NAME_LIMIT_BYTES);
+	struct bytes bytes =
+		jit_window_bytes(&history->window, load->name_offset, JIT_NAME_LIMIT_BYTES);
 	char *name = xstrndup((const char *)bytes.data, bytes.size);
 
 	if (!history->is_dump)

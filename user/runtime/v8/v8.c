@@ -86,6 +86,7 @@ const struct runtime runtime_v8 = {
 	.color = "yellow",
 	.is_in = holds_node,
 	.describe = describe,
+	.names_builtins = true,
 	.naming_advice = "To name JavaScript functions, run node with --perf-prof.",
 	.stack_flag = "--interpreted-frames-native-stack",
 	.stack_advice = "To see JavaScript functions that are not compiled yet, run node with "
