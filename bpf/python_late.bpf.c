@@ -3,21 +3,21 @@
 #include "python.h"
 
 SEC("perf_event")
-int python_sample(void *context)
+int python_sample(void)
 {
 	capture_current_python(scratch_index(SCRATCH_SAMPLE));
 	return 0;
 }
 
 SEC("tp_btf/sched_switch")
-int python_switch(void *context)
+int python_switch(void)
 {
 	capture_current_python(scratch_index(SCRATCH_SCHEDULER));
 	return 0;
 }
 
 SEC("tp_btf/sched_waking")
-int python_waking(void *context)
+int python_waking(void)
 {
 	capture_current_python(scratch_index(SCRATCH_SCHEDULER));
 	return 0;
