@@ -88,7 +88,6 @@ static __always_inline struct task_state *target_state_of(struct task_struct *ta
 	return state && state->is_target ? state : NULL;
 }
 
-/* Slot 0 belongs to the task walk, which sleeps and so has no CPU of its own. */
 static __always_inline struct scratch *scratch_at(uint32_t slot)
 {
 	uint32_t key = slot;
@@ -101,8 +100,7 @@ static __always_inline struct scratch *scratch_at(uint32_t slot)
 
 static __always_inline uint32_t scratch_index(enum scratch_context context)
 {
-	return 1 + context * settings.cpu_count + (context > SCRATCH_PROBE) +
-	       bpf_get_smp_processor_id();
+	return context * settings.cpu_count + bpf_get_smp_processor_id();
 }
 
 static __always_inline struct scratch *scratch_for(enum scratch_context context)

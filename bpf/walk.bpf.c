@@ -20,7 +20,7 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 
 static __always_inline void send_wait(struct task_struct *task, struct task_state *state)
 {
-	struct scratch *slot = scratch_at(0);
+	struct scratch *slot = scratch_at(settings.walk_slot);
 	uint64_t switches = switch_count(task);
 	struct wait wait = state->wait;
 	uint64_t now_ns = bpf_ktime_get_ns();

@@ -15,6 +15,7 @@ struct bpf_settings {
 	uint32_t block_limit_bytes; /* the room for blocks in one stack event */
 	uint32_t stash_bytes;	    /* a power of two */
 	uint32_t glob_count;
+	uint32_t walk_slot, first_probe_slot; /* see `enum scratch_context` */
 	uint8_t all;
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
@@ -79,12 +80,15 @@ struct glob {
 	uint64_t verdict;
 };
 
-/* Programs that can interrupt each other build their events in separate slots of a scratch map. */
+/*
+ * Programs that can interrupt each other build their events in separate slots of a scratch map:
+ * these have one for each CPU. After them comes one for the task walk, which sleeps and so has no
+ * CPU of its own, and the probes have one for each CPU and a spare. Slots are large, so a program
+ * that loads late brings a map of its own, in which its first slot is 0.
+ */
 enum scratch_context {
 	SCRATCH_SAMPLE,
-	SCRATCH_PROBE, /* and one slot more */
 	SCRATCH_SCHEDULER,
-	SCRATCH_CONTEXT_COUNT
 };
 
 /* The working state of a stack copy. It is not on the BPF stack, where loops defeat verifiers. */

@@ -69,15 +69,38 @@ static struct error *choose_settings(struct bpf_settings *settings,
 	return NULL;
 }
 
+static uint32_t probe_slot_count(const struct bpf_settings *settings)
+{
+	return settings->cpu_count + 1;
+}
+
+static void size_scratch(struct bpf_map *scratch, const struct bpf_settings *settings,
+			 uint32_t slot_count)
+{
+	bpf_map__set_max_entries(scratch, slot_count);
+	bpf_map__set_value_size(scratch, SCRATCH_SLOT_BYTES(settings->block_limit_bytes));
+}
+
+static void lay_out_scratch(struct programs *programs, const struct source_options *options)
+{
+	struct bpf_settings *settings = &programs->rodata->settings;
+	const struct probe_choice *probes = &options->probes;
+	uint32_t count = settings->cpu_count * (1 + settings->off_cpu);
+
+	if (has_older_targets(options))
+		settings->walk_slot = count++;
+	if (probes->functions.count || probes->usdt.count || probes->tracepoints.count) {
+		settings->first_probe_slot = count;
+		count += probe_slot_count(settings);
+	}
+	size_scratch(programs->maps.scratch, settings, count);
+}
+
 static void size_maps(struct programs *programs, const struct filters *filters)
 {
 	const struct bpf_settings *settings = &programs->rodata->settings;
-	uint32_t contexts = settings->off_cpu ? SCRATCH_CONTEXT_COUNT : SCRATCH_SCHEDULER;
 
 	bpf_map__set_max_entries(programs->maps.ring, settings->ring_bytes);
-	bpf_map__set_max_entries(programs->maps.scratch, 2 + contexts * settings->cpu_count);
-	bpf_map__set_value_size(programs->maps.scratch,
-				SCRATCH_SLOT_BYTES(settings->block_limit_bytes));
 	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
 	bpf_map__set_max_entries(programs->maps.pid_filters, filters->pids.count ?: 1);
 	bpf_map__set_max_entries(programs->maps.cgroup_filters, filters->cgroups.count ?: 1);
@@ -178,6 +201,7 @@ struct error *programs_load(const struct source_options *options, struct program
 
 	TRY(choose_settings(&programs->rodata->settings, options, &filters));
 	size_maps(programs, &filters);
+	lay_out_scratch(programs, options);
 	choose_programs(programs, options);
 	if (programs__load(programs))
 		return load_error(errno);
@@ -187,19 +211,41 @@ struct error *programs_load(const struct source_options *options, struct program
 	return fill_filters(programs, &filters);
 }
 
+/* The slots that a late program needs in a scratch map of its own; 0 if it uses the first one. */
+static uint32_t own_slot_count(const struct programs *programs, const struct bpf_program *program)
+{
+	const struct bpf_settings *settings = &programs->rodata->settings;
+
+	if (program == programs->progs.on_uprobe && !settings->first_probe_slot)
+		return probe_slot_count(settings);
+	return program == programs->progs.walk_tasks;
+}
+
+static struct error *share_maps(struct programs *copy, const struct programs *programs,
+				uint32_t own_slots)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, copy->obj) {
+		int fd = bpf_object__find_map_fd_by_name(programs->obj, bpf_map__name(map));
+
+		if (map == copy->maps.scratch && own_slots)
+			size_scratch(map, &programs->rodata->settings, own_slots);
+		else if (bpf_map__reuse_fd(map, fd))
+			return load_error(errno);
+	}
+	return NULL;
+}
+
 struct error *programs_need_all(const struct programs *programs, struct bpf_program **wanted,
 				size_t count, struct programs **owner)
 {
 	AUTO_CLOSE int types_fd = -1;
 	struct bpf_program *each;
-	struct bpf_map *map;
 
 	programs__destroy(TAKE(*owner));
 	TRY(open_programs(&types_fd, owner));
-	bpf_object__for_each_map(map, (*owner)->obj)
-		if (bpf_map__reuse_fd(map, bpf_object__find_map_fd_by_name(programs->obj,
-									   bpf_map__name(map))))
-			return load_error(errno);
+	TRY(share_maps(*owner, programs, own_slot_count(programs, *wanted)));
 	bpf_object__for_each_program(each, (*owner)->obj)
 		bpf_program__set_autoload(each, false);
 	for (size_t i = 0; i < count; i++) {
