@@ -116,8 +116,9 @@ static __always_inline enum python_task take_part_head(struct scratch *slot, con
 	walk->stage = PYTHON_AT_PART;
 	walk->memory.read_address = walk->memory.wanted_address;
 	walk->memory.read_bytes = size <= limit ? size : 0;
-	walk->memory.read_to = offsetof(struct scratch, blocks) + slot->event.block_bytes +
-			       sizeof(struct python_code_event) + walk->code.described_bytes;
+	walk->memory.read_to = PYTHON_COPIES_ROOM_BYTES + offsetof(struct scratch, blocks) +
+			       slot->event.block_bytes + sizeof(struct python_code_event) +
+			       walk->code.described_bytes;
 	return PYTHON_READ;
 }
 

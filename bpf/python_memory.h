@@ -47,9 +47,15 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 32;
 }
 
+static __always_inline uint8_t *copies_of(const struct python_memory *memory)
+{
+	return (uint8_t *)memory - offsetof(struct scratch, python.memory) -
+	       PYTHON_COPIES_ROOM_BYTES;
+}
+
 static __always_inline const uint8_t *fetched_object(const struct python_memory *memory)
 {
-	return memory->copies + memory->found_at % PYTHON_COPIES_BYTES;
+	return copies_of(memory) + memory->found_at % PYTHON_COPIES_BYTES;
 }
 
 /* At most PYTHON_OBJECT_LIMIT_BYTES. */
@@ -109,7 +115,7 @@ static __always_inline void plan_read(struct python_memory *memory, struct pytho
 	page->origin = memory->copies_used - page->from;
 	memory->read_address = page_address + page->from;
 	memory->read_bytes = page->to - page->from;
-	memory->read_to = offsetof(struct scratch, python.memory.copies) + memory->copies_used;
+	memory->read_to = memory->copies_used;
 	memory->copies_used += (memory->read_bytes + 7) & ~7U;
 }
 
@@ -143,9 +149,8 @@ static __always_inline void do_python_read(struct scratch *slot, struct task_str
 	PIN(size);
 	PIN(to);
 	if (!size || size > PYTHON_LINES_LIMIT_BYTES ||
-	    to > sizeof(*slot) + settings.block_limit_bytes + BULK_COPY_BYTES -
-			    PYTHON_LINES_LIMIT_BYTES)
+	    to > SCRATCH_SLOT_BYTES(settings.block_limit_bytes) - PYTHON_LINES_LIMIT_BYTES)
 		return;
 	PIN(to); /* or the sum may be formed before the check */
-	memory->read_failed = read_user(other, (uint8_t *)slot + to, size, memory->read_address);
+	memory->read_failed = read_user(other, copies_of(memory) + to, size, memory->read_address);
 }

@@ -91,10 +91,14 @@ static __always_inline struct task_state *target_state_of(struct task_struct *ta
 static __always_inline struct scratch *scratch_at(uint32_t slot)
 {
 	uint32_t key = slot;
-	struct scratch *found = bpf_map_lookup_elem(&scratch, &key);
+	uint8_t *copies = bpf_map_lookup_elem(&scratch, &key);
 
-	if (found)
-		found->index = slot;
+	if (!copies)
+		return NULL;
+	struct scratch *found = (struct scratch *)(copies + PYTHON_COPIES_ROOM_BYTES);
+
+	PIN(found);
+	found->index = slot;
 	return found;
 }
 
@@ -188,7 +192,7 @@ static __always_inline void fill_usage(struct usage *usage, struct task_struct *
 		pages = mm->rss_stat[MM_FILEPAGES].count + mm->rss_stat[MM_ANONPAGES].count +
 			mm->rss_stat[MM_SHMEMPAGES].count;
 	}
-	usage->resident_pages = pages > 0 ? pages : 0;
+	usage->resident_pages = pages;
 }
 
 static __always_inline uint64_t executable_hash(struct task_struct *task)

@@ -100,6 +100,10 @@ struct copy_state {
 	uint16_t by_page;
 };
 
+/*
+ * In its slot, this follows the Python walk's copies of user memory. As a member they would put the
+ * event beyond the 32 KiB that one instruction can reach, and triple the cost of each access.
+ */
 struct scratch {
 	uint64_t index;			   /* its own, in the map */
 	uint64_t is_claimed, stack_due_ns; /* for probes only */
@@ -116,5 +120,6 @@ enum {
 };
 
 /* The verifier adds the largest offset to the largest length, so a slot needs this much spare. */
-#define SCRATCH_SLOT_BYTES(block_limit_bytes) \
-	(sizeof(struct scratch) + (block_limit_bytes) + sizeof(struct block) + BULK_COPY_BYTES)
+#define SCRATCH_SLOT_BYTES(block_limit_bytes)                                      \
+	(PYTHON_COPIES_ROOM_BYTES + sizeof(struct scratch) + (block_limit_bytes) + \
+	 sizeof(struct block) + BULK_COPY_BYTES)

@@ -46,8 +46,8 @@ struct event {
 
 /* What the kernel has accounted so far. */
 struct usage {
-	uint64_t thread_cpu_ns;	 /* exact when a thread leaves its CPU, else up to a tick behind */
-	uint64_t resident_pages; /* of the process; 0 if unknown */
+	uint64_t thread_cpu_ns; /* exact when a thread leaves its CPU, else up to a tick behind */
+	int64_t resident_pages; /* of the process; 0 or less if unknown */
 };
 
 struct task_event {

@@ -111,6 +111,7 @@ enum {
 	PYTHON_PART_SLOTS = 4,		 /* a power of two */
 	PYTHON_OBJECT_LIMIT_BYTES = 256, /* the most of one object that is looked at */
 	PYTHON_COPIES_BYTES = 32 << 10,
+	PYTHON_COPIES_ROOM_BYTES = PYTHON_COPIES_BYTES + 2 * PYTHON_OBJECT_LIMIT_BYTES,
 };
 
 /* Offsets are from the page's start. */
@@ -126,13 +127,12 @@ struct python_memory {
 	uint64_t wanted_address;
 	uint32_t wanted_bytes;
 	/* What the caller of a step must read before the next; nothing if the size is 0. */
-	uint32_t read_bytes, read_to; /* an offset into the scratch slot */
+	uint32_t read_bytes, read_to; /* an offset from the copies */
 	uint32_t read_failed;
 	uint64_t read_address;
 	uint32_t found_at, found_bytes; /* the wanted object, among the copies */
 	uint32_t round, copies_used;
 	struct python_page pages[PYTHON_PAGE_SLOTS];
-	uint8_t copies[PYTHON_COPIES_BYTES + 2 * PYTHON_OBJECT_LIMIT_BYTES];
 };
 
 /* What is kept of the code object that was read last. */

@@ -62,11 +62,11 @@ void counters_add_cpu(struct collector *collector, struct process *process, int6
 }
 
 void counters_set_memory(struct collector *collector, struct process *process, int64_t time_ns,
-			 uint64_t resident_pages)
+			 int64_t resident_pages)
 {
-	if (!collector->options.memory_counters || !resident_pages)
+	if (!collector->options.memory_counters || resident_pages <= 0)
 		return;
-	process->memory.level = (int64_t)resident_pages * getpagesize();
+	process->memory.level = resident_pages * getpagesize();
 	process->memory.time_ns = time_ns;
 	update(collector, process, &process->memory, COUNTER_MEMORY);
 }
