@@ -36,6 +36,14 @@ static __always_inline bool interrupts_kernel(const void *context)
 	return ((const struct pt_regs___arm64 *)context)->pstate & ARM64_EXCEPTION_LEVEL;
 }
 
+/* It is rare, and out of line it leaves the rest enough registers. */
+__noinline int end_own_missed_wait(struct task_state *state, uint64_t now_ns)
+{
+	if (state)
+		end_missed_wait(bpf_get_current_task_btf(), state, now_ns);
+	return 0;
+}
+
 SEC("perf_event")
 int on_sample(void *context)
 {
@@ -49,7 +57,8 @@ int on_sample(void *context)
 
 	if (!slot)
 		return 0;
-	end_missed_wait(task, state, now_ns);
+	if (state->wait.begin_ns)
+		end_own_missed_wait(state, now_ns);
 	begin_capture(slot, EVENT_SAMPLE, state, now_ns);
 	fill_usage(&slot->event.usage, task);
 	slot->event.wait = state->wait;
