@@ -20,15 +20,6 @@ struct {
 	__type(value, struct text_event);
 } command_scratch SEC(".maps");
 
-/* User space runs this once, before the hooks, as it cannot see how deep its namespace is. */
-SEC("raw_tp")
-int find_pid_level(void)
-{
-	status.pid_level =
-		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid, level);
-	return 0;
-}
-
 static __always_inline int follow_fork(struct task_struct *parent, struct task_struct *child,
 				       bool may_filter)
 {

@@ -203,18 +203,11 @@ static __always_inline uint64_t executable_hash(struct task_struct *task)
 	       inode->i_generation;
 }
 
+/* In namespace.bpf.c. */
+uint32_t id_of_pid(uint64_t pid_address);
+
 /* A task's id in our PID namespace, or 0 if it lives outside it. */
 static __always_inline uint32_t id_in_our_namespace(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	uint32_t level = status.pid_level;
-
-	if (!pid || BPF_CORE_READ(pid, level) < level)
-		return 0;
-	struct upid *entry = (void *)pid + bpf_core_field_offset(pid->numbers) +
-			     level * bpf_core_type_size(struct upid);
-
-	if (BPF_CORE_READ(entry, ns, ns.inum) != settings.pid_namespace_inode)
-		return 0;
-	return BPF_CORE_READ(entry, nr);
+	return id_of_pid((uint64_t)BPF_CORE_READ(task, thread_pid));
 }

@@ -54,7 +54,7 @@ def compare(folder: Path, tools: dict[str, Profiler], name: str) -> dict[str, li
     with_floor.update(tools)
     rivals = {tool: functools.partial(run, folder, profiler, WORKLOADS[name], RATE_HZ)
               for tool, profiler in with_floor.items()}
-    results = interleaved(rivals, ROUNDS)
+    results = interleaved(rivals, 3 * ROUNDS if name == "short compile" else ROUNDS)
     floor_s = median(each.workload_s for each in results["floor"])
     print(name)
     for tool, runs in results.items():
