@@ -136,10 +136,10 @@ def run_batch(folder: Path, program: bytes, number: int) -> None:
 
 def soak() -> None:
     heading(f"A soak of {SOAK_PROCESSES} short processes and {SOAK_WINDOWS} windows")
-    with running("--rate=200", "--window=100ms", "--history-memory=256KiB",
+    with running("--rate=200", "--window=50ms", "--history-memory=256KiB",
                  f"--store-max-size={SOAK_STORE_BYTES}") as (daemon, folder):
-        subprocess.run(["gcc", "-O2", f"-Wl,--build-id=0x{'aa' * 20}", PROGRAMS / "chain.c",
-                        "-o", folder / "short"], check=True)
+        subprocess.run(["gcc", "-O2", "-static", f"-Wl,--build-id=0x{'aa' * 20}",
+                        PROGRAMS / "chain.c", "-o", folder / "short"], check=True)
         own = Path(f"/proc/{daemon.process.pid}")
         series: dict[str, list[float]] = {"resident MiB": [], "descriptors": [], "mappings": []}
         batches = largest_store = 0
@@ -154,7 +154,8 @@ def soak() -> None:
             series["mappings"].append((own / "maps").read_text().count("\n"))
             largest_store = max(largest_store, daemon.store_bytes())
         print(f"{batches * SOAK_BATCH} processes, {daemon.metric('windows_total'):.0f} windows, "
-              f"{daemon.metric('lost_events_total'):.0f} lost events")
+              f"{daemon.metric('lost_events_total'):.0f} lost events, "
+              f"{daemon.metric('dropped_chunks_total'):.0f} dropped chunks")
         for name, values in series.items():
             quarters = [statistics.median(values[i * batches // 4:(i + 1) * batches // 4])
                         for i in range(4)]

@@ -218,7 +218,7 @@ def test_a_signal_saves_the_time_around_it_and_samples_faster_after(server):
     ("cpu: 1%", "CPU use at"), ("cpu_pressure: 5%", "CPU pressure at"),
     ("process_memory: 1MiB", "process "),
 ])
-def test_a_threshold_fires_once_in_its_cooldown(server, threshold, reason):
+def test_a_threshold_fires_once_in_its_cooldown_even_across_a_reload(server, threshold, reason):
     if "pressure" in threshold and not os.path.exists("/proc/pressure/cpu"):
         pytest.skip("this kernel does not measure pressure")
     for _ in range(2):
@@ -226,6 +226,8 @@ def test_a_threshold_fires_once_in_its_cooldown(server, threshold, reason):
     server.start(f"triggers: {{{threshold}, after: 100ms, cooldown: 1h}}")
     profile = server.ask("convert", eventually(lambda: triggers(server))[0])
     assert profile.facts("Recording")["Trigger"].startswith(reason)
+    server.signal(signal.SIGHUP)
+    eventually(lambda: server.log().count("Sampling at") == 2)
     server.await_more("windows_total", 6)
     assert len(triggers(server)) == 1
 
@@ -273,6 +275,7 @@ def test_the_unit_is_valid_and_its_capabilities_are_enough(server):
     unit = server.folder / "plumbline.service"
     unit.write_text(text.replace("/usr/local/bin/plumbline", str(PLUMBLINE)))
     assert "plumbline" not in run("systemd-analyze", "verify", unit).stderr
+    assert "\nRestrictSUIDSGID" not in text, "it blocks openat2(), and so loses names"
     granted = [word[4:].lower() for line in text.splitlines() if line.startswith("Capability")
                for word in line.partition("=")[2].split()]
     server.configure()

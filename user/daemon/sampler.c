@@ -9,6 +9,9 @@
 #define WINDOW_LIMIT_BYTES (16 << 20)
 /* More than slewing moves the wall clock in a second. */
 #define CLOCK_STEP_NS (250 * NS_PER_MS)
+/* Growth of the resident size at which file pages are given back, and how often at most. */
+#define TRIM_GROWTH_BYTES (28 * MIB)
+#define TRIM_GAP_NS (5 * NS_PER_SECOND)
 
 /* Deadlines are on CLOCK_MONOTONIC. */
 struct sampler {
@@ -25,7 +28,10 @@ struct sampler {
 
 	char *trigger_reason;	 /* while the time after a trigger is being sampled */
 	int64_t trigger_from_ns; /* on the history's clock */
-	int64_t trigger_deadline_ns, cooldown_deadline_ns;
+	int64_t trigger_deadline_ns;
+
+	int64_t trimmed_ns;
+	uint64_t trimmed_bytes; /* the least that has been resident since */
 };
 
 enum {
@@ -71,6 +77,7 @@ struct error *sampler_start(struct sampler *sampler, const struct services *serv
 	sampler->wall_offset_ns = wall_offset_ns();
 	sampler->window_deadline_ns =
 		clock_ns(CLOCK_MONOTONIC) + sampler->settings.continuous.window_ns;
+	sampler->trimmed_bytes = resident_bytes_of("self");
 	services->shared->metrics.rate_hz = sampler->settings.sampling.rate_hz;
 	return recorder_start(sampler->recorder);
 }
@@ -87,6 +94,24 @@ static void update_metrics(struct sampler *sampler)
 	sampler->counted = status;
 }
 
+/*
+ * Unwinding touches a few bytes all over each program, and the kernel maps their neighbours too.
+ * Those pages are the page cache's, but they count as ours.
+ */
+static void trim_file_pages(struct sampler *sampler)
+{
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+	uint64_t resident_bytes = resident_bytes_of("self");
+
+	sampler->trimmed_bytes = MIN(sampler->trimmed_bytes, resident_bytes);
+	if (now_ns - sampler->trimmed_ns < TRIM_GAP_NS ||
+	    resident_bytes < sampler->trimmed_bytes + TRIM_GROWTH_BYTES)
+		return;
+	recorder_release_pages(sampler->recorder);
+	sampler->trimmed_ns = now_ns;
+	sampler->trimmed_bytes = resident_bytes_of("self");
+}
+
 struct error *sampler_run(struct sampler *sampler, int64_t deadline_ns, int wake_fd)
 {
 	deadline_ns = MIN(deadline_ns, sampler->window_deadline_ns);
@@ -94,6 +119,7 @@ struct error *sampler_run(struct sampler *sampler, int64_t deadline_ns, int wake
 		deadline_ns = MIN(deadline_ns, sampler->trigger_deadline_ns);
 	TRY(recorder_run(sampler->recorder, deadline_ns, wake_fd));
 	update_metrics(sampler);
+	trim_file_pages(sampler);
 	return NULL;
 }
 
@@ -131,7 +157,7 @@ static struct error *seal(struct sampler *sampler, unsigned int ends)
 	}
 	if (sampler->trigger_reason && (ends & ENDS_TRIGGER)) {
 		sealed.trigger_reason = TAKE(sampler->trigger_reason);
-		sampler->cooldown_deadline_ns = now_ns + settings->triggers.cooldown_ns;
+		sampler->services->shared->triggered_ns = now_ns;
 	}
 	finisher_submit(sampler->services->finisher, sealed);
 	return NULL;
@@ -165,6 +191,14 @@ static bool clock_has_stepped(struct sampler *sampler)
 	return llabs(sampler->wall_offset_ns - earlier_ns) > CLOCK_STEP_NS;
 }
 
+static bool is_cooling_down(const struct sampler *sampler, int64_t now_ns)
+{
+	int64_t triggered_ns = sampler->services->shared->triggered_ns;
+
+	return triggered_ns &&
+	       now_ns - triggered_ns < sampler->settings.continuous.triggers.cooldown_ns;
+}
+
 struct error *sampler_seal_if_due(struct sampler *sampler, bool is_demanded)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -179,7 +213,7 @@ struct error *sampler_seal_if_due(struct sampler *sampler, bool is_demanded)
 		TRY(seal(sampler, ends));
 	AUTO_FREE char *reason = thresholds_poll(&sampler->thresholds);
 
-	if (reason && now_ns >= sampler->cooldown_deadline_ns)
+	if (reason && !is_cooling_down(sampler, now_ns))
 		return sampler_trigger(sampler, reason);
 	return NULL;
 }

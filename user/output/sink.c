@@ -15,7 +15,7 @@ enum {
 static const int levels[] = {
 	[COMPRESS_FAST] = 1,
 	[COMPRESS_SMALL] = 6,
-	[COMPRESS_SMALLER] = 8,
+	[COMPRESS_SMALLER] = 7,
 	[COMPRESS_SMALLEST] = 10,
 };
 

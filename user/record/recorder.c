@@ -249,3 +249,10 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 		.kernel_memory_bytes = source_kernel_memory_bytes(recorder->source),
 	};
 }
+
+void recorder_release_pages(const struct recorder *recorder)
+{
+	table_for_each(struct module, module, &collector_chunk(recorder->collector)->modules)
+		if (module->object)
+			object_release_pages(module->object);
+}

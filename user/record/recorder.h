@@ -39,3 +39,5 @@ struct recorder_status {
 };
 
 struct recorder_status recorder_status(const struct recorder *recorder);
+/* Lets go of the pages that unwinding has touched in the open chunk's files. */
+void recorder_release_pages(const struct recorder *recorder);
