@@ -128,15 +128,12 @@ static __always_inline enum python_task append_frame(struct scratch *slot, struc
 	return want(walk, PYTHON_AT_FRAME, walk->frame, PYTHON_FRAME_BYTES);
 }
 
-static __always_inline enum python_task take_object(struct scratch *slot, struct block *block)
+/* For the stages that most frames do not need. */
+static __always_inline enum python_task take_rare_object(struct scratch *slot, struct block *block)
 {
 	struct python_walk *walk = &slot->python;
 	const uint8_t *object = fetched_object(&walk->memory);
-	bool was_read = !walk->memory.read_failed;
 
-	/* A failed read leaves zeros in place of the object's neighbours too. */
-	walk->memory.round += !was_read;
-	walk->memory.read_failed = false;
 	switch (walk->stage) {
 	case PYTHON_AT_INTERPRETER_LINK:
 		return take_interpreter(walk, FIELD(uint64_t, object, 0));
@@ -147,22 +144,39 @@ static __always_inline enum python_task take_object(struct scratch *slot, struct
 		return take_thread(walk, object);
 	case PYTHON_AT_C_FRAME:
 		return take_c_frame(walk, object);
-	case PYTHON_AT_FRAME:
-		return take_frame(walk, object);
-	case PYTHON_AT_CODE:
-		return take_code(walk, object);
-	case PYTHON_AT_FILE:
-	case PYTHON_AT_NAME:
-		return take_string(walk, object);
 	case PYTHON_AT_CODE_TYPE:
 		return take_code_type(walk, object);
 	case PYTHON_AT_PART_HEAD:
 		return take_part_head(slot, object);
 	case PYTHON_AT_PART:
-		return take_part(walk, (struct python_code_event *)block, was_read);
+		return take_part(walk, (struct python_code_event *)block);
 	default:
 		return begin(walk);
 	}
+}
+
+/* A step costs as much as the work in it, so it goes on for as long as objects are at hand. */
+static __always_inline enum python_task go_on(struct python_walk *walk, enum python_task task)
+{
+	if (task != PYTHON_FETCH)
+		return task;
+	return find_wanted(&walk->memory) ? PYTHON_USE : PYTHON_COPY;
+}
+
+static __always_inline enum python_task take_objects(struct scratch *slot, struct block *block)
+{
+	struct python_walk *walk = &slot->python;
+	enum python_task task = PYTHON_USE;
+
+	if (walk->stage == PYTHON_AT_FRAME)
+		task = go_on(walk, take_frame(walk, fetched_object(&walk->memory)));
+	if (task == PYTHON_USE && walk->stage == PYTHON_AT_CODE)
+		task = go_on(walk, take_code(walk, fetched_object(&walk->memory)));
+	if (task != PYTHON_USE)
+		return task;
+	if (walk->stage == PYTHON_AT_FILE || walk->stage == PYTHON_AT_NAME)
+		return take_string(walk, fetched_object(&walk->memory));
+	return take_rare_object(slot, block);
 }
 
 __noinline int python_step(uint32_t slot_index)
@@ -172,17 +186,18 @@ __noinline int python_step(uint32_t slot_index)
 
 	if (!block)
 		return 1;
-	enum python_task task = take_object(slot, block);
+	struct python_walk *walk = &slot->python;
+	enum python_task task = take_objects(slot, block);
 
 	if (task == PYTHON_SEARCH)
-		task = search(&slot->python);
+		task = search(walk);
 	if (task == PYTHON_DESCRIBE)
-		task = describe_if_new(&slot->python);
+		task = describe_if_new(walk);
 	if (task == PYTHON_SHOW)
-		task = show_frame(&slot->python);
+		task = show_frame(walk);
 	if (task == PYTHON_APPEND)
 		task = append_frame(slot, block);
-	if (task == PYTHON_FETCH)
-		fetch(&slot->python.memory);
+	if (go_on(walk, task) == PYTHON_COPY)
+		plan_read(&walk->memory);
 	return task == PYTHON_STOP;
 }

@@ -56,7 +56,7 @@ static __always_inline enum python_task take_string(struct python_walk *walk, co
 {
 	struct python_code *code = &walk->code;
 	uint64_t hash = string_bytes(walk, string);
-	uint64_t size = lesser((uint32_t)hash + 7ULL, PYTHON_OBJECT_LIMIT_BYTES) & ~7ULL;
+	uint64_t size = at_most((uint32_t)hash + 7ULL, PYTHON_OBJECT_LIMIT_BYTES) & ~7ULL;
 
 	if (size > walk->memory.found_bytes)
 		return want(walk, walk->stage, walk->memory.wanted_address, size);
@@ -115,6 +115,7 @@ static __always_inline enum python_task take_part_head(struct scratch *slot, con
 	}
 	walk->stage = PYTHON_AT_PART;
 	walk->memory.read_address = walk->memory.wanted_address;
+	walk->memory.got_bytes = 0;
 	walk->memory.read_bytes = size <= limit ? size : 0;
 	walk->memory.read_to = PYTHON_COPIES_ROOM_BYTES + offsetof(struct scratch, blocks) +
 			       slot->event.block_bytes + sizeof(struct python_code_event) +
@@ -123,10 +124,10 @@ static __always_inline enum python_task take_part_head(struct scratch *slot, con
 }
 
 static __always_inline enum python_task take_part(struct python_walk *walk,
-						  struct python_code_event *event, bool was_read)
+						  struct python_code_event *event)
 {
 	struct python_code *code = &walk->code;
-	uint32_t size = was_read ? walk->memory.read_bytes : 0;
+	uint32_t size = walk->memory.got_bytes;
 	uint64_t used = code->described_bytes += size;
 
 	event->part_bytes[code->part % PYTHON_PART_SLOTS] = size;

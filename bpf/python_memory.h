@@ -2,10 +2,10 @@
 /*
  * Fetching the interpreter's objects in few reads.
  *
- * A read of user memory costs about as much for 8 bytes as for 2 KB, and frames, code objects and
- * names each lie in clusters. So the first read in a page takes all of it that the last capture
- * used, and a second takes the whole page. Only those bounds outlive a capture, never the bytes: a
- * function that is freed often passes all of its addresses on to the next.
+ * A read of user memory costs less for a page than twice for 8 bytes, and frames, code objects and
+ * names each lie in clusters. So a page is read whole if it held several of them last time. Only
+ * that hint outlives a capture, never the bytes: a function that is freed often passes all of its
+ * addresses on to the next.
  */
 #pragma once
 
@@ -30,6 +30,8 @@ enum python_stage {
 /* What remains to be done within a step. */
 enum python_task {
 	PYTHON_FETCH,
+	PYTHON_USE, /* the wanted object, which is at hand */
+	PYTHON_COPY,
 	PYTHON_READ, /* into an event, and not among the copies */
 	PYTHON_SEARCH,
 	PYTHON_DESCRIBE,
@@ -74,70 +76,53 @@ static __always_inline void forget_copies(struct python_memory *memory)
 	memory->copies_used = 0;
 }
 
-/* These two have no branch for the verifier to follow. */
-static __always_inline int64_t lesser(int64_t a, int64_t b)
-{
-	int64_t difference = a - b, sign = difference >> 63;
-
-	PIN(sign);
-	return b + (difference & sign);
-}
-
-static __always_inline int64_t greater(int64_t a, int64_t b)
-{
-	return a + b - lesser(a, b);
-}
-
-/* Only wanted bytes are read beyond the page, so a read fails only if they are absent. */
-static __always_inline void plan_read(struct python_memory *memory, struct python_page *page,
-				      int64_t from, int64_t to)
-{
-	uint64_t page_address = memory->wanted_address - from;
-	int64_t ahead = from + PYTHON_OBJECT_LIMIT_BYTES;
-
-	if (page->runtime_address == page_address && page->round == memory->round) {
-		page->from = 0;
-		ahead = PYTHON_PAGE_BYTES;
-	} else {
-		page->from = from;
-		if (page->runtime_address == page_address) {
-			page->from = lesser(from, page->used_from);
-			ahead = greater(ahead, page->used_to);
-		}
-		page->used_from = from;
-		page->used_to = to;
-	}
-	if (memory->copies_used > PYTHON_COPIES_BYTES - 2 * PYTHON_PAGE_BYTES)
-		forget_copies(memory);
-	page->runtime_address = page_address;
-	page->round = memory->round;
-	page->to = greater(to, lesser(ahead, PYTHON_PAGE_BYTES));
-	page->origin = memory->copies_used - page->from;
-	memory->read_address = page_address + page->from;
-	memory->read_bytes = page->to - page->from;
-	memory->read_to = memory->copies_used;
-	memory->copies_used += (memory->read_bytes + 7) & ~7U;
-}
-
-/* Finds the wanted object among the copies, or says what to read for it to be there. */
-static __always_inline void fetch(struct python_memory *memory)
+static __always_inline struct python_page *wanted_page(struct python_memory *memory)
 {
 	uint64_t number = memory->wanted_address / PYTHON_PAGE_BYTES;
-	struct python_page *page = &memory->pages[mix(0, number) % PYTHON_PAGE_SLOTS];
-	int64_t from = memory->wanted_address % PYTHON_PAGE_BYTES, to = from + memory->wanted_bytes;
-	uint64_t differs = (page->runtime_address ^ number * PYTHON_PAGE_BYTES) |
-			   (page->round ^ memory->round) |
-			   (uint64_t)((from - page->from) | (page->to - to)) >> 63;
 
-	PIN(differs);
-	memory->read_bytes = 0;
-	if (differs)
-		plan_read(memory, page, from, to);
-	__asm__ volatile("" ::: "memory"); /* both paths go on from the same registers */
-	page->used_from = lesser(from, page->used_from);
-	page->used_to = greater(to, page->used_to);
-	memory->found_at = page->origin + from;
-	memory->found_bytes = page->to - from;
+	return &memory->pages[(number ^ number / PYTHON_PAGE_SLOTS) % PYTHON_PAGE_SLOTS];
+}
+
+/* Whether the wanted object is among the copies already. */
+static __always_inline bool find_wanted(struct python_memory *memory)
+{
+	struct python_page *page = wanted_page(memory);
+	uint64_t offset = memory->wanted_address - page->from_address;
+
+	if (page->round != memory->round || offset > page->size_bytes ||
+	    offset + memory->wanted_bytes > page->size_bytes)
+		return false;
+	page->is_crowded = true;
+	memory->found_at = page->copy_at + offset;
+	memory->found_bytes = page->size_bytes - offset;
+	return true;
+}
+
+/* Only wanted bytes are read beyond the page, so a read fails only if some of those are absent. */
+static __always_inline void plan_read(struct python_memory *memory)
+{
+	struct python_page *page = wanted_page(memory);
+	uint64_t address = memory->wanted_address, skipped = address % PYTHON_PAGE_BYTES;
+	uint64_t size = PYTHON_PAGE_BYTES - skipped;
+	bool is_known = (page->from_address ^ address) < PYTHON_PAGE_BYTES;
+	bool is_again = is_known && page->round == memory->round;
+
+	if (!is_again && !(is_known && page->is_crowded)) {
+		size = at_most(size, PYTHON_OBJECT_LIMIT_BYTES);
+		skipped = 0;
+	}
+	if (size < memory->wanted_bytes)
+		size = memory->wanted_bytes;
+	if (memory->copies_used > PYTHON_COPIES_BYTES - 2 * PYTHON_PAGE_BYTES)
+		forget_copies(memory);
+	*page = (struct python_page){ address - skipped, memory->round, memory->copies_used,
+				      skipped + size, is_again };
+	memory->found_at = page->copy_at + skipped;
+	memory->found_bytes = size;
+	memory->read_address = page->from_address;
+	memory->read_bytes = page->size_bytes;
+	memory->read_to = page->copy_at;
+	memory->copies_used += (page->size_bytes + 7) & ~7U;
 }
 
 /* The only part of the walk that depends on whose memory it is. */
@@ -152,5 +137,10 @@ static __always_inline void do_python_read(struct scratch *slot, struct task_str
 	    to > SCRATCH_SLOT_BYTES(settings.block_limit_bytes) - PYTHON_LINES_LIMIT_BYTES)
 		return;
 	PIN(to); /* or the sum may be formed before the check */
-	memory->read_failed = read_user(other, copies_of(memory) + to, size, memory->read_address);
+	memory->read_bytes = 0;
+	memory->got_bytes = size;
+	if (read_user(other, copies_of(memory) + to, size, memory->read_address)) {
+		memory->got_bytes = 0;
+		memory->round++; /* the object's neighbours have become zeros too */
+	}
 }

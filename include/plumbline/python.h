@@ -114,13 +114,13 @@ enum {
 	PYTHON_COPIES_ROOM_BYTES = PYTHON_COPIES_BYTES + 2 * PYTHON_OBJECT_LIMIT_BYTES,
 };
 
-/* Offsets are from the page's start. */
+/* The copy of a page, or of a part of it. */
 struct python_page {
-	uint64_t runtime_address;
-	uint32_t round;		     /* the copy is good only in this one */
-	uint16_t from, to;	     /* what has been copied */
-	uint16_t used_from, used_to; /* what has been asked for */
-	uint32_t origin;	     /* where offset 0 would be among the copies */
+	uint64_t from_address;
+	uint32_t round; /* the copy is good only in this one */
+	uint16_t copy_at;
+	uint16_t size_bytes;
+	uint64_t is_crowded; /* more than one object has been wanted from it */
 };
 
 struct python_memory {
@@ -128,7 +128,7 @@ struct python_memory {
 	uint32_t wanted_bytes;
 	/* What the caller of a step must read before the next; nothing if the size is 0. */
 	uint32_t read_bytes, read_to; /* an offset from the copies */
-	uint32_t read_failed;
+	uint32_t got_bytes;
 	uint64_t read_address;
 	uint32_t found_at, found_bytes; /* the wanted object, among the copies */
 	uint32_t round, copies_used;

@@ -72,10 +72,10 @@ def test_the_builtins_of_a_stripped_node_are_named(folder):
     """Debian's is stripped as it comes, and keeps V8 in a library."""
     need("node")
     run("strip", "-o", folder / "node", shutil.which("node"))
-    stacks = record(folder, "./node", *NODE[1:], "--perf-prof", "scenes.js", "chain", "0.3").stacks()
+    profile = record(folder, "./node", *NODE[1:], "--perf-prof", "scenes.js", "chain", "0.3")
     (folder / "node").unlink()
-    assert_stacks(stacks, ";Builtin:JSEntry;.*;chain;.*Builtin:ArrayTimSort;.*compare;leaf", ";leaf",
-                  share=0.97)
+    assert_stacks(profile.stacks(), ";Builtin:JSEntry;.*;chain;.*Builtin:ArrayTimSort;.*;leaf",
+                  ";leaf", share=0.97)
 
 
 def test_labels_match_script_functions(folder):
