@@ -117,10 +117,13 @@ static __always_inline enum python_task show_frame(struct python_walk *walk)
 	return want(walk, PYTHON_AT_C_FRAME, walk->outer_c_frame, PYTHON_C_FRAME_BYTES);
 }
 
-static __always_inline enum python_task append_frame(struct scratch *slot, struct block *block)
+static __always_inline enum python_task append_frame(struct scratch *slot)
 {
 	struct python_walk *walk = &slot->python;
+	struct block *block = next_block(slot);
 
+	if (!block)
+		return PYTHON_STOP;
 	*(struct python_frame *)(block + 1) = walk->shown;
 	close_block(slot, block, BLOCK_PYTHON_FRAME, walk->mark, sizeof(walk->shown));
 	if (walk->shown.cut || !walk->frame)
@@ -129,7 +132,7 @@ static __always_inline enum python_task append_frame(struct scratch *slot, struc
 }
 
 /* For the stages that most frames do not need. */
-static __always_inline enum python_task take_rare_object(struct scratch *slot, struct block *block)
+static __always_inline enum python_task take_rare_object(struct scratch *slot)
 {
 	struct python_walk *walk = &slot->python;
 	const uint8_t *object = fetched_object(&walk->memory);
@@ -149,7 +152,7 @@ static __always_inline enum python_task take_rare_object(struct scratch *slot, s
 	case PYTHON_AT_PART_HEAD:
 		return take_part_head(slot, object);
 	case PYTHON_AT_PART:
-		return take_part(walk, (struct python_code_event *)block);
+		return take_part(walk, (struct python_code_event *)next_block(slot));
 	default:
 		return begin(walk);
 	}
@@ -163,7 +166,7 @@ static __always_inline enum python_task go_on(struct python_walk *walk, enum pyt
 	return find_wanted(&walk->memory) ? PYTHON_USE : PYTHON_COPY;
 }
 
-static __always_inline enum python_task take_objects(struct scratch *slot, struct block *block)
+static __always_inline enum python_task take_objects(struct scratch *slot)
 {
 	struct python_walk *walk = &slot->python;
 	enum python_task task = PYTHON_USE;
@@ -176,18 +179,17 @@ static __always_inline enum python_task take_objects(struct scratch *slot, struc
 		return task;
 	if (walk->stage == PYTHON_AT_FILE || walk->stage == PYTHON_AT_NAME)
 		return take_string(walk, fetched_object(&walk->memory));
-	return take_rare_object(slot, block);
+	return take_rare_object(slot);
 }
 
 __noinline int python_step(uint32_t slot_index)
 {
 	struct scratch *slot = scratch_at(slot_index);
-	struct block *block = slot ? next_block(slot) : NULL;
 
-	if (!block)
+	if (!slot)
 		return 1;
 	struct python_walk *walk = &slot->python;
-	enum python_task task = take_objects(slot, block);
+	enum python_task task = take_objects(slot);
 
 	if (task == PYTHON_SEARCH)
 		task = search(walk);
@@ -196,7 +198,7 @@ __noinline int python_step(uint32_t slot_index)
 	if (task == PYTHON_SHOW)
 		task = show_frame(walk);
 	if (task == PYTHON_APPEND)
-		task = append_frame(slot, block);
+		task = append_frame(slot);
 	if (go_on(walk, task) == PYTHON_COPY)
 		plan_read(&walk->memory);
 	return task == PYTHON_STOP;

@@ -30,20 +30,21 @@ static __always_inline uint64_t string_bytes(const struct python_walk *walk, con
 static __always_inline enum python_task take_code(struct python_walk *walk, const uint8_t *object)
 {
 	struct python_code *code = &walk->code;
-	uint64_t version = FIELD(uint32_t, object, walk->layout.code_version);
-	uint64_t name = code->parts[PYTHON_PART_NAME] = FIELD(uint64_t, object, PYTHON_CODE_NAME);
-	uint64_t file = code->parts[PYTHON_PART_FILE] = FIELD(uint64_t, object, PYTHON_CODE_FILE);
-	uint64_t lines = code->parts[PYTHON_PART_LINES] =
-		FIELD(uint64_t, object, PYTHON_CODE_LINES);
+	uint64_t id = mix(walk->salt, code->runtime_address);
 
 	code->type = FIELD(uint64_t, object, PYTHON_OBJECT_TYPE);
-	code->unit_count = FIELD(int64_t, object, PYTHON_OBJECT_LENGTH);
-	code->first_line = FIELD(int32_t, object, walk->layout.code_first_line);
 	code->first_traceable = FIELD(int32_t, object, walk->layout.code_first_traceable);
-	code->id = mix(mix(mix(walk->salt, code->runtime_address), name), lines);
-	code->id = mix(mix(code->id, file), code->unit_count << 32 | (uint32_t)code->first_line);
+	code->first_line = FIELD(int32_t, object, walk->layout.code_first_line);
+	code->unit_count = FIELD(int64_t, object, PYTHON_OBJECT_LENGTH);
+	id = mix(id, code->unit_count << 32 | (uint32_t)code->first_line);
+	id = mix(id, code->parts[PYTHON_PART_LINES] = FIELD(uint64_t, object, PYTHON_CODE_LINES));
+	uint64_t name = code->parts[PYTHON_PART_NAME] = FIELD(uint64_t, object, PYTHON_CODE_NAME);
+	uint64_t file = code->parts[PYTHON_PART_FILE] = FIELD(uint64_t, object, PYTHON_CODE_FILE);
+	uint64_t version = FIELD(uint32_t, object, walk->layout.code_version);
+
+	code->id = mix(id, name);
 	if (walk->layout.code_version && version) {
-		code->id = mix(code->id, version);
+		code->id = mix(code->id, file ^ version << 32);
 		return PYTHON_DESCRIBE;
 	}
 	if (file != code->file_address)
@@ -130,6 +131,8 @@ static __always_inline enum python_task take_part(struct python_walk *walk,
 	uint32_t size = walk->memory.got_bytes;
 	uint64_t used = code->described_bytes += size;
 
+	if (!event)
+		return PYTHON_STOP;
 	event->part_bytes[code->part % PYTHON_PART_SLOTS] = size;
 	if (++code->part < PYTHON_PART_COUNT)
 		return want(walk, PYTHON_AT_PART_HEAD, code->parts[code->part % PYTHON_PART_SLOTS],

@@ -57,7 +57,10 @@ static __always_inline uint8_t *copies_of(const struct python_memory *memory)
 
 static __always_inline const uint8_t *fetched_object(const struct python_memory *memory)
 {
-	return copies_of(memory) + memory->found_at % PYTHON_COPIES_BYTES;
+	const uint8_t *object = copies_of(memory) + memory->found_at % PYTHON_COPIES_BYTES;
+
+	PIN(object); /* or each field's address is worked out anew */
+	return object;
 }
 
 /* At most PYTHON_OBJECT_LIMIT_BYTES. */
@@ -79,8 +82,11 @@ static __always_inline void forget_copies(struct python_memory *memory)
 static __always_inline struct python_page *wanted_page(struct python_memory *memory)
 {
 	uint64_t number = memory->wanted_address / PYTHON_PAGE_BYTES;
+	struct python_page *page =
+		&memory->pages[(number ^ number / PYTHON_PAGE_SLOTS) % PYTHON_PAGE_SLOTS];
 
-	return &memory->pages[(number ^ number / PYTHON_PAGE_SLOTS) % PYTHON_PAGE_SLOTS];
+	PIN(page);
+	return page;
 }
 
 /* Whether the wanted object is among the copies already. */

@@ -110,6 +110,16 @@ def test_a_process_that_was_already_asleep(tmp_path, version):
                   "nanosleep")
 
 
+def test_the_walk_is_loaded_only_when_an_interpreter_appears(tmp_path):
+    count = "grep -sl '^prog_type:.7$' /proc/$PPID/fdinfo/* | wc -l >> counts"
+    python = f"{python_of('3.11')} {SCENES} names threads"
+    (tmp_path / "hidden").write_text(f"{count}; {python}; {count}")
+    profile = record(tmp_path, "sh", "hidden")
+    assert (tmp_path / "counts").read_text().split() == ["1", "2"]
+    assert_stacks(profile.stacks(), NAMES, "測定;spin")
+    assert_stacks(profile.stacks(idle=True), r";threads.<locals>.dozing;", "nanosleep")
+
+
 def test_it_can_be_turned_off(tmp_path):
     stacks = record(tmp_path, "--no-python", python_of("3.11"), SCENES, "names").stacks()
     assert_stacks(stacks, MAIN.removesuffix("main") + "(?!.*<module>)", "_PyEval_EvalFrameDefault")

@@ -86,8 +86,8 @@ bool python_functions_add(struct python_functions *functions, const struct pytho
 	return is_full;
 }
 
-uint32_t python_functions_frame(struct python_functions *functions, struct profile *profile,
-				uint32_t pid, const struct python_frame *frame)
+static uint32_t find_frame(struct python_functions *functions, struct profile *profile,
+			   uint32_t pid, const struct python_frame *frame)
 {
 	struct code_key site = { frame->code_id, pid, frame->offset },
 			key = { frame->code_id, pid };
@@ -116,7 +116,22 @@ uint32_t python_functions_frame(struct python_functions *functions, struct profi
 		       runtime_add_frame(profile, script);
 }
 
+uint32_t python_functions_frame(struct python_functions *functions, struct profile *profile,
+				uint32_t pid, const struct python_frame *frame)
+{
+	struct python_recent_frame *recent =
+		&functions->recent[(frame->code_id ^ frame->offset) % PYTHON_RECENT_FRAMES];
+
+	if (recent->code_id != frame->code_id || recent->pid != pid ||
+	    recent->offset != frame->offset || recent->row == NO_INDEX)
+		*recent =
+			(struct python_recent_frame){ frame->code_id, pid, frame->offset,
+						      find_frame(functions, profile, pid, frame) };
+	return recent->row;
+}
+
 void python_functions_forget_frames(struct python_functions *functions)
 {
+	memset(functions->recent, 0, sizeof(functions->recent));
 	table_deinit(&functions->frames);
 }

@@ -9,10 +9,21 @@
 #include "plumbline/python.h"
 #include "profile/profile.h"
 
+enum {
+	PYTHON_RECENT_FRAMES = 256
+};
+
+struct python_recent_frame {
+	uint64_t code_id;
+	uint32_t pid, offset, row;
+};
+
 struct python_functions {
 	struct table newer, older;
 	size_t newer_bytes;
 	struct table frames; /* rows of the open profile */
+	/* Most of a stack is as it was last time, and this is several times quicker. */
+	struct python_recent_frame recent[PYTHON_RECENT_FRAMES];
 };
 
 void python_functions_init(struct python_functions *functions);
