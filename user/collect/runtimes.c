@@ -90,6 +90,22 @@ static void note_python(const struct collector *collector, struct process_runtim
 	tell_kernel(collector, state, PYTHON_FOUND);
 }
 
+/* If a program and then its library both pass for the compiler, the library has the builtins. */
+static void note_compiler(struct process_runtime *state, const struct runtime *compiler,
+			  const struct object *object, uint32_t tid)
+{
+	struct object_section symbols;
+	bool is_new = state->compiler != compiler;
+
+	state->compiler = compiler;
+	state->stripped_compiler =
+		compiler->names_builtins && !object_find_section(object, ".symtab", &symbols)
+			? object->serial
+			: 0;
+	if (is_new && state->jit)
+		jit_files_set_runtime(state->jit, tid, compiler);
+}
+
 static void poll_files(const struct collector *collector, struct jit_files *files, uint32_t tid)
 {
 	jit_files_poll(files, tid, clock_ns(CLOCK_MONOTONIC) - collector->runtimes.clock_offset_ns);
@@ -122,15 +138,8 @@ void runtimes_map(struct collector *collector, struct process *process,
 
 	if (verdict && verdict->runtime == &runtime_python) {
 		note_python(collector, state, &verdict->python, region->bias);
-	} else if (verdict && verdict->runtime && verdict->runtime != state->compiler) {
-		struct object_section symbols;
-
-		state->compiler = verdict->runtime;
-		if (verdict->runtime->names_builtins &&
-		    !object_find_section(region->object, ".symtab", &symbols))
-			state->stripped_compiler = region->object->serial;
-		if (state->jit)
-			jit_files_set_runtime(state->jit, mapper->tid, state->compiler);
+	} else if (verdict && verdict->runtime) {
+		note_compiler(state, verdict->runtime, region->object, mapper->tid);
 	} else if (!verdict && collector->options.names_generated_code &&
 		   !is_kernel_page(mapping->path)) {
 		struct jit_files *files = files_of(collector, state, mapper->tid);
