@@ -10,7 +10,7 @@ import pytest
 
 from support.profiles import MAIN, Profile, assert_stacks, record, weight_of
 from support.running import recording, status_field
-from support.tools import PLUMBLINE, build, need_root, plumbline, run
+from support.tools import PLUMBLINE, build, isolated, need_root, plumbline, run
 
 CHAIN = MAIN + ";outer;middle;leaf"
 SMALL_BUFFER = ["--buffer-size", "64KiB", "--stack-size", "16KiB"]
@@ -85,7 +85,8 @@ def test_descriptors_that_run_out_midway_cost_only_the_files_mapped_meanwhile(tm
 
 def test_memory_that_runs_out_midway_is_an_error_and_spares_the_older_file(tmp_path, storm):
     (tmp_path / "profile.json.gz").write_text("older")
-    with recording(tmp_path, f"read go; {storm} 3000") as process:
+    # The heap has some 20 MiB to spare after the start.
+    with recording(tmp_path, f"read go; {storm} 20000", "--no-off-cpu") as process:
         used_kib = int(status_field(process.status(), "VmData").split()[0])
         resource.prlimit(process.pid, resource.RLIMIT_DATA, (used_kib << 10,) * 2)
         assert "out of memory" in process.communicate("\n")[1] and process.returncode == 1
@@ -131,6 +132,16 @@ def test_a_file_truncated_under_us_costs_at_most_its_own_names(tmp_path, chain, 
         assert "victim lacks names or lines: it was overwritten" in profile.stderr
         assert_stacks(profile.stacks("^victim$"), "libc_start_call_main;(0x|fun_)", share=0.9)
     assert_valid(profile)
+
+
+def test_a_damaged_network_library_fails_only_the_command_that_needs_it(tmp_path):
+    script = f"""
+        mount --bind /dev/null $(realpath /usr/lib/*/libmicrohttpd.so.12)
+        {PLUMBLINE} record -q true
+        {PLUMBLINE} open profile.json.gz"""
+    done = isolated(script, tmp_path, status=1)
+    assert re.search("cannot load .*libmicrohttpd", done.stderr)
+    assert_valid(Profile(tmp_path / "profile.json.gz"))
 
 
 def test_a_fork_storm_leaves_a_track_for_every_child(tmp_path, storm):
