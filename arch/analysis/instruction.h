@@ -113,6 +113,6 @@ static inline void instruction_decode(const struct instruction_set *set, const u
 					     .size_bytes = set->alignment_bytes,
 					     .flow = FLOW_TRAP,
 					     .target_operand = OPERAND_NONE };
-	if (size >= set->alignment_bytes && address % set->alignment_bytes == 0)
+	if (size >= set->alignment_bytes && !(address & (set->alignment_bytes - 1U)))
 		set->decode(bytes, size, instruction);
 }
