@@ -27,9 +27,9 @@ SOAK_PROCESSES, SOAK_WINDOWS, SOAK_BATCH, SOAK_STORE_BYTES = 200_000, 1000, 1000
 # A copy of each runs on every CPU, held there, until it is killed. Only a failure ends it.
 LOADS = {
     # Some 15 processes a second, with deep and varied stacks: the costly kind of busy.
-    "gcc": f"""while :; do for source in {ROOT}/user/*/*.c; do
-        gcc -O2 -g -D_GNU_SOURCE -DPLUMBLINE_VERSION='"0"' -I{ROOT}/user -I{ROOT}/include \\
-            -I{ROOT}/arch -I{ROOT}/build/generated -w -c $source -o /dev/null
+    "gcc": f"""cd {ROOT}; while :; do for source in user/*/*.c; do
+        gcc -O2 -g -w -D_GNU_SOURCE -DPLUMBLINE_VERSION='"0"' -Iuser -Iinclude -Iarch \\
+            -Ibuild/generated -c {ROOT}/$source -o /dev/null
         done; done""",
     "make": f"while :; do make -s -C {ROOT} BUILD=$PWD/build > /dev/null; rm -r build; done",
     "redis": """redis-server --port 0 --unixsocket socket --save '' > /dev/null &
@@ -99,13 +99,14 @@ def cost(name: str) -> None:
     cpus = len(os.sched_getaffinity(0))
     heading(f"The daemon at its defaults, with {name} on each of {cpus} CPUs")
     perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", str(RATE_HZ), "--call-graph",
-            "dwarf,65528", "--"] if shutil.which("perf") else []
+            "dwarf,65528", "-o", "perf.data", "--"] if shutil.which("perf") else []
     with running() as (daemon, folder):
         pid, begin_s, begin_cpu_s = daemon.process.pid, time.monotonic(), cpu_s(daemon.process.pid)
         load = subprocess.Popen([*perf, *on_every_cpu(LOADS[name])], cwd=folder,
                                 env=os.environ | {"MAKEFLAGS": ""}, start_new_session=True)
-        time.sleep(WINDOW_S)
-        while not daemon.metric("windows_total"):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            load.wait(WINDOW_S)
+        while load.poll() is None and not daemon.metric("windows_total"):
             time.sleep(0.2)
         wall_s, used_s = time.monotonic() - begin_s, cpu_s(pid) - begin_cpu_s
         if load.poll() is not None:
@@ -136,7 +137,7 @@ def run_batch(folder: Path, program: bytes, number: int) -> None:
 
 def soak() -> None:
     heading(f"A soak of {SOAK_PROCESSES} short processes and {SOAK_WINDOWS} windows")
-    with running("--rate=200", "--window=50ms", "--history-memory=256KiB",
+    with running("--rate=200", "--window=100ms", "--history-memory=256KiB",
                  f"--store-max-size={SOAK_STORE_BYTES}") as (daemon, folder):
         subprocess.run(["gcc", "-O2", "-static", f"-Wl,--build-id=0x{'aa' * 20}",
                         PROGRAMS / "chain.c", "-o", folder / "short"], check=True)

@@ -62,10 +62,12 @@ static struct error *listen_for_wakeups(struct daemon *daemon)
 static struct error *start_sampling(struct daemon *daemon)
 {
 	const struct settings *settings = sampler_settings(daemon->sampler);
+	const char *store = settings->continuous.store.directory;
 
 	TRY(sampler_start(daemon->sampler, &daemon->services));
 	if (!settings->quiet)
-		fprintf(stderr, "Sampling at %d Hz.\n", (int)settings->sampling.rate_hz);
+		fprintf(stderr, "Sampling at %d Hz, with %s%s.\n", (int)settings->sampling.rate_hz,
+			store ? "the store in " : "no store", store ?: "");
 	return NULL;
 }
 
