@@ -146,6 +146,9 @@ static struct error *seal(struct sampler *sampler, unsigned int ends)
 		.trigger_from_ns = sampler->trigger_from_ns,
 	};
 
+	/* Naming reads whole symbol tables, which must not come on top of these pages. */
+	if (ends & ENDS_WINDOW)
+		recorder_release_pages(sampler->recorder);
 	TRY(recorder_seal(sampler->recorder, rate_hz, &sealed.chunk));
 	sampler->services->shared->metrics.rate_hz = rate_hz;
 	sampler->chunk_begin_ns = sealed.end_ns;
