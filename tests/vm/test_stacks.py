@@ -10,7 +10,9 @@ from support.stack_cases import PORTABLE_CASES
 def job_for(cases):
     """Starting takes seconds in a guest, so the cases share a recording."""
     commands = " && ".join(case.command for case in cases)
-    return Job(f"$PLUMBLINE record --no-off-cpu -F 500 -- sh -c '{commands}'",
+    # An emulated collector can fall seconds behind, which must not cost a case all its samples.
+    options = "--no-off-cpu -F 500 --buffer-size 128MiB"
+    return Job(f"$PLUMBLINE record {options} -- sh -c '{commands}'",
                tuple(case.program for case in cases))
 
 
