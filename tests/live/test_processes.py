@@ -2,6 +2,8 @@
 
 import re
 import shutil
+from collections import Counter
+from itertools import accumulate
 
 import pytest
 
@@ -146,3 +148,10 @@ def test_a_process_is_named_as_invoked_even_past_the_kernels_limit(tmp_path, cha
 def test_kernel_frames_sit_below_the_call_that_entered_them(tmp_path):
     profile = record(tmp_path, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=20000")
     assert_stacks(profile.stacks(kernel=True), r"libc_start.*read;.*;vfs_read;", among="vfs_read")
+
+
+def test_samples_do_not_keep_step_with_the_schedulers_tick(tmp_path, chain):
+    thread, = record(tmp_path, "--no-off-cpu", chain, 0.7).threads("^chain$")
+    times_ms = list(accumulate(thread["samples"]["timeDeltas"]))
+    quarters = Counter(int(time % 1 * 4) for time in times_ms)
+    assert min(quarters[quarter] for quarter in range(4)) > len(times_ms) / 10

@@ -6,13 +6,29 @@
 #include "source/perf_event.h"
 #include "source/sysctl.h"
 
+enum {
+	DRIFT_INTERVALS = 331
+};
+
+/*
+ * At a round rate, a clock keeps step with the scheduler's tick and with programs' own timers, and
+ * threads that share a CPU get up to a sixth too many samples or too few. So it runs 0.3% fast.
+ */
+static uint64_t clock_period_ns(uint32_t rate_hz)
+{
+	uint64_t interval_ns = NS_PER_SECOND / rate_hz;
+
+	return interval_ns - interval_ns / DRIFT_INTERVALS;
+}
+
 static int open_sampler(bool counts_cycles, uint32_t rate_hz, int cpu)
 {
 	struct perf_event_attr attributes = {
 		.type = counts_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
 		.config = counts_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
-		.freq = true,
-		.sample_freq = rate_hz,
+		.freq = counts_cycles,
+		.sample_period =
+			counts_cycles ? rate_hz : clock_period_ns(rate_hz), /* or sample_freq */
 		.disabled = true,
 		.exclude_idle = !counts_cycles, /* many counters cannot */
 	};
