@@ -140,9 +140,27 @@ TEST(what_is_not_elf_is_refused_with_the_reason)
 	assert_fails_with(object_open(directory, "c", &object), "not a regular file");
 }
 
+TEST(a_segment_that_is_repeated_without_end_is_cut_at_the_limit)
+{
+	const struct {
+		Elf64_Ehdr header;
+		Elf64_Phdr segment;
+	} file = { { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		     .e_type = ET_DYN,
+		     .e_phoff = sizeof(Elf64_Ehdr),
+		     .e_phnum = UINT16_MAX - 1 },
+		   { .p_type = PT_LOAD, .p_memsz = 1 } };
+	CLEANUP(object_unrefp) struct object *object = NULL;
+
+	assert_ok(object_from_memory((struct bytes){ (const uint8_t *)&file, sizeof(file) }, "made",
+				     &object));
+	assert_int_equal(object->segment_count, 256);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_segment_that_is_repeated_without_end_is_cut_at_the_limit),
 		cmocka_unit_test(segments_that_share_file_pages_keep_their_own_addresses),
 		cmocka_unit_test(a_truncated_file_reads_as_zeros_and_stays_spoilt),
 		cmocka_unit_test(files_with_no_build_id_are_told_apart_by_one_byte),

@@ -14,6 +14,8 @@ enum {
 	/* A larger file with no build id is told from others by samples and its modification time.
 	 */
 	WHOLE_HASH_LIMIT_BYTES = 8 << 20,
+	/* Real files have a dozen or two, and each look-up of an address goes through them all. */
+	PROGRAM_HEADER_LIMIT = 256,
 	HASH_SAMPLES = 32,
 };
 
@@ -134,7 +136,7 @@ static void read_segments(struct owned_object *self)
 	struct object *object = &self->object;
 	VEC(struct object_segment) segments = { 0 };
 
-	for (uint64_t i = 0; i < self->header.e_phnum; i++) {
+	for (uint64_t i = 0; i < self->header.e_phnum && i < PROGRAM_HEADER_LIMIT; i++) {
 		struct reader reader = reader_at(object->file, self->header.e_phoff);
 		Elf64_Phdr header;
 		struct bytes bytes;
