@@ -204,7 +204,7 @@ static void add_facts(struct recorder *recorder, struct profile *profile,
 {
 	struct source_figures figures = source_figures(recorder->source);
 
-	profile_add_text_fact(profile, "Recording", "Sampling event", figures.sampling_event);
+	profile_add_text_fact(profile, "Recording", "Sampling event", "cpu-clock");
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES, "integer",
 				(double)collected.lost_samples);
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS, "integer",

@@ -173,12 +173,9 @@ static void try_programs(struct checkup *checkup)
 					  .stack_limit_bytes = 64 << 10,
 					  .handle = ignore_event };
 	CLEANUP(source_destroyp) struct source *source = NULL;
-	struct error *obstacle = source_create(&options, &source) ?: source_start(source);
-	AUTO_FREE char *good = obstacle ? NULL
-					: xasprintf("the programs load, and sample on %s",
-						    source_figures(source).sampling_event);
 
-	judge(checkup, good, obstacle);
+	judge(checkup, "the programs load, and sample on cpu-clock",
+	      source_create(&options, &source) ?: source_start(source));
 }
 
 struct error *machine_check(FILE *report, bool allow_unsafe_kernel)

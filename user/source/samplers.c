@@ -21,50 +21,40 @@ static uint64_t clock_period_ns(uint32_t rate_hz)
 	return interval_ns - interval_ns / DRIFT_INTERVALS;
 }
 
-static int open_sampler(bool counts_cycles, uint32_t rate_hz, int cpu)
+/*
+ * Always the clock. A hardware counter in frequency mode aims at a rate over wall time, so on a
+ * mostly idle CPU each of its samples stands for far less than an interval.
+ */
+static int open_sampler(uint32_t rate_hz, int cpu)
 {
 	struct perf_event_attr attributes = {
-		.type = counts_cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
-		.config = counts_cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
-		.freq = counts_cycles,
-		.sample_period =
-			counts_cycles ? rate_hz : clock_period_ns(rate_hz), /* or sample_freq */
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = clock_period_ns(rate_hz),
 		.disabled = true,
-		.exclude_idle = !counts_cycles, /* many counters cannot */
+		.exclude_idle = true,
 	};
 
 	return perf_event_open_on_cpu(&attributes, cpu);
 }
 
-static struct error *open_all(struct samplers *samplers, int cpu_count, uint32_t rate_hz)
+struct error *samplers_start(struct samplers *samplers, int cpu_count, int program_fd,
+			     uint32_t rate_hz)
 {
 	samplers_stop(samplers);
 	for (int cpu = 0; cpu < cpu_count; cpu++) {
-		int fd = open_sampler(samplers->counts_cycles, rate_hz, cpu);
+		int fd = open_sampler(rate_hz, cpu);
 
 		if (fd >= 0)
 			vec_push(&samplers->fds, fd);
 		else if (!perf_event_cpu_is_absent())
 			return perf_event_error("the sampling event", cpu);
 	}
-	return samplers->fds.count ? NULL : error_new("no CPU offers a sampling event");
-}
-
-struct error *samplers_start(struct samplers *samplers, int cpu_count, int program_fd,
-			     uint32_t rate_hz)
-{
-	samplers->counts_cycles = true;
-	CLEANUP(error_destroyp) struct error *no_counters = open_all(samplers, cpu_count, rate_hz);
-
-	if (no_counters) {
-		samplers->counts_cycles = false;
-		TRY(open_all(samplers, cpu_count, rate_hz));
-	}
 	vec_for_each(fd, &samplers->fds)
 		if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program_fd) ||
 		    ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0))
 			return error_errno(errno, "cannot start the sampling event");
-	return NULL;
+	return samplers->fds.count ? NULL : error_new("no CPU offers a sampling event");
 }
 
 void samplers_stop(struct samplers *samplers)

@@ -6,7 +6,6 @@
 
 struct samplers {
 	VEC(int) fds;
-	bool counts_cycles; /* else the CPU's clock drives it */
 };
 
 /* Starts sampling on the CPUs that are online, in place of any earlier events. */

@@ -311,9 +311,7 @@ struct error *source_fetch_all(struct source *source)
 struct source_figures source_figures(const struct source *source)
 {
 	AUTO_FREE struct switch_budget *budgets = xcalloc(source->cpu_count, sizeof(*budgets));
-	struct source_figures figures = {
-		.sampling_event = source->samplers.counts_cycles ? "cycles" : "cpu-clock",
-	};
+	struct source_figures figures = { 0 };
 
 	bpf_map_lookup_elem(bpf_map__fd(source->programs->maps.budgets), &(uint32_t){ 0 }, budgets);
 	for (int cpu = 0; cpu < source->cpu_count; cpu++)

@@ -79,7 +79,6 @@ struct error *source_fetch_all(struct source *source);
 int64_t source_clock_offset_ns(void);
 
 struct source_figures {
-	const char *sampling_event;
 	uint64_t thinned_waits; /* since the start */
 };
 
