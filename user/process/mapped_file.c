@@ -58,7 +58,7 @@ static bool offer(const struct search *search, int fd, bool is_own_view)
 
 	if (path_fd < 0 || fstat(path_fd, &status) || !S_ISREG(status.st_mode))
 		return false;
-	if (!search->mapping->build_id.size && !is_mapped_inode(search, &status, is_own_view))
+	if (!is_mapped_inode(search, &status, is_own_view))
 		return false;
 	return search->visit(search->context, path_fd, &status);
 }

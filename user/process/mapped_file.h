@@ -12,10 +12,7 @@
 /* Receives an O_PATH descriptor. Returns true to end the search. */
 typedef bool mapped_file_visitor(void *context, int path_fd, const struct stat *status);
 
-/*
- * Offers each candidate, best first. If the mapping has a build id, the visitor must check it; else
- * the candidates have been checked by inode. Returns whether the visitor took one.
- */
+/* Offers each file with the mapped inode, best first. Returns whether the visitor took one. */
 bool mapped_file_search(const struct mapping *mapping, const struct mapper *mapper,
 			mapped_file_visitor *visit, void *context);
 

@@ -7,10 +7,8 @@
 struct mapping {
 	uint64_t start, end; /* runtime addresses */
 	uint64_t file_offset;
-	/* The kernel gives the build id where it can read it, and otherwise the device and inode.
-	 */
-	struct build_id build_id;
 	uint64_t device, inode;
+	uint64_t generation; /* tells the holders of one inode number apart; 0 if unknown */
 	const char *path; /* borrowed; not a path for the vDSO and for anonymous memory */
 };
 

@@ -111,13 +111,6 @@ static uint32_t intern(struct module_set *set, struct name_key key, const char *
 	return remember(set, key, number);
 }
 
-/* The kernel reports no more than the first 20 bytes of a build id. */
-static bool is_reported_id(const struct build_id *reported, const struct build_id *actual)
-{
-	return reported->size <= actual->size &&
-	       memcmp(reported->bytes, actual->bytes, reported->size) == 0;
-}
-
 static bool starts_like_elf(int fd)
 {
 	char magic[SELFMAG];
@@ -137,7 +130,7 @@ static struct object *read_object(struct opening *opening, int path_fd)
 	if (starts_like_elf(fd))
 		error_destroy(object_open(fd, opening->path, &object));
 	else
-		opening->is_not_elf = !opening->mapping->build_id.size;
+		opening->is_not_elf = true;
 	if (object && task_has_own_root(opening->mapper->tid)) {
 		AUTO_CLOSE int root_fd = open_task_root(opening->mapper->tid);
 
@@ -151,7 +144,6 @@ static bool try_file(void *context, int path_fd, const struct stat *status)
 {
 	struct opening *opening = context;
 	struct module_set *set = opening->set;
-	const struct build_id *reported = &opening->mapping->build_id;
 	uint64_t inode[] = { status->st_dev, status->st_ino, status->st_size,
 			     status->st_mtim.tv_sec, status->st_mtim.tv_nsec };
 	struct name_key key = name_of(opening->path, NAMED_BY_INODE, inode, sizeof(inode));
@@ -160,7 +152,7 @@ static bool try_file(void *context, int path_fd, const struct stat *status)
 	if (number == NO_INDEX) {
 		CLEANUP(object_unrefp) struct object *object = read_object(opening, path_fd);
 
-		if (!object || !is_reported_id(reported, &object->build_id))
+		if (!object)
 			return opening->is_not_elf;
 		const struct build_id *id = &object->build_id;
 		struct name_key best =
@@ -168,8 +160,6 @@ static bool try_file(void *context, int path_fd, const struct stat *status)
 
 		number = remember(set, key, intern(set, best, opening->path, id, object));
 	}
-	if (!is_reported_id(reported, &set->modules.items[number].build_id))
-		return false;
 	opening->module = number;
 	return true;
 }
@@ -192,7 +182,7 @@ static uint32_t vdso_module(struct module_set *set, const struct mapping *mappin
 {
 	/* A 32-bit process has another vDSO than ours. */
 	if (!set->vdso || mapping->end <= UINT32_MAX)
-		return unreadable_module(set, mapping->path, &mapping->build_id);
+		return unreadable_module(set, mapping->path, &(struct build_id){ 0 });
 	return intern(set, build_id_name(mapping->path, NAMED_BY_BUILD_ID, &set->vdso->build_id),
 		      mapping->path, &set->vdso->build_id, set->vdso);
 }
@@ -202,16 +192,13 @@ static uint32_t file_module(struct module_set *set, const struct mapping *mappin
 {
 	struct opening opening = { set, mapping, mapper, path, NO_INDEX, false };
 
-	if (mapping->build_id.size)
-		opening.module =
-			find(set, build_id_name(path, NAMED_BY_BUILD_ID, &mapping->build_id));
-	if (opening.module != NO_INDEX || mapped_file_search(mapping, mapper, try_file, &opening))
+	if (mapped_file_search(mapping, mapper, try_file, &opening))
 		return opening.module;
 	if (errno == EMFILE && !set->ran_out_of_descriptors) {
 		set->ran_out_of_descriptors = true;
 		error_warn(error_errno(errno, "stacks will break in %s and other files", path));
 	}
-	return unreadable_module(set, path, &mapping->build_id);
+	return unreadable_module(set, path, &(struct build_id){ 0 });
 }
 
 struct code_region module_set_map(struct module_set *set, const struct mapping *mapping,

@@ -19,16 +19,8 @@ struct mmap2_record {
 	struct perf_event_header header;
 	uint32_t pid, tid;
 	uint64_t start, size, file_offset;
-	union {
-		struct {
-			uint32_t major, minor;
-			uint64_t inode, generation;
-		};
-		struct {
-			uint8_t build_id_size, reserved[3];
-			uint8_t build_id[20];
-		};
-	};
+	uint32_t major, minor;
+	uint64_t inode, generation;
 	uint32_t protection, flags;
 };
 
@@ -53,6 +45,10 @@ static void close_rings(struct mapping_rings *rings)
 	vec_free(&rings->rings);
 }
 
+/*
+ * Files are known by inode, never by `build_id`. Many kernels leave that flag set in the records
+ * that other tools get next, and `perf record` aborts on them.
+ */
 static struct error *open_ring(struct mapping_rings *rings, int cpu, int epoll_fd)
 {
 	struct perf_event_attr attributes = {
@@ -62,7 +58,6 @@ static struct error *open_ring(struct mapping_rings *rings, int cpu, int epoll_f
 		.sample_id_all = true,
 		.mmap = true,
 		.mmap2 = true,
-		.build_id = true,
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
@@ -118,15 +113,11 @@ static void queue_mapping(struct mapping_rings *rings, const union record *recor
 		.start = from->start,
 		.end = from->start + from->size,
 		.file_offset = from->file_offset,
+		.device = makedev(from->major, from->minor),
+		.inode = from->inode,
+		.generation = from->generation,
 		.path = xstrndup(record->bytes + sizeof(*from), time_offset - sizeof(*from)),
 	};
-	if (record->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		event->mapping.build_id = build_id_from_bytes((struct bytes){
-			from->build_id, MIN(from->build_id_size, sizeof(from->build_id)) });
-	} else {
-		event->mapping.device = makedev(from->major, from->minor);
-		event->mapping.inode = from->inode;
-	}
 }
 
 static void fetch_ring(struct mapping_rings *rings, struct perf_event_mmap_page *page)
