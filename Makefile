@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-missing-field-initializers $(WERROR)
-INCLUDES := -Iinclude -Iuser -Iarch -isystem $(BUILD)/generated
+INCLUDES := -Iinclude -Iuser -Iarch -Ibpf -isystem $(BUILD)/generated
 DEFINES := -D_GNU_SOURCE -DPLUMBLINE_VERSION='"$(VERSION)"'
 HARDENING := -fstack-protector-strong -fPIE
 COMPILE = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)

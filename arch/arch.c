@@ -1,4 +1,4 @@
-#include "plumbline/arch.h"
+#include "arch.h"
 
 #include <elf.h>
 #include <string.h>

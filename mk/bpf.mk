@@ -1,10 +1,10 @@
 # The BPF programs: one object for both architectures, built into the program as a skeleton header.
 
-BPF_SOURCES := $(sort $(wildcard bpf/*.bpf.c))
+BPF_SOURCES := $(sort $(shell find bpf -name '*.bpf.c'))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
 SKELETON := $(BUILD)/generated/programs.skel.h
 # The compiler that runs here knows where the kernel's <asm/types.h> is.
-BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -O2 -g -Iinclude \
+BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -O2 -g -Iinclude -Ibpf \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -fdebug-prefix-map=$(CURDIR)=. \
 	-Wall -Wextra -Wno-unused-parameter -Wno-unused-function -Wno-missing-field-initializers
 

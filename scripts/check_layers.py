@@ -12,7 +12,7 @@ LAYERS = [
     "user/output", "user/report", "user/serve", "user/settings", "user/record", "user/daemon",
     "user/app",
 ]
-SEARCH_PATH = ["include", "user", "arch"]
+SEARCH_PATH = ["include", "user", "arch", "bpf"]
 INCLUDE = re.compile(r'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
 
 

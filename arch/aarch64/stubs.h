@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 
 size_t aarch64_system_call_before(const struct code_view *code, uint64_t address);
 bool aarch64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 
 enum {
 	OPERAND_TEMPORARY = REGISTER_LIMIT, /* carries a value between one instruction's effects */

@@ -9,7 +9,7 @@
 
 #include "analysis/callee.h"
 #include "analysis/paths.h"
-#include "analysis/rule.h"
+#include "analysis/state_rule.h"
 
 enum {
 	CALL_LIMIT = 2048,

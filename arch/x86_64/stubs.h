@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 
 size_t x86_64_system_call_before(const struct code_view *code, uint64_t address);
 bool x86_64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule);

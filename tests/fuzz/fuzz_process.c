@@ -1,8 +1,8 @@
 /* What a process says of itself: its maps, its arguments, its name and its cgroup. */
 #include "fuzz.h"
 
+#include "abi/event.h"
 #include "base/text.h"
-#include "plumbline/event.h"
 #include "process/description.h"
 #include "process/proc.h"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "model/chunk.h"
-#include "plumbline/python.h"
 #include "process/probe.h"
+#include "runtimes/python/abi.h"
 #include "source/records.h"
 
 /* Hears of each mapping of a file by a target. */

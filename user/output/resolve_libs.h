@@ -1,8 +1,8 @@
 /* A profile's entry for a library, with the ids by which symbol servers know it. */
 #pragma once
 
+#include "arch.h"
 #include "object/object.h"
-#include "plumbline/arch.h"
 #include "profile/profile.h"
 
 /* `object` may be NULL. */

@@ -1,8 +1,8 @@
 #include "process/description.h"
 
+#include "abi/event.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "plumbline/event.h"
 
 /* An interpreter's script is its first argument, or follows one option. */
 enum {

@@ -9,7 +9,7 @@ struct mapping {
 	uint64_t file_offset;
 	uint64_t device, inode;
 	uint64_t generation; /* tells the holders of one inode number apart; 0 if unknown */
-	const char *path; /* borrowed; not a path for the vDSO and for anonymous memory */
+	const char *path;    /* borrowed; not a path for the vDSO and for anonymous memory */
 };
 
 /* Who made a mapping, and when: what it takes to find the file, and to know that it is the one. */

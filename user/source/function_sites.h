@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "abi/event.h"
 #include "base/vec.h"
 #include "object/object.h"
-#include "plumbline/event.h"
 
 struct function_site {
 	uint64_t relative_address;

@@ -1,7 +1,7 @@
 /* Compiling a shell pattern into the automaton that the BPF programs match names with. */
 #pragma once
 
+#include "abi/control.h"
 #include "base/error.h"
-#include "plumbline/control.h"
 
 struct error *glob_compile(const char *pattern, enum verdict verdict, struct glob *glob);

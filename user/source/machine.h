@@ -1,8 +1,8 @@
 /* Whether this machine, and this process on it, can record; and if not, why not. */
 #pragma once
 
+#include "arch.h"
 #include "base/error.h"
-#include "plumbline/arch.h"
 
 /*
  * Returns the first obstacle, with its remedy. If `report` is not NULL, every finding is printed

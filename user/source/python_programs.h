@@ -1,4 +1,5 @@
-/* Loading the walk over Python frames on first need; see bpf/python_late.h. Private to the source.
+/* Loading the walk over Python frames on first need; see bpf/runtimes/python/late.h. Private to the
+ * source.
  */
 #pragma once
 

@@ -1,7 +1,7 @@
 /* The events that user space adds to the kernel's, and how any event is handed on. */
 #pragma once
 
-#include "plumbline/event.h"
+#include "abi/event.h"
 #include "process/mapping.h"
 
 struct mapping_event {

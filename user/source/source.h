@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "abi/control.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "plumbline/control.h"
 #include "process/probe.h"
 #include "source/records.h"
 

@@ -5,8 +5,8 @@
 #include <sys/mount.h>
 #include <sys/param.h>
 
+#include "abi/event.h"
 #include "base/text.h"
-#include "plumbline/event.h"
 
 /* A mount that is attached nowhere, and goes away with its descriptor. */
 static int open_tracefs(void)

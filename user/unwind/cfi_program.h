@@ -1,7 +1,7 @@
 /* Runs a function's call frame instructions as far as one address, which gives the rule there. */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 #include "unwind/cfi_section.h"
 
 /* The rule borrows the section's bytes if it holds an expression. */

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 #include "unwind/cfi_section.h"
 
 struct unwind_tables;

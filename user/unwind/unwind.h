@@ -5,9 +5,9 @@
  */
 #pragma once
 
+#include "abi/goroutine.h"
+#include "arch.h"
 #include "object/object.h"
-#include "plumbline/arch.h"
-#include "plumbline/goroutine.h"
 
 /* Why a walk ended. */
 enum unwind_stop {

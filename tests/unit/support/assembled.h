@@ -1,8 +1,8 @@
 /* Runs the instruction analysis on a few lines of assembly, which clang assembles. */
 #pragma once
 
+#include "arch.h"
 #include "object/object.h"
-#include "plumbline/arch.h"
 
 enum {
 	AFTER_CALL = 1,

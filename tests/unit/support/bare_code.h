@@ -1,8 +1,8 @@
 /* An object's code as the analysis sees it with no unwind tables and no symbols. */
 #pragma once
 
+#include "arch.h"
 #include "object/object.h"
-#include "plumbline/arch.h"
 
 /* Addresses are the object's virtual addresses. The object is borrowed. */
 struct bare_code {

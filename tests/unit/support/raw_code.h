@@ -1,8 +1,8 @@
 /* Arbitrary bytes as code, for the tests of what holds whatever the input. */
 #pragma once
 
+#include "arch.h"
 #include "base/reader.h"
-#include "plumbline/arch.h"
 
 /*
  * Analyses `bytes` at an offset, and aborts unless the result is a refusal or a well-formed rule.

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "plumbline/arch.h"
+#include "arch.h"
 #include "runtime/jit/dump_records.h"
 
 struct jit_unwind_entry {

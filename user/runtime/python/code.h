@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/reader.h"
-#include "plumbline/python.h"
+#include "runtimes/python/abi.h"
 
 /* A string object as UTF-8, for the caller to free; NULL if it is none. */
 char *python_decode_string(struct bytes object, const struct python_layout *layout);

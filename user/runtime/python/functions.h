@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "plumbline/python.h"
 #include "profile/profile.h"
+#include "runtimes/python/abi.h"
 
 enum {
 	PYTHON_RECENT_FRAMES = 256

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/object.h"
-#include "plumbline/python.h"
+#include "runtimes/python/abi.h"
 
 struct python_interpreter {
 	const struct python_layout *layout; /* NULL if this build's frames cannot be read */

@@ -2,7 +2,7 @@
 /* What user space and the BPF programs share besides events: settings, status and filters. */
 #pragma once
 
-#include "plumbline/python.h"
+#include "runtimes/python/abi.h"
 
 /* Fixed before loading, so that the verifier drops the code that is not in use. */
 struct bpf_settings {

@@ -9,9 +9,9 @@
  * passes a sampling interval. Each wait is thus sampled in proportion to its length, and the total
  * is exact.
  */
-#include "capture.h"
-#include "stash.h"
-#include "wait.h"
+#include "samplers/wait.h"
+#include "core/capture.h"
+#include "samplers/stash.h"
 
 enum {
 	/* Waits in detail: one per this much time, after a burst worth the window. */

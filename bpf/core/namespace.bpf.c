@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Translating the kernel's ids into those of our PID namespace. */
-#include "shared.h"
+#include "core/shared.h"
 
 /* User space runs this once, before the hooks, as it cannot see how deep its namespace is. */
 SEC("raw_tp")

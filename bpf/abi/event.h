@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "plumbline/registers.h"
+#include "abi/registers.h"
 
 enum event_kind {
 	EVENT_SAMPLE,	  /* struct stack_event */

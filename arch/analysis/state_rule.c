@@ -1,4 +1,4 @@
-#include "analysis/rule.h"
+#include "analysis/state_rule.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 /* The settings, status and maps that all programs share, and sending an event. */
 #pragma once
 
-#include "kernel.h"
-#include "plumbline/control.h"
+#include "abi/control.h"
+#include "core/kernel.h"
 
 #define NS_PER_MS 1000000ULL
 

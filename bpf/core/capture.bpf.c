@@ -3,7 +3,7 @@
  * Copying the current task's user stack, as global functions. The verifier checks such a function
  * once for each program, not once for each path that leads to it, which halves the time to start.
  */
-#include "capture.h"
+#include "core/capture.h"
 
 __noinline int copy_current_range(uint32_t slot_index, uint64_t from, uint64_t to,
 				  uint32_t absence_limit)

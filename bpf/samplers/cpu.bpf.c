@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The program that each CPU's sampling event runs. */
-#include "capture.h"
-#include "wait.h"
+#include "core/capture.h"
+#include "samplers/wait.h"
 
 enum {
 	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS,

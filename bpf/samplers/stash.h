@@ -2,7 +2,7 @@
 /* Keeping the stack with which a wait began until it ends, when its length is known. */
 #pragma once
 
-#include "shared.h"
+#include "core/shared.h"
 
 /* One circular buffer, in which a thread keeps its place until others have gone halfway round. */
 struct {

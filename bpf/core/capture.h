@@ -2,9 +2,9 @@
 /* Building a stack event in a scratch slot: user registers, the user stack, the kernel stack. */
 #pragma once
 
-#include "python.h"
-#include "python_late.h"
-#include "user_stack.h"
+#include "core/user_stack.h"
+#include "runtimes/python/capture.h"
+#include "runtimes/python/late.h"
 
 enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,

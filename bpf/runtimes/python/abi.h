@@ -2,7 +2,7 @@
 /* What the BPF programs are told about a CPython process, and what they send back. */
 #pragma once
 
-#include "plumbline/event.h"
+#include "abi/event.h"
 
 enum {
 	PYTHON_PROCESS_LIMIT = 4096,

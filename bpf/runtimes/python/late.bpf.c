@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The targets of the tail calls in python_late.h. They are never attached. */
-#include "python.h"
+#include "runtimes/python/capture.h"
 
 SEC("perf_event")
 int python_sample(void)

@@ -2,7 +2,7 @@
 /* A task's cgroups, in the unified hierarchy and in any older ones: filtering, and naming. */
 #pragma once
 
-#include "shared.h"
+#include "core/shared.h"
 
 enum {
 	HIERARCHY_LIMIT = 16,

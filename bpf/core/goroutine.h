@@ -2,8 +2,8 @@
 /* Finding out whether a thread is a Go program's, and where its runtime has put its stacks. */
 #pragma once
 
-#include "copy.h"
-#include "plumbline/goroutine.h"
+#include "abi/goroutine.h"
+#include "core/copy.h"
 
 enum {
 	GO_SIGNAL_STACK_BYTES = 32 << 10, /* the runtime gives each of its threads one */

@@ -2,7 +2,7 @@
 /* The beginning and end of a wait, as several programs see them. */
 #pragma once
 
-#include "shared.h"
+#include "core/shared.h"
 
 enum {
 	LONGEST_SWITCH_NS = NS_PER_MS / 10

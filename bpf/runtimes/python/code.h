@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "python_memory.h"
+#include "runtimes/python/memory.h"
 
 enum {
 	SENT_CODE_SLOTS = 8 << 10,

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shared.h"
+#include "core/shared.h"
 
 /* A tail call's target must be made for the caller's hook, so each hook has its own. */
 struct python_program {

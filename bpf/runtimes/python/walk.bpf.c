@@ -5,7 +5,7 @@
  * current task and for a sleeping one, and is a global function, which the verifier checks only
  * once.
  */
-#include "python_code.h"
+#include "runtimes/python/code.h"
 
 enum {
 	/* pthread_self() is the thread pointer, or lies less than this far below it. */

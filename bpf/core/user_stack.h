@@ -2,8 +2,8 @@
 /* Which bytes of a user stack are in use, and so are copied. */
 #pragma once
 
-#include "copy.h"
-#include "goroutine.h"
+#include "core/copy.h"
+#include "core/goroutine.h"
 
 enum {
 	RED_ZONE_BYTES = 128, /* an epilogue's rules still point below the stack pointer */

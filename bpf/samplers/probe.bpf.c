@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The probes that become markers: the marker header's, USDT probes, functions and tracepoints. */
-#include "capture.h"
+#include "core/capture.h"
 
 /* libbpf's USDT header wants one architecture's registers, on a path that cookies make dead. */
 #define __TARGET_ARCH_x86

@@ -3,9 +3,9 @@
  * A walk over every task in our PID namespace. It finds the targets that no hook has seen, and
  * takes the stacks of those that are waiting, without stopping or waking them.
  */
-#include "capture.h"
-#include "target.h"
-#include "wait.h"
+#include "core/capture.h"
+#include "core/target.h"
+#include "samplers/wait.h"
 
 static __always_inline uint64_t switch_count(struct task_struct *task)
 {

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "copy.h"
+#include "core/copy.h"
 
 /* What the object that has just been fetched is. */
 enum python_stage {

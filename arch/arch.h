@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "plumbline/registers.h"
-#include "plumbline/rule.h"
+#include "abi/registers.h"
+#include "rule.h"
 
 /* The code that an analysis may look at. Addresses are in any one space of the caller's choice. */
 struct code_view {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Following threads and processes as they fork, exec, rename, change cgroup and exit. */
-#include "target.h"
-#include "wait.h"
+#include "core/target.h"
+#include "samplers/wait.h"
 
 enum {
 	SEEN_EXECUTABLE_SLOTS = 1024,

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "plumbline/registers.h"
+#include "abi/registers.h"
 
 /* As a base: the canonical frame address, which is the caller's stack pointer at its call. */
 enum {
@@ -30,7 +30,7 @@ struct rule_value {
 	int32_t addend;
 };
 
-/* What a function of Go's runtime does to the stacks that plumbline/goroutine.h describes. */
+/* What a function of Go's runtime does to the stacks that abi/goroutine.h describes. */
 enum rule_switch {
 	RULE_SWITCH_NONE,
 	RULE_SWITCH_KEEPS_FRAME, /* it moves to the system stack; its frame stays at the saved sp */

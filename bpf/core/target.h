@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "cgroup.h"
+#include "core/cgroup.h"
 
 enum {
 	ANCESTOR_LIMIT = 256,

@@ -2,9 +2,9 @@
 /* Appending the CPython frames of one thread to its stack event. */
 #pragma once
 
-#include "goroutine.h"
-#include "python_memory.h"
-#include "user_stack.h"
+#include "core/goroutine.h"
+#include "core/user_stack.h"
+#include "runtimes/python/memory.h"
 
 enum {
 	/* A thread that is in no Python code looks through all thread states only this often. */
