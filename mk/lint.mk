@@ -1,6 +1,6 @@
 # Linters and type checkers. `make lint FILES='a.c b.py'` checks only those; `make format` fixes.
 
-FILES ?= $(sort $(shell find user arch bpf include tests scripts packaging .ci -type f))
+FILES ?= $(sort $(shell find user arch bpf web include tests scripts packaging .ci -type f))
 LINT_C := $(filter %.c %.h %.cc,$(FILES))
 LINT_PYTHON := $(filter %.py,$(FILES))
 LINT_TYPED_PYTHON := $(filter scripts/% tests/bench/%,$(LINT_PYTHON))

@@ -1,11 +1,11 @@
 # The flame graph's viewer, which is compiled into the program, and its linter and type checker.
 
-WEB_SCRIPTS := $(wildcard user/output/flame*.js)
+WEB_SCRIPTS := $(wildcard web/*.js)
 NODE_BIN := $(BUILD)/node/node_modules/.bin
 
 .PHONY: lint-web
 
-$(BUILD)/user/output/flame.o: $(WEB_SCRIPTS) user/output/flame.html user/output/flame.css
+$(BUILD)/user/format/page/flame.o: $(WEB_SCRIPTS) web/flame.html web/flame.css
 
 lint: $(if $(filter $(WEB_SCRIPTS),$(FILES)),lint-web)
 

@@ -4,8 +4,8 @@
  */
 #include "fuzz.h"
 
-#include "output/output.h"
-#include "output/read.h"
+#include "format/output.h"
+#include "format/read.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
 

@@ -1,8 +1,8 @@
 /* Reports, diffs and flame graphs of whatever profile the reader accepts. */
 #include "fuzz.h"
 
-#include "output/output.h"
-#include "output/read.h"
+#include "format/output.h"
+#include "format/read.h"
 #include "profile/filter.h"
 #include "report/diff_report.h"
 

@@ -1,5 +1,5 @@
 /* push_requests STACKS NAME_BYTES: writes 0.bin, 1.bin..., the pushes of a made-up window. */
-#include "daemon/push_request.h"
+#include "export/pyroscope.h"
 
 int main(int argc, char **argv)
 {

@@ -5,8 +5,8 @@
  */
 #include "../unit/support/events.h"
 #include "base/clock.h"
-#include "output/output.h"
-#include "output/resolve.h"
+#include "format/output.h"
+#include "resolve/resolve.h"
 #include "source/machine.h"
 
 enum {

@@ -2,8 +2,8 @@
  */
 #include <time.h>
 
-#include "output/output.h"
-#include "output/read.h"
+#include "format/output.h"
+#include "format/read.h"
 
 enum {
 	MIN_WRITTEN_SAMPLES = 500000

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
-#include "output/resolve.h"
 #include "process/address_space.h"
 #include "process/description.h"
+#include "resolve/resolve.h"
 #include "source/glob.h"
 #include "source/machine.h"
 #include "support/events.h"

@@ -1,11 +1,11 @@
 #include "support/test.h"
 
 #include "base/clock.h"
-#include "output/decimal.h"
-#include "output/json_tree.h"
-#include "output/json_writer.h"
-#include "output/output.h"
-#include "output/read.h"
+#include "codec/decimal.h"
+#include "codec/json_tree.h"
+#include "codec/json_writer.h"
+#include "format/output.h"
+#include "format/read.h"
 #include "support/describe.h"
 #include "support/synthetic.h"
 

@@ -1,14 +1,14 @@
 #include "support/test.h"
 
 #include "base/clock.h"
+#include "format/firefox/shared_tracks.h"
+#include "format/output.h"
+#include "format/read.h"
 #include "model/markers.h"
-#include "output/lanes.h"
-#include "output/output.h"
-#include "output/read.h"
-#include "output/resolve.h"
-#include "output/window.h"
 #include "profile/coarsen.h"
+#include "resolve/resolve.h"
 #include "source/machine.h"
+#include "store/window.h"
 #include "support/describe.h"
 #include "support/events.h"
 #include "support/synthetic.h"
@@ -131,11 +131,11 @@ TEST(lanes_are_few_and_leave_out_a_process_that_may_reach_the_next_window)
 
 	assert_int_equal(profile->threads.count, BATCHES * BATCH_SIZE);
 	profile_coarsen(profile);
-	lanes_pack(profile);
+	shared_tracks_pack(profile);
 	assert_in_range(profile->threads.count, BATCH_SIZE, 2 * BATCH_SIZE);
 	ending->end_ns -= NS_PER_SECOND;
 	profile_coarsen(ending);
-	lanes_pack(ending);
+	shared_tracks_pack(ending);
 	assert_true(ending->threads.count > profile->threads.count + BATCH_SIZE);
 }
 
@@ -145,7 +145,7 @@ TEST(damaged_lanes_are_refused)
 		CLEANUP(profile_destroyp) struct profile *profile = brief_processes(1);
 
 		profile_coarsen(profile);
-		lanes_pack(profile);
+		shared_tracks_pack(profile);
 		struct profile_marker *runs = profile->threads.items[0].markers.items;
 
 		if (damage == 0)
@@ -154,7 +154,7 @@ TEST(damaged_lanes_are_refused)
 			runs[1].schema = NO_INDEX;
 		else
 			runs[0].start_ns = runs[1].start_ns;
-		assert_fails_with(lanes_unpack(profile), "it is corrupt");
+		assert_fails_with(shared_tracks_unpack(profile), "it is corrupt");
 	}
 }
 

@@ -2,7 +2,7 @@
 #include "app/command.h"
 #include "app/filter_options.h"
 #include "app/output_options.h"
-#include "output/read.h"
+#include "format/read.h"
 #include "settings/settings.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* `plumbline extract`: merges the stored windows of a range of time. */
 #include "app/command.h"
-#include "app/excerpt_options.h"
+#include "app/range_options.h"
 #include "base/date.h"
-#include "daemon/extract.h"
+#include "store/extract.h"
 
 enum {
 	KEY_STORE = 0x100,
@@ -11,7 +11,7 @@ enum {
 };
 
 struct request {
-	struct excerpt_request *common;
+	struct joiner_request *common;
 	const char *store, *from, *to;
 };
 
@@ -53,26 +53,26 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		{ "to", KEY_TO, "TIME", 0, "End here (default: the newest window)" },
 		{ 0 },
 	};
-	static const struct argp_child children[] = { { &excerpt_argp }, { 0 } };
+	static const struct argp_child children[] = { { &joiner_argp }, { 0 } };
 	static const struct argp argp = {
 		options, parse_option, "--store DIR -o OUT",
 		"Merge the daemon's stored windows.\vA TIME is 2026-01-31T03:12:00Z, in local "
 		"time '2026-01-31 03:12' or 03:12, or counted back from now, as -15m.",
 		children
 	};
-	CLEANUP(excerpt_request_deinit) struct excerpt_request common = { 0 };
+	CLEANUP(joiner_request_deinit) struct joiner_request common = { 0 };
 	struct request request = { &common };
 	int64_t from_unix_ns = 0, to_unix_ns = INT64_MAX, length_ns;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	TRY(parse_range(&request, &from_unix_ns, &to_unix_ns));
-	TRY(excerpt_request_prepare(&common));
+	TRY(joiner_request_prepare(&common));
 	const char *store = request.store ?: common.settings.continuous.store.directory;
 
 	if (!store)
 		return error_usage("name the store with --store, or with -c a file that has one");
-	TRY(extract_range(store, from_unix_ns, to_unix_ns, &common.excerpt));
-	return excerpt_request_write(&common, &length_ns);
+	TRY(extract_range(store, from_unix_ns, to_unix_ns, &common.joiner));
+	return joiner_request_write(&common, &length_ns);
 }
 
 const struct command command_extract = {

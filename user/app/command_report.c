@@ -3,8 +3,8 @@
 #include "app/command.h"
 #include "app/filter_options.h"
 #include "base/units.h"
-#include "output/output.h"
-#include "output/read.h"
+#include "format/output.h"
+#include "format/read.h"
 #include "report/diff_report.h"
 
 #define FLAME_EXTENSION ".html"

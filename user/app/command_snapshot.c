@@ -1,6 +1,6 @@
 /* `plumbline snapshot`: asks the running daemon for its recent past. */
 #include "app/command.h"
-#include "app/excerpt_options.h"
+#include "app/range_options.h"
 #include "daemon/control.h"
 #include "settings/syntax.h"
 
@@ -10,7 +10,7 @@ enum {
 };
 
 struct request {
-	struct excerpt_request *common;
+	struct joiner_request *common;
 	const char *last, *socket_path;
 };
 
@@ -38,11 +38,11 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		  "The daemon's socket, if it is not the file's or the default one" },
 		{ 0 },
 	};
-	static const struct argp_child children[] = { { &excerpt_argp }, { 0 } };
+	static const struct argp_child children[] = { { &joiner_argp }, { 0 } };
 	static const struct argp argp = { options, parse_option, "-o OUT",
 					  "Save the running daemon's past, up to this moment.",
 					  children };
-	CLEANUP(excerpt_request_deinit) struct excerpt_request common = { 0 };
+	CLEANUP(joiner_request_deinit) struct joiner_request common = { 0 };
 	struct request request = { &common, "1m" };
 	int64_t last_ns = 0, length_ns = 0;
 
@@ -50,12 +50,12 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	TRY(error_wrap(parse_duration(request.last, &last_ns), "--last"));
 	if (!last_ns)
 		return error_usage("--last must be more than 0");
-	TRY(excerpt_request_prepare(&common));
+	TRY(joiner_request_prepare(&common));
 	const char *path = request.socket_path ?: common.settings.continuous.control_socket;
 
 	TRY(check_socket_path(path));
-	TRY(control_take_snapshot(path, last_ns, &common.excerpt));
-	TRY(excerpt_request_write(&common, &length_ns));
+	TRY(control_take_snapshot(path, last_ns, &common.joiner));
+	TRY(joiner_request_write(&common, &length_ns));
 	if (length_ns < last_ns - NS_PER_SECOND)
 		warning("the daemon's history reaches back only %.1f s; `plumbline extract` reads "
 			"what its store has of earlier times",

@@ -1,6 +1,6 @@
 #include "app/output_options.h"
 
-#include "output/output.h"
+#include "format/output.h"
 #include "profile/merge.h"
 
 enum {

@@ -74,7 +74,7 @@ struct error *control_receive_request(const struct control_link *link, int64_t *
 	return NULL;
 }
 
-struct error *control_receive_pieces(const struct control_link *link, struct excerpt *excerpt)
+struct error *control_receive_pieces(const struct control_link *link, struct joiner *joiner)
 {
 	for (;;) {
 		struct header header = { 0 };
@@ -90,12 +90,12 @@ struct error *control_receive_pieces(const struct control_link *link, struct exc
 		TRY(transfer(link, POLLIN, payload, header.size_bytes));
 		if (header.kind == CONTROL_FAILURE)
 			return error_new("%s", (char *)payload);
-		TRY(excerpt_add_encoded(excerpt, (struct bytes){ payload, header.size_bytes },
-					header.duration_ns));
+		TRY(joiner_add_encoded(joiner, (struct bytes){ payload, header.size_bytes },
+				       header.duration_ns));
 	}
 }
 
-struct error *control_take_snapshot(const char *path, int64_t last_ns, struct excerpt *excerpt)
+struct error *control_take_snapshot(const char *path, int64_t last_ns, struct joiner *joiner)
 {
 	AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	struct control_link link = { fd, -1, CLIENT_TIMEOUT_NS };
@@ -110,6 +110,6 @@ struct error *control_take_snapshot(const char *path, int64_t last_ns, struct ex
 				    remedy);
 	}
 	return error_wrap(control_send(&link, CONTROL_SNAPSHOT, last_ns, (struct bytes){ 0 })
-				  ?: control_receive_pieces(&link, excerpt),
+				  ?: control_receive_pieces(&link, joiner),
 			  "no snapshot from the daemon at %s", path);
 }

@@ -9,7 +9,7 @@
 #include <sys/un.h>
 
 #include "base/reader.h"
-#include "daemon/excerpt.h"
+#include "store/joiner.h"
 
 enum control_kind {
 	CONTROL_SNAPSHOT = 0x31424c50, /* the duration is how far back to go */
@@ -32,6 +32,6 @@ struct error *control_send(const struct control_link *link, enum control_kind ki
 /* The daemon's side: reads a SNAPSHOT. */
 struct error *control_receive_request(const struct control_link *link, int64_t *last_ns);
 /* The client's side: reads the whole answer. */
-struct error *control_receive_pieces(const struct control_link *link, struct excerpt *excerpt);
-/* Connects to the daemon, and adds its `last_ns` to the excerpt. */
-struct error *control_take_snapshot(const char *path, int64_t last_ns, struct excerpt *excerpt);
+struct error *control_receive_pieces(const struct control_link *link, struct joiner *joiner);
+/* Connects to the daemon, and adds its `last_ns` to the joiner. */
+struct error *control_take_snapshot(const char *path, int64_t last_ns, struct joiner *joiner);

@@ -8,7 +8,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/late_library.h"
-#include "daemon/sampler.h"
+#include "daemon/rotation.h"
 #include "record/privileges.h"
 
 #define SYSTEMD_LIBRARY "libsystemd.so.0"
@@ -20,7 +20,7 @@
 struct daemon {
 	int argc;
 	char **argv;
-	struct sampler *sampler;
+	struct rotation *rotation;
 	struct shared_state shared;
 	struct services services;
 	int signal_fd, wake_fd;
@@ -31,7 +31,7 @@ struct daemon {
 static void daemon_deinit(struct daemon *daemon)
 {
 	services_stop(&daemon->services);
-	sampler_destroyp(&daemon->sampler);
+	rotation_destroyp(&daemon->rotation);
 	history_deinit(&daemon->shared.history);
 	requests_free(&daemon->shared.unsent);
 	closep(&daemon->signal_fd);
@@ -61,10 +61,10 @@ static struct error *listen_for_wakeups(struct daemon *daemon)
 
 static struct error *start_sampling(struct daemon *daemon)
 {
-	const struct settings *settings = sampler_settings(daemon->sampler);
+	const struct settings *settings = rotation_settings(daemon->rotation);
 	const char *store = settings->continuous.store.directory;
 
-	TRY(sampler_start(daemon->sampler, &daemon->services));
+	TRY(rotation_start(daemon->rotation, &daemon->services));
 	if (!settings->quiet)
 		fprintf(stderr, "Sampling at %d Hz, with %s%s.\n", (int)settings->sampling.rate_hz,
 			store ? "the store in " : "no store", store ?: "");
@@ -77,28 +77,28 @@ static void refuse_reload(struct daemon *daemon, struct error *cause)
 	daemon->shared.metrics.failed_reloads++;
 }
 
-/* The old sampler runs until all that the new settings need is in place. */
+/* The old rotation runs until all that the new settings need is in place. */
 static struct error *reload(struct daemon *daemon)
 {
-	CLEANUP(sampler_destroyp) struct sampler *next = NULL;
-	struct error *cause = sampler_create(daemon->argc, daemon->argv, &next);
+	CLEANUP(rotation_destroyp) struct rotation *next = NULL;
+	struct error *cause = rotation_create(daemon->argc, daemon->argv, &next);
 
 	if (cause) {
 		refuse_reload(daemon, cause);
 		return NULL;
 	}
-	TRY(sampler_flush(daemon->sampler));
+	TRY(rotation_flush(daemon->rotation));
 	services_stop(&daemon->services);
-	cause = services_start(&daemon->services, sampler_settings(next), &daemon->shared);
+	cause = services_start(&daemon->services, rotation_settings(next), &daemon->shared);
 	if (cause) {
 		refuse_reload(daemon, cause);
-		return services_start(&daemon->services, sampler_settings(daemon->sampler),
+		return services_start(&daemon->services, rotation_settings(daemon->rotation),
 				      &daemon->shared);
 	}
-	CLEANUP(sampler_destroyp) struct sampler *old = daemon->sampler;
+	CLEANUP(rotation_destroyp) struct rotation *old = daemon->rotation;
 
-	daemon->sampler = TAKE(next);
-	TRY(sampler_stop(old));
+	daemon->rotation = TAKE(next);
+	TRY(rotation_stop(old));
 	TRY(start_sampling(daemon));
 	daemon->shared.metrics.reloads++;
 	return NULL;
@@ -107,7 +107,7 @@ static struct error *reload(struct daemon *daemon)
 static struct error *obey_signal(struct daemon *daemon, int number)
 {
 	if (number == SIGUSR1)
-		return sampler_trigger(daemon->sampler, "SIGUSR1");
+		return rotation_trigger(daemon->rotation, "SIGUSR1");
 	if (number != SIGHUP) {
 		daemon->is_stopping = true;
 		return NULL;
@@ -121,21 +121,21 @@ static struct error *obey_signal(struct daemon *daemon, int number)
 
 static struct error *tick(struct daemon *daemon)
 {
-	int64_t duration_ns = sampler_settings(daemon->sampler)->duration_ns;
+	int64_t duration_ns = rotation_settings(daemon->rotation)->duration_ns;
 	int64_t end_ns = duration_ns ? daemon->started_ns + duration_ns : INT64_MAX;
 	struct signalfd_siginfo received;
 	eventfd_t demands;
 
-	TRY(sampler_run(daemon->sampler, MIN(end_ns, clock_ns(CLOCK_MONOTONIC) + TICK_NS),
-			daemon->wake_fd));
+	TRY(rotation_run(daemon->rotation, MIN(end_ns, clock_ns(CLOCK_MONOTONIC) + TICK_NS),
+			 daemon->wake_fd));
 	sd_notify(0, "WATCHDOG=1");
 	daemon->is_stopping = clock_ns(CLOCK_MONOTONIC) >= end_ns;
 	if (!daemon->is_stopping && read(daemon->signal_fd, &received, sizeof(received)) > 0)
 		TRY(obey_signal(daemon, (int)received.ssi_signo));
 	if (daemon->is_stopping)
 		return NULL;
-	return sampler_seal_if_due(daemon->sampler,
-				   eventfd_read(daemon->shared.history.demand_fd, &demands) == 0);
+	return rotation_seal_if_due(daemon->rotation,
+				    eventfd_read(daemon->shared.history.demand_fd, &demands) == 0);
 }
 
 struct error *daemon_run(int argc, char **argv)
@@ -148,9 +148,9 @@ struct error *daemon_run(int argc, char **argv)
 	TRY(late_library_load(SYSTEMD_LIBRARY));
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
-	TRY(sampler_create(argc, argv, &daemon.sampler));
-	privileges_limit_to_recording(sampler_settings(daemon.sampler));
-	TRY(services_start(&daemon.services, sampler_settings(daemon.sampler), &daemon.shared));
+	TRY(rotation_create(argc, argv, &daemon.rotation));
+	privileges_limit_to_recording(rotation_settings(daemon.rotation));
+	TRY(services_start(&daemon.services, rotation_settings(daemon.rotation), &daemon.shared));
 	TRY(start_sampling(&daemon));
 	daemon.started_ns = clock_ns(CLOCK_MONOTONIC);
 	sd_notify(0, "READY=1");
@@ -158,6 +158,6 @@ struct error *daemon_run(int argc, char **argv)
 		error = tick(&daemon);
 	sd_notify(0, "STOPPING=1");
 	if (daemon.services.finisher)
-		error_keep_first(&error, sampler_stop(daemon.sampler));
+		error_keep_first(&error, rotation_stop(daemon.rotation));
 	return error;
 }

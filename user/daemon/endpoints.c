@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/units.h"
-#include "output/output.h"
+#include "format/output.h"
 #include "serve/http.h"
 
 /* Anybody who can connect may ask, and the daemon joins the answer in its own memory. */

@@ -2,11 +2,11 @@
 
 #include <malloc.h>
 
-#include "daemon/excerpt.h"
-#include "daemon/store.h"
-#include "output/output.h"
-#include "output/window.h"
+#include "format/output.h"
 #include "record/finish.h"
+#include "store/joiner.h"
+#include "store/store.h"
+#include "store/window.h"
 
 enum {
 	QUEUE_LIMIT = 64,
@@ -24,7 +24,7 @@ struct finisher {
 	/* The thread's own. */
 	struct symbolizer *symbolizer;
 	struct store windows, triggers;
-	struct excerpt open_window; /* empty unless a snapshot or a trigger cut the window */
+	struct joiner open_window; /* empty unless a snapshot or a trigger cut the window */
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -62,7 +62,7 @@ static void deliver_window(struct finisher *finisher, const struct profile *wind
 
 static void deliver_joined_window(struct finisher *finisher)
 {
-	CLEANUP(profile_destroyp) struct profile *window = excerpt_finish(&finisher->open_window);
+	CLEANUP(profile_destroyp) struct profile *window = joiner_finish(&finisher->open_window);
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
 
 	if (!window)
@@ -102,7 +102,7 @@ static void finish(struct finisher *finisher, const struct sealed_chunk *sealed)
 	if (sealed->ends_window && !finisher->open_window.merger)
 		deliver_window(finisher, profile, encoded);
 	else
-		error_warn(excerpt_add(&finisher->open_window, profile, 0, INT64_MAX));
+		error_warn(joiner_add(&finisher->open_window, profile, 0, INT64_MAX));
 }
 
 static bool take_next(struct finisher *finisher, struct sealed_chunk *sealed)
@@ -187,7 +187,7 @@ void finisher_destroy(struct finisher *finisher)
 	ask_to_stop(finisher);
 	thread_join(finisher->thread);
 	vec_free(&finisher->queue);
-	excerpt_deinit(&finisher->open_window);
+	joiner_deinit(&finisher->open_window);
 	store_deinit(&finisher->windows);
 	store_deinit(&finisher->triggers);
 	symbolizer_destroy(finisher->symbolizer);

@@ -6,7 +6,7 @@
 
 #include "daemon/history.h"
 #include "daemon/metrics.h"
-#include "daemon/pusher.h"
+#include "export/queue.h"
 #include "model/chunk.h"
 
 /* Times are the history's. */

@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "daemon/excerpt.h"
+#include "store/joiner.h"
 
 enum {
 	CATCH_UP_TIMEOUT_SECONDS = 60
@@ -117,17 +117,17 @@ struct error *history_visit(struct history *history, int64_t from_ns, int64_t to
 	}
 }
 
-static struct error *add_to_excerpt(void *excerpt, struct bytes encoded, int64_t skip_ns)
+static struct error *add_to_joiner(void *joiner, struct bytes encoded, int64_t skip_ns)
 {
-	return excerpt_add_encoded(excerpt, encoded, skip_ns);
+	return joiner_add_encoded(joiner, encoded, skip_ns);
 }
 
 struct error *history_join(struct history *history, int64_t from_ns, int64_t to_ns,
 			   struct profile **profile)
 {
-	CLEANUP(excerpt_deinit) struct excerpt excerpt = { 0 };
+	CLEANUP(joiner_deinit) struct joiner joiner = { 0 };
 
-	TRY(history_visit(history, from_ns, to_ns, add_to_excerpt, &excerpt));
-	*profile = excerpt_finish(&excerpt);
+	TRY(history_visit(history, from_ns, to_ns, add_to_joiner, &joiner));
+	*profile = joiner_finish(&joiner);
 	return *profile ? NULL : error_new("the history holds nothing of that time");
 }

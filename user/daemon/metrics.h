@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "output/sink.h"
+#include "codec/sink.h"
 
 struct metrics {
 	atomic_ullong samples, lost_samples, lost_events, dropped_chunks;

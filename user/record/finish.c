@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "output/embed.h"
 #include "profile/merge.h"
 #include "report/quality.h"
+#include "resolve/embed.h"
 #include "source/machine.h"
 
 struct symbolizer *symbolizer_for(const struct settings *settings,

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "output/resolve.h"
+#include "resolve/resolve.h"
 #include "settings/settings.h"
 
 /* `hurry` is as in the symbolizer's options. */

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "output/output.h"
+#include "format/output.h"
 #include "record/child.h"
 #include "record/finish.h"
 #include "record/interrupts.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "output/flame.h"
+#include "format/page/flame.h"
 #include "report/json.h"
 
 /* Significant changes come first, then the larger; the first two columns are not shown. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/json_writer.h"
+#include "codec/json_writer.h"
 #include "report/sheet.h"
 
 struct json_report {

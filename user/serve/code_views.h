@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "output/json_writer.h"
+#include "codec/json_writer.h"
 #include "profile/profile.h"
 
 struct code_views {

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "output/read.h"
+#include "format/read.h"
 #include "serve/code_views.h"
 #include "serve/http.h"
 

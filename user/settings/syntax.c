@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/output.h"
+#include "format/output.h"
 #include "settings/late_curl.h"
 
 DEFINE_CLEANUP(CURLU *, curl_url_cleanup)

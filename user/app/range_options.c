@@ -1,0 +1,64 @@
+#include "app/range_options.h"
+
+#include "app/filter_options.h"
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
+static error_t parse_option(int key, char *argument, struct argp_state *state)
+{
+	struct joiner_request *request = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->tasks;
+		state->child_inputs[1] = &request->outputs;
+		break;
+	case 'c':
+		request->config_path = argument;
+		break;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	return 0;
+}
+
+static const struct argp_option options[] = {
+	{ "config", 'c', "FILE", 0, "The daemon's session file" },
+	{ 0 },
+};
+
+static const struct argp_child children[] = { { &task_filter_argp, 0, "Filters:" },
+					      { &output_argp },
+					      { 0 } };
+
+const struct argp joiner_argp = { options, parse_option, .children = children };
+
+struct error *joiner_request_prepare(struct joiner_request *request)
+{
+	request->joiner.tasks = &request->tasks;
+	if (request->config_path)
+		TRY(settings_from_file(&request->settings, request->config_path));
+	else
+		settings_init(&request->settings, SETTINGS_FOR_DAEMON);
+	request->outputs.merges_by_name |= request->settings.tracks.merge_by_name;
+	return output_request_check(&request->outputs);
+}
+
+struct error *joiner_request_write(struct joiner_request *request, int64_t *length_ns)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = joiner_finish(&request->joiner);
+
+	if (!profile)
+		return error_new("nothing was recorded in that time");
+	if (!profile->threads.count && !profile_filter_keeps_all(&request->tasks))
+		return error_new("no thread of that time passes the filters");
+	*length_ns = profile->end_ns - profile->begin_ns;
+	return output_request_write(&request->outputs, profile);
+}
+
+void joiner_request_deinit(struct joiner_request *request)
+{
+	output_request_deinit(&request->outputs);
+	profile_filter_deinit(&request->tasks);
+	settings_deinit(&request->settings);
+	joiner_deinit(&request->joiner);
+}

@@ -1,0 +1,24 @@
+/* What `snapshot` and `extract` share: the daemon's file, filters, and outputs. */
+#pragma once
+
+#include "app/output_options.h"
+#include "settings/settings.h"
+#include "store/joiner.h"
+
+struct joiner_request {
+	const char *config_path;
+	struct output_request outputs;
+	struct profile_filter tasks;
+
+	struct settings settings; /* the daemon's */
+	struct joiner joiner;	  /* for the command to fill */
+};
+
+/* A child parser, whose input is a zeroed request. */
+extern const struct argp joiner_argp;
+
+/* After parsing: loads the settings, and checks the outputs. */
+struct error *joiner_request_prepare(struct joiner_request *request);
+/* Writes the joiner to each output, and gives its length. */
+struct error *joiner_request_write(struct joiner_request *request, int64_t *length_ns);
+void joiner_request_deinit(struct joiner_request *request);

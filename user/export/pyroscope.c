@@ -1,0 +1,175 @@
+#include "export/pyroscope.h"
+
+#include <sys/utsname.h>
+
+#include "base/text.h"
+#include "codec/protobuf.h"
+#include "format/pprof/pprof.h"
+
+/* The field numbers of push.proto and types.proto. */
+enum {
+	REQUEST_SERIES = 1,
+	SERIES_LABEL = 1,
+	SERIES_SAMPLE = 2,
+	SAMPLE_RAW_PROFILE = 1,
+	LABEL_NAME = 1,
+	LABEL_VALUE = 2,
+};
+
+enum {
+	MAX_SAMPLES = 16000,
+	/* Uncompressed. The server's rate limit never lets more than 2 MiB through at once. */
+	MAX_PROFILE_BYTES = 1 << 20,
+	/* The limit is 2,048, and repairing a name can triple it. */
+	MAX_VALUE_BYTES = 680,
+};
+
+struct series_key {
+	uint32_t program; /* among the programs' names */
+	string_id container;
+};
+
+struct series {
+	struct series_key key;
+	struct pprof_sample_vec samples;
+};
+
+void requests_free(struct request_vec *requests)
+{
+	vec_for_each(request, requests)
+		vec_free(request);
+	vec_free(requests);
+}
+
+struct label_writer {
+	struct byte_vec *series;
+	struct string_table names;
+};
+
+/* The server refuses a name that comes twice, so the first stays. */
+static void add_label(struct label_writer *writer, const char *name, const char *value)
+{
+	CLEANUP(vec_free) struct byte_vec label = { 0 };
+	size_t earlier_count = writer->names.strings.count;
+
+	if (!value || string_table_intern(&writer->names, name) < earlier_count)
+		return;
+	AUTO_FREE char *text = text_repaired(value, strnlen(value, MAX_VALUE_BYTES));
+
+	protobuf_bytes(&label, LABEL_NAME, name, strlen(name));
+	protobuf_bytes(&label, LABEL_VALUE, text, strlen(text));
+	protobuf_nest(writer->series, SERIES_LABEL, &label);
+}
+
+static void add_labels(struct byte_vec *series, const struct push_settings *settings,
+		       const char *program, const char *container)
+{
+	struct label_writer writer = { series };
+	struct utsname system;
+
+	uname(&system);
+	vec_for_each(pair, &settings->labels) {
+		AUTO_FREE char *name = xstrndup(*pair, strcspn(*pair, "="));
+
+		add_label(&writer, name, *pair + strlen(name) + 1);
+	}
+	add_label(&writer, "__name__", "process_cpu");
+	add_label(&writer, "service_name", settings->service ?: program);
+	add_label(&writer, "process", program);
+	add_label(&writer, "host", system.nodename);
+	add_label(&writer, "container", container);
+	string_table_deinit(&writer.names);
+}
+
+/* False if the result is too large. */
+static bool encode_profile(const struct profile *window, const struct pprof_sample *samples,
+			   size_t count, struct byte_vec *pprof)
+{
+	CLEANUP(sink_deinit) struct sink sink;
+
+	sink_init_memory(&sink, pprof, COMPRESS_FAST);
+	pprof_write_samples(window, samples, count, &sink);
+	sink_finish(&sink);
+	return sink_size_bytes(&sink) <= MAX_PROFILE_BYTES || count == 1;
+}
+
+static void add_requests(struct request_vec *requests, const struct profile *window,
+			 const struct byte_vec *labels, const struct pprof_sample *samples,
+			 size_t count)
+{
+	CLEANUP(vec_free) struct byte_vec pprof = { 0 };
+	CLEANUP(vec_free) struct byte_vec sample = { 0 };
+	CLEANUP(vec_free) struct byte_vec series = { 0 };
+
+	if (count > MAX_SAMPLES || !encode_profile(window, samples, count, &pprof)) {
+		vec_free(&pprof);
+		add_requests(requests, window, labels, samples, count / 2);
+		add_requests(requests, window, labels, samples + count / 2, count - count / 2);
+		return;
+	}
+	protobuf_nest(&sample, SAMPLE_RAW_PROFILE, &pprof);
+	vec_append(&series, labels->items, labels->count);
+	protobuf_nest(&series, SERIES_SAMPLE, &sample);
+	protobuf_nest(vec_extend(requests, 1), REQUEST_SERIES, &series);
+}
+
+static int compare_stacks(const void *a, const void *b)
+{
+	return COMPARE(((const struct pprof_sample *)a)->stack,
+		       ((const struct pprof_sample *)b)->stack);
+}
+
+/* The server makes a series of each distinct sample label, so those of threads are left out. */
+static void add_up_threads(struct pprof_sample_vec *samples)
+{
+	size_t kept = 0;
+
+	vec_sort(samples, compare_stacks);
+	vec_for_each(sample, samples) {
+		if (kept && samples->items[kept - 1].stack == sample->stack)
+			samples->items[kept - 1].weight += sample->weight;
+		else
+			samples->items[kept++] =
+				(struct pprof_sample){ NO_INDEX, sample->stack, sample->weight };
+	}
+	samples->count = kept;
+}
+
+/* Kernel threads such as kworker/3:1 would each be a service of their own. */
+static uint32_t intern_program(struct string_table *programs, const char *process_name)
+{
+	size_t length = strcspn(process_name ?: "", "/");
+
+	return length ? string_table_intern_bytes(programs, process_name, length)
+		      : string_table_intern(programs, "unknown");
+}
+
+void requests_add_window(struct request_vec *requests, const struct profile *window,
+			 const struct push_settings *settings)
+{
+	CLEANUP(table_deinit) struct table all = TABLE_INIT(struct series_key, struct series);
+	CLEANUP(string_table_deinit) struct string_table programs = { 0 };
+
+	for (uint32_t thread = 0; thread < window->threads.count; thread++) {
+		const struct profile_process *process =
+			&window->processes.items[window->threads.items[thread].process];
+		struct series_key key = {
+			intern_program(&programs, profile_string(window, process->name)),
+			process->container,
+		};
+
+		pprof_collect(window, thread,
+			      &((struct series *)table_add(&all, &key, NULL))->samples);
+	}
+	table_for_each(struct series, series, &all) {
+		CLEANUP(vec_free) struct byte_vec labels = { 0 };
+
+		add_up_threads(&series->samples);
+		add_labels(&labels, settings, string_table_get(&programs, series->key.program),
+			   profile_string(window, series->key.container));
+		if (series->samples.count)
+			add_requests(requests, window, &labels, series->samples.items,
+				     series->samples.count);
+		vec_free(&series->samples);
+	}
+}

@@ -1,0 +1,41 @@
+/* What the parts of the Firefox writer share. Private to firefox*.c. */
+#pragma once
+
+#include "codec/document.h"
+#include "format/firefox/firefox.h"
+
+struct firefox_writer {
+	const struct profile *profile;
+	struct document document;
+	/* The file has only the strings that it refers to by index, in order of first use. */
+	struct u32_vec strings;
+	uint32_t *string_rows_plus_one; /* by string_id; 0 if not used yet */
+	uint32_t *stack_rows;		/* the file's row for each of the profile's stacks */
+};
+
+static inline uint32_t string_row(struct firefox_writer *writer, string_id id)
+{
+	if (!writer->string_rows_plus_one[id]) {
+		vec_push(&writer->strings, id);
+		writer->string_rows_plus_one[id] = writer->strings.count;
+	}
+	return writer->string_rows_plus_one[id] - 1;
+}
+
+/* Writes the text itself, or null. */
+static inline void put_text(struct firefox_writer *writer, const char *key, string_id id)
+{
+	json_put_string(writer->document.json, key, profile_string(writer->profile, id));
+}
+
+static inline void put_text_if_any(struct firefox_writer *writer, const char *key, string_id id)
+{
+	if (id != NO_INDEX)
+		put_text(writer, key, id);
+}
+
+void firefox_write_meta(struct firefox_writer *writer);
+/* `threads`, `counters` and `plumbline`. */
+void firefox_write_tracks(struct firefox_writer *writer);
+/* `libs` and `shared`. Comes last, as it has the strings. */
+void firefox_write_tables(struct firefox_writer *writer);

@@ -1,0 +1,8 @@
+/* Folded stacks, which flamegraph.pl and its kin read: lines of `PROCESS;outer;inner WEIGHT`. */
+#pragma once
+
+#include "base/error.h"
+#include "codec/sink.h"
+#include "profile/profile.h"
+
+struct error *folded_write(const struct profile *profile, struct sink *sink);

@@ -1,0 +1,364 @@
+#include "format/pprof/pprof.h"
+
+#include "codec/protobuf.h"
+
+/* The field numbers of profile.proto. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING_TABLE = 6,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
+	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
+
+	VALUE_TYPE_NAME = 1,
+	VALUE_TYPE_UNIT = 2,
+
+	SAMPLE_LOCATION_IDS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+
+	LABEL_KEY = 1,
+	LABEL_TEXT = 2,
+	LABEL_NUMBER = 3,
+
+	MAPPING_ID = 1,
+	MAPPING_START = 2,
+	MAPPING_LIMIT = 3,
+	MAPPING_FILENAME = 5,
+	MAPPING_BUILD_ID = 6,
+	MAPPING_HAS_FUNCTIONS = 7,
+	MAPPING_HAS_FILENAMES = 8,
+	MAPPING_HAS_LINES = 9,
+	MAPPING_HAS_INLINE_FRAMES = 10,
+
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+
+	LINE_FUNCTION_ID = 1,
+	LINE_NUMBER = 2,
+	LINE_COLUMN = 3,
+
+	FUNCTION_ID = 1,
+	FUNCTION_NAME = 2,
+	FUNCTION_FILENAME = 4,
+	FUNCTION_START_LINE = 5,
+};
+
+/* A profile has no runtime addresses, so mapping N is put at N times this. */
+#define MAPPING_BYTES (UINT64_C(1) << 32)
+
+/* A location is the frames of one address: the outermost, and the calls inlined into it. */
+struct inline_chain {
+	uint32_t inner; /* the chain so far, or none */
+	uint32_t frame; /* the one that it was inlined into */
+};
+
+struct chain_row {
+	struct inline_chain key;
+	uint32_t location_id; /* 0 until it is a whole location */
+};
+
+/* The location that a stack ends in, and the stack that leads there. */
+struct stack_end {
+	uint32_t location_id;
+	uint32_t caller;
+};
+
+struct mapping {
+	uint32_t lib;
+	bool has_lines;
+};
+
+/* An id is a row of the table plus one. */
+struct encoder {
+	const struct profile *profile;
+	struct sink *sink;
+	struct string_table strings;
+	struct table mappings, functions, chains;
+	struct u32_vec locations; /* their chains */
+	struct stack_end *stack_ends;
+	struct byte_vec top, message, inner; /* under construction, by depth */
+};
+
+static uint32_t text_index(struct encoder *encoder, const char *text)
+{
+	return string_table_intern(&encoder->strings, text ?: "");
+}
+
+static uint32_t string_index(struct encoder *encoder, string_id id)
+{
+	return text_index(encoder, profile_string(encoder->profile, id));
+}
+
+static void flush(struct encoder *encoder)
+{
+	sink_write(encoder->sink, encoder->top.items, encoder->top.count);
+	encoder->top.count = 0;
+}
+
+static void emit(struct encoder *encoder, unsigned int field)
+{
+	protobuf_nest(&encoder->top, field, &encoder->message);
+	flush(encoder);
+}
+
+static void write_value_type(struct encoder *encoder, unsigned int field, const char *name,
+			     const char *unit)
+{
+	protobuf_number(&encoder->message, VALUE_TYPE_NAME, text_index(encoder, name));
+	protobuf_number(&encoder->message, VALUE_TYPE_UNIT, text_index(encoder, unit));
+	emit(encoder, field);
+}
+
+static void write_heading(struct encoder *encoder)
+{
+	const struct profile *profile = encoder->profile;
+
+	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
+	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wait", "nanoseconds");
+	write_value_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+	protobuf_number(&encoder->top, PROFILE_PERIOD, profile->interval_ns);
+	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE, text_index(encoder, "cpu"));
+	protobuf_number(&encoder->top, PROFILE_TIME_NANOS,
+			profile->start_unix_ns + profile->begin_ns);
+	protobuf_number(&encoder->top, PROFILE_DURATION_NANOS, profile->end_ns - profile->begin_ns);
+	flush(encoder);
+}
+
+static bool is_inlined_into(const struct profile_frame *frame, const struct profile_frame *caller)
+{
+	return frame->inline_depth > caller->inline_depth && frame->lib == caller->lib &&
+	       frame->relative_address == caller->relative_address;
+}
+
+static struct stack_end find_stack_end(struct encoder *encoder, uint32_t stack)
+{
+	const struct profile *profile = encoder->profile;
+	struct inline_chain key = { .inner = NO_INDEX };
+
+	do {
+		key.frame = profile_stack(profile, stack)->frame;
+		key.inner = table_intern(&encoder->chains, &key, NULL);
+		stack = profile_stack(profile, stack)->parent;
+	} while (stack != NO_INDEX &&
+		 is_inlined_into(profile_frame(profile, key.frame),
+				 profile_frame(profile, profile_stack(profile, stack)->frame)));
+	struct chain_row *chain = table_row(&encoder->chains, key.inner);
+
+	if (!chain->location_id) {
+		vec_push(&encoder->locations, key.inner);
+		chain->location_id = encoder->locations.count;
+	}
+	return (struct stack_end){ chain->location_id, stack };
+}
+
+/* A label with neither a text nor a number is left out. */
+static void add_label(struct encoder *encoder, const char *key, string_id text, uint32_t number)
+{
+	uint32_t index = string_index(encoder, text);
+
+	if (!index && !number)
+		return;
+	protobuf_number(&encoder->inner, LABEL_KEY, text_index(encoder, key));
+	protobuf_number(&encoder->inner, LABEL_TEXT, index);
+	protobuf_number(&encoder->inner, LABEL_NUMBER, number);
+	protobuf_nest(&encoder->message, SAMPLE_LABEL, &encoder->inner);
+}
+
+static void add_labels(struct encoder *encoder, const struct profile_thread *thread)
+{
+	const struct profile_process *process = &encoder->profile->processes.items[thread->process];
+
+	add_label(encoder, "process", process->name, 0);
+	add_label(encoder, "pid", NO_INDEX, process->pid.number);
+	add_label(encoder, "thread", thread->name, 0);
+	add_label(encoder, "tid", NO_INDEX, thread->tid.number);
+	add_label(encoder, "cgroup", process->cgroup, 0);
+	add_label(encoder, "container", process->container, 0);
+}
+
+static void write_sample(struct encoder *encoder, const struct pprof_sample *sample)
+{
+	const struct profile *profile = encoder->profile;
+	uint64_t cpu_weight = profile_stack_is_idle(profile, sample->stack) ? 0 : sample->weight;
+
+	for (uint32_t stack = sample->stack; stack != NO_INDEX;) {
+		struct stack_end *end = &encoder->stack_ends[stack];
+
+		if (!end->location_id)
+			*end = find_stack_end(encoder, stack);
+		protobuf_varint(&encoder->inner, end->location_id);
+		stack = end->caller;
+	}
+	protobuf_nest(&encoder->message, SAMPLE_LOCATION_IDS, &encoder->inner);
+	protobuf_varint(&encoder->inner, cpu_weight);
+	protobuf_varint(&encoder->inner, cpu_weight * profile->interval_ns);
+	protobuf_varint(&encoder->inner, (sample->weight - cpu_weight) * profile->interval_ns);
+	protobuf_nest(&encoder->message, SAMPLE_VALUES, &encoder->inner);
+	if (sample->thread != NO_INDEX)
+		add_labels(encoder, &profile->threads.items[sample->thread]);
+	emit(encoder, PROFILE_SAMPLE);
+}
+
+/* Innermost first. A chain is no longer than a frame's inline depth can count. */
+static void add_lines(struct encoder *encoder, const struct chain_row *chain)
+{
+	const struct profile_frame *frame = profile_frame(encoder->profile, chain->key.frame);
+
+	if (chain->key.inner != NO_INDEX)
+		add_lines(encoder, table_row(&encoder->chains, chain->key.inner));
+	protobuf_number(&encoder->inner, LINE_FUNCTION_ID,
+			table_intern(&encoder->functions, &frame->func, NULL) + 1);
+	protobuf_number(&encoder->inner, LINE_NUMBER, frame->line);
+	protobuf_number(&encoder->inner, LINE_COLUMN, frame->column);
+	protobuf_nest(&encoder->message, LOCATION_LINE, &encoder->inner);
+}
+
+static void write_location(struct encoder *encoder, const struct chain_row *chain)
+{
+	const struct profile_frame *frame = profile_frame(encoder->profile, chain->key.frame);
+
+	protobuf_number(&encoder->message, LOCATION_ID, chain->location_id);
+	if (frame->lib != NO_INDEX && frame->relative_address != NO_INDEX) {
+		uint32_t row = table_intern(&encoder->mappings, &frame->lib, NULL);
+
+		((struct mapping *)table_row(&encoder->mappings, row))->has_lines |=
+			frame->line != 0;
+		protobuf_number(&encoder->message, LOCATION_MAPPING_ID, row + 1);
+		protobuf_number(&encoder->message, LOCATION_ADDRESS,
+				(row + 1) * MAPPING_BYTES + frame->relative_address);
+	}
+	add_lines(encoder, chain);
+	emit(encoder, PROFILE_LOCATION);
+}
+
+static void write_function(struct encoder *encoder, uint32_t row)
+{
+	const struct profile *profile = encoder->profile;
+	const struct profile_func *func =
+		profile_func(profile, *(uint32_t *)table_row(&encoder->functions, row));
+
+	protobuf_number(&encoder->message, FUNCTION_ID, row + 1);
+	protobuf_number(&encoder->message, FUNCTION_NAME, string_index(encoder, func->name));
+	if (func->source != NO_INDEX)
+		protobuf_number(
+			&encoder->message, FUNCTION_FILENAME,
+			string_index(encoder, profile_source(profile, func->source)->filename));
+	protobuf_number(&encoder->message, FUNCTION_START_LINE, func->line);
+	emit(encoder, PROFILE_FUNCTION);
+}
+
+static void write_mapping(struct encoder *encoder, uint32_t row)
+{
+	const struct mapping *mapping = table_row(&encoder->mappings, row);
+	const struct profile_lib *lib = profile_lib(encoder->profile, mapping->lib);
+	struct byte_vec *message = &encoder->message;
+
+	protobuf_number(message, MAPPING_ID, row + 1);
+	protobuf_number(message, MAPPING_START, (row + 1) * MAPPING_BYTES);
+	protobuf_number(message, MAPPING_LIMIT, (row + 2) * MAPPING_BYTES);
+	protobuf_number(message, MAPPING_FILENAME,
+			string_index(encoder, lib->path) ?: string_index(encoder, lib->name));
+	protobuf_number(message, MAPPING_BUILD_ID, string_index(encoder, lib->code_id));
+	protobuf_number(message, MAPPING_HAS_FUNCTIONS, true);
+	protobuf_number(message, MAPPING_HAS_FILENAMES, mapping->has_lines);
+	protobuf_number(message, MAPPING_HAS_LINES, mapping->has_lines);
+	protobuf_number(message, MAPPING_HAS_INLINE_FRAMES, mapping->has_lines);
+	emit(encoder, PROFILE_MAPPING);
+}
+
+/* pprof takes the first mapping for the program: the file that a stack starts in. */
+static void choose_first_mapping(struct encoder *encoder, uint32_t stack)
+{
+	uint32_t outermost_lib = NO_INDEX;
+
+	for (; stack != NO_INDEX; stack = profile_stack(encoder->profile, stack)->parent) {
+		uint32_t frame = profile_stack(encoder->profile, stack)->frame;
+
+		if (profile_frame(encoder->profile, frame)->lib != NO_INDEX)
+			outermost_lib = profile_frame(encoder->profile, frame)->lib;
+	}
+	if (outermost_lib != NO_INDEX)
+		table_intern(&encoder->mappings, &outermost_lib, NULL);
+}
+
+static void encoder_deinit(struct encoder *encoder)
+{
+	string_table_deinit(&encoder->strings);
+	table_deinit(&encoder->mappings);
+	table_deinit(&encoder->functions);
+	table_deinit(&encoder->chains);
+	vec_free(&encoder->locations);
+	free(encoder->stack_ends);
+	vec_free(&encoder->top);
+	vec_free(&encoder->message);
+	vec_free(&encoder->inner);
+}
+
+void pprof_write_samples(const struct profile *profile, const struct pprof_sample *samples,
+			 size_t count, struct sink *sink)
+{
+	CLEANUP(encoder_deinit)
+	struct encoder encoder = {
+		.profile = profile,
+		.sink = sink,
+		.mappings = TABLE_INIT(uint32_t, struct mapping),
+		.functions = TABLE_INIT(uint32_t, uint32_t),
+		.chains = TABLE_INIT(struct inline_chain, struct chain_row),
+		.stack_ends = xcalloc(profile->stacks.count, sizeof(struct stack_end)),
+	};
+
+	text_index(&encoder, ""); /* has to be the first */
+	write_heading(&encoder);
+	choose_first_mapping(&encoder, count ? samples[0].stack : NO_INDEX);
+	for (size_t i = 0; i < count; i++)
+		write_sample(&encoder, &samples[i]);
+	vec_for_each(chain, &encoder.locations)
+		write_location(&encoder, table_row(&encoder.chains, *chain));
+	for (uint32_t row = 0; row < encoder.functions.count; row++)
+		write_function(&encoder, row);
+	for (uint32_t row = 0; row < encoder.mappings.count; row++)
+		write_mapping(&encoder, row);
+	vec_for_each(text, &encoder.strings.strings) {
+		protobuf_bytes(&encoder.top, PROFILE_STRING_TABLE, *text, strlen(*text));
+		flush(&encoder);
+	}
+}
+
+void pprof_collect(const struct profile *profile, uint32_t thread, struct pprof_sample_vec *samples)
+{
+	CLEANUP(table_deinit) struct table stacks = TABLE_INIT(uint32_t, uint32_t);
+	size_t first = samples->count;
+
+	if (profile->threads.items[thread].is_cpu_track)
+		return;
+	vec_for_each(sample, &profile->threads.items[thread].samples) {
+		if (sample->stack == NO_INDEX || !sample->weight)
+			continue;
+		uint32_t row = table_intern(&stacks, &sample->stack, NULL);
+
+		if (first + row == samples->count)
+			vec_push(samples, (struct pprof_sample){ thread, sample->stack });
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each row has been pushed */
+		samples->items[first + row].weight += sample->weight;
+	}
+}
+
+struct error *pprof_write(const struct profile *profile, struct sink *sink)
+{
+	CLEANUP(vec_free) struct pprof_sample_vec samples = { 0 };
+
+	for (uint32_t thread = 0; thread < profile->threads.count; thread++)
+		pprof_collect(profile, thread, &samples);
+	pprof_write_samples(profile, samples.items, samples.count, sink);
+	return NULL;
+}

@@ -1,8 +1,0 @@
-/* Folded stacks, which flamegraph.pl and its kin read: lines of `PROCESS;outer;inner WEIGHT`. */
-#pragma once
-
-#include "base/error.h"
-#include "output/sink.h"
-#include "profile/profile.h"
-
-struct error *folded_write(const struct profile *profile, struct sink *sink);

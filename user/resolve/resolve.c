@@ -1,0 +1,264 @@
+#include "resolve/resolve.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "resolve/generated.h"
+#include "resolve/libs.h"
+#include "resolve/wakers.h"
+
+/* A distinct address, and the frames that it becomes: none, or one and those inlined there. */
+struct site {
+	struct site_key {
+		uint64_t address;
+		uint64_t module;
+	} key;
+	uint32_t first_frame, frame_count; /* in the resolver's `frames` */
+};
+
+struct resolver {
+	struct chunk *chunk;
+	struct profile *profile;
+	struct symbolizer *symbolizer;
+	struct resolve_options options;
+	struct table sites;
+	struct u32_vec frames;
+	/* The sites being visited, which share a module. */
+	struct site *const *batch;
+	uint32_t lib;
+};
+
+static void add_frame(struct resolver *resolver, struct site *site, uint32_t frame)
+{
+	if (!site->frame_count++)
+		site->first_frame = resolver->frames.count;
+	vec_push(&resolver->frames, frame);
+}
+
+static uint32_t add_func(struct profile *profile, uint32_t lib, const struct source_frame *from)
+{
+	struct profile_func func = {
+		.name = profile_intern(profile, from->function),
+		.lib = lib,
+		.source = NO_INDEX,
+		.line = from->function_line,
+	};
+
+	if (from->file)
+		func.source = profile_add_source(
+			profile, (struct profile_source){ profile_intern(profile, from->file) });
+	return profile_add_func(profile, func);
+}
+
+/* The format's addresses are signed 32-bit numbers. */
+static uint32_t frame_address(uint64_t relative_address)
+{
+	return relative_address <= INT32_MAX ? relative_address : NO_INDEX;
+}
+
+/* `frame` has the library, address and category. */
+static void add_frames(struct resolver *resolver, struct site *site, struct profile_frame frame,
+		       const struct symbol_info *info)
+{
+	struct profile *profile = resolver->profile;
+
+	frame.symbol = NO_INDEX;
+	if (info->symbol && resolver->options.by_function)
+		frame.relative_address = frame_address(info->symbol_relative_address);
+	else if (info->symbol && frame.relative_address != NO_INDEX)
+		frame.symbol = profile_add_symbol(
+			profile, (struct profile_symbol){ frame.lib, info->symbol_relative_address,
+							  profile_intern(profile, info->symbol),
+							  info->symbol_size_bytes });
+	for (size_t depth = 0; depth < info->frame_count && depth <= UINT8_MAX; depth++) {
+		frame.func = add_func(profile, frame.lib, &info->frames[depth]);
+		frame.line = info->frames[depth].line;
+		frame.column = info->frames[depth].column;
+		frame.inline_depth = depth;
+		add_frame(resolver, site, profile_add_frame(profile, frame));
+	}
+}
+
+static void visit_user_site(void *context, size_t index, const struct symbol_info *info)
+{
+	struct resolver *resolver = context;
+	struct site *site = resolver->batch[index];
+
+	add_frames(resolver, site,
+		   (struct profile_frame){ .lib = resolver->lib,
+					   .relative_address = frame_address(site->key.address),
+					   .category = CATEGORY_USER },
+		   info);
+}
+
+/* The frames between a tracepoint and the program that took the stack are ours, not the thread's.
+ */
+static bool is_hook_frame(const char *function)
+{
+	static const char *const prefixes[] = {
+		"bpf_prog_",	"bpf_trace_run", "__bpf_trace_",
+		"__traceiter_", "bpf_get_stack", "__bpf_get_stack"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(function, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void visit_kernel_site(void *context, size_t index, const struct kernel_image *image,
+			      const struct symbol_info *info)
+{
+	struct resolver *resolver = context;
+	struct site *site = resolver->batch[index];
+	uint64_t relative_address = site->key.address - image->base_runtime_address;
+
+	if (site->key.module == NODE_HOOKED_KERNEL &&
+	    (is_hook_frame(info->frames[0].function) || strcmp(image->name, "[bpf]") == 0))
+		return;
+	add_frames(resolver, site,
+		   (struct profile_frame){ .lib = add_lib(resolver->profile, resolver->options.arch,
+							  image->name, &image->build_id, NULL),
+					   .relative_address = frame_address(relative_address),
+					   .category = CATEGORY_KERNEL },
+		   info);
+}
+
+/* Code that no readable file holds is known by its address alone. */
+static void name_by_address(struct resolver *resolver, struct site *site, uint32_t lib)
+{
+	AUTO_FREE char *name = xasprintf("0x%" PRIx64, site->key.address);
+	struct source_frame frame = { .function = name };
+
+	add_frames(resolver, site,
+		   (struct profile_frame){
+			   .lib = lib, .relative_address = NO_INDEX, .category = CATEGORY_USER },
+		   &(struct symbol_info){ .frames = &frame, .frame_count = 1 });
+}
+
+static void resolve_module(struct resolver *resolver, const struct module *module,
+			   const uint64_t *addresses, size_t count)
+{
+	resolver->lib = add_lib(resolver->profile, resolver->options.arch, module->path,
+				&module->build_id, module->object);
+	if (!module->object) {
+		for (size_t i = 0; i < count; i++)
+			name_by_address(resolver, resolver->batch[i], resolver->lib);
+		return;
+	}
+	AUTO_FREE char *debug_path = symbolizer_resolve(
+		resolver->symbolizer, module->object, addresses, count, visit_user_site, resolver);
+
+	if (debug_path)
+		set_debug_path(resolver->profile, resolver->lib, debug_path);
+	object_release_pages(module->object);
+}
+
+static void resolve_label(struct resolver *resolver, struct site *site)
+{
+	struct profile *profile = resolver->profile;
+	const char *name = profile_string(profile, label_name(site->key.address));
+
+	add_frame(resolver, site,
+		  profile_add_label_frame(profile, name, label_category(site->key.address), 0));
+}
+
+/* Both kinds of kernel address are named together, as reading the kernel's symbols is slow. */
+static uint64_t batch_of(const struct site *site)
+{
+	return site->key.module == NODE_HOOKED_KERNEL ? NODE_KERNEL : site->key.module;
+}
+
+static void resolve_batch(struct resolver *resolver, size_t count)
+{
+	uint64_t module = batch_of(resolver->batch[0]);
+	AUTO_FREE uint64_t *addresses = xcalloc(count, sizeof(*addresses));
+
+	for (size_t i = 0; i < count; i++) {
+		addresses[i] = resolver->batch[i]->key.address;
+		if (module == NODE_LABEL)
+			resolve_label(resolver, resolver->batch[i]);
+		else if (module == NODE_FRAME)
+			add_frame(resolver, resolver->batch[i], addresses[i]);
+		else if (module == NODE_NO_FILE)
+			name_by_address(resolver, resolver->batch[i], NO_INDEX);
+	}
+	if (module == NODE_KERNEL)
+		symbolizer_resolve_kernel(resolver->symbolizer, addresses, count, visit_kernel_site,
+					  resolver);
+	else if (module < resolver->chunk->modules.count)
+		resolve_module(resolver, table_row(&resolver->chunk->modules, module), addresses,
+			       count);
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+	const struct site *left = *(struct site *const *)a, *right = *(struct site *const *)b;
+
+	return COMPARE(batch_of(left), batch_of(right))
+		       ?: COMPARE(left->key.address, right->key.address);
+}
+
+static void resolve_sites(struct resolver *resolver, resolve_progress *progress)
+{
+	CLEANUP(vec_free) VEC(struct site *) sorted = { 0 };
+	const struct table *modules = &resolver->chunk->modules;
+
+	table_for_each(struct site, site, &resolver->sites)
+		vec_push(&sorted, site);
+	vec_sort(&sorted, compare_sites);
+	for (size_t first = 0, count; first < sorted.count; first += count) {
+		uint64_t module = batch_of(sorted.items[first]);
+
+		resolver->batch = sorted.items + first;
+		count = PARTITION_POINT(i, sorted.count - first,
+					batch_of(resolver->batch[i]) == module);
+		if (progress && module < modules->count)
+			progress(
+				basename(((const struct module *)table_row(modules, module))->path),
+				first, sorted.count);
+		resolve_batch(resolver, count);
+	}
+}
+
+/* Replaces each node's site in `rows` with its stack. */
+static void build_stacks(struct resolver *resolver, uint32_t *rows)
+{
+	for (uint32_t node = 0; node < resolver->chunk->nodes.count; node++) {
+		const struct site *site = table_row(&resolver->sites, rows[node]);
+		uint32_t parent = chunk_node(resolver->chunk, node)->parent;
+		uint32_t stack = parent == NO_INDEX ? NO_INDEX : rows[parent];
+
+		for (uint32_t i = 0; i < site->frame_count; i++)
+			stack = profile_add_stack(
+				resolver->profile,
+				(struct profile_stack){
+					stack, resolver->frames.items[site->first_frame + i] });
+		rows[node] = stack;
+	}
+}
+
+struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer,
+			      struct resolve_options options)
+{
+	resolve_generated(chunk);
+	struct resolver resolver = { chunk, chunk->profile, symbolizer, options,
+				     TABLE_INIT(struct site_key, struct site) };
+	AUTO_FREE uint32_t *rows = xcalloc(chunk->nodes.count, sizeof(*rows));
+
+	for (uint32_t i = 0; i < chunk->nodes.count; i++) {
+		const struct node *node = chunk_node(chunk, i);
+
+		rows[i] = table_intern(&resolver.sites,
+				       &(struct site_key){ node->address, node->module }, NULL);
+	}
+	resolve_sites(&resolver, options.progress);
+	build_stacks(&resolver, rows);
+	profile_remap_stacks(resolver.profile, rows);
+	resolve_wakers(resolver.profile);
+	table_deinit(&resolver.sites);
+	vec_free(&resolver.frames);
+	chunk->profile = NULL;
+	chunk_destroy(chunk);
+	return resolver.profile;
+}

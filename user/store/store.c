@@ -1,0 +1,195 @@
+#include "store/store.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/directory.h"
+#include "base/text.h"
+#include "codec/atomic_file.h"
+#include "codec/sink.h"
+
+#define STAMP_FORMAT "%Y%m%dT%H%M%S"
+/* The year 2200. Beyond it, sums of nanoseconds could overflow. */
+#define LATEST_UNIX_SECONDS INT64_C(7258118400)
+
+static char *file_name(enum store_kind kind, const struct stored_file *file)
+{
+	time_t seconds = file->begin_unix_ns / NS_PER_SECOND;
+	char stamp[32];
+	struct tm utc;
+
+	strftime(stamp, sizeof(stamp), STAMP_FORMAT, gmtime_r(&seconds, &utc));
+	return xasprintf("%s.%03" PRId64 "Z-%" PRId64 "ms%s.jslb.gz", stamp,
+			 file->begin_unix_ns % NS_PER_SECOND / NS_PER_MS,
+			 file->length_ns / NS_PER_MS, kind == STORE_OF_TRIGGERS ? ".trigger" : "");
+}
+
+char *store_path(const char *directory, enum store_kind kind, const struct stored_file *file)
+{
+	AUTO_FREE char *name = file_name(kind, file);
+
+	return xasprintf("%s/%s", directory, name);
+}
+
+/* A name is ours only if we would spell it exactly so. */
+static bool parse_name(const char *name, enum store_kind kind, struct stored_file *file)
+{
+	struct tm utc = { 0 };
+	char *rest = strptime(name, STAMP_FORMAT ".", &utc);
+	time_t seconds = timegm(&utc);
+
+	if (!rest || seconds < 0 || seconds > LATEST_UNIX_SECONDS)
+		return false;
+	uint16_t milliseconds = strtoul(rest, &rest, 10);
+
+	if (!text_starts_with(rest, "Z-"))
+		return false;
+	file->begin_unix_ns = seconds * NS_PER_SECOND + milliseconds * NS_PER_MS;
+	file->length_ns = (uint32_t)strtoul(rest + 2, NULL, 10) * NS_PER_MS;
+	AUTO_FREE char *expected = file_name(kind, file);
+
+	return strcmp(name, expected) == 0;
+}
+
+static int compare_files(const void *a, const void *b)
+{
+	return COMPARE(((const struct stored_file *)a)->begin_unix_ns,
+		       ((const struct stored_file *)b)->begin_unix_ns);
+}
+
+struct error *store_list(const char *directory, enum store_kind kind, struct stored_file_vec *files)
+{
+	CLEANUP(closedirp) DIR *listing = opendir(directory);
+
+	if (!listing)
+		return error_errno(errno, "cannot read the store %s", directory);
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		struct stored_file file;
+		struct stat status;
+
+		if (!parse_name(entry->d_name, kind, &file) ||
+		    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+		    !S_ISREG(status.st_mode))
+			continue;
+		file.size_bytes = status.st_size;
+		vec_push(files, file);
+	}
+	vec_sort(files, compare_files);
+	return NULL;
+}
+
+void store_init(struct store *store, enum store_kind kind, struct store_settings settings)
+{
+	*store = (struct store){
+		.kind = kind,
+		.settings = settings,
+		.directory_fd = -1,
+		.boot_unix_ns = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME),
+	};
+	store->settings.directory = settings.directory ? xstrdup(settings.directory) : NULL;
+}
+
+void store_deinit(struct store *store)
+{
+	closep(&store->directory_fd);
+	free(store->settings.directory);
+	vec_free(&store->files);
+}
+
+struct error *store_open(struct store *store)
+{
+	const char *directory = store->settings.directory;
+
+	TRY(directory_make(directory, 0700));
+	closep(&store->directory_fd);
+	store->directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (store->directory_fd < 0 || faccessat(AT_FDCWD, directory, W_OK, AT_EACCESS))
+		return error_errno(errno, "cannot write to the store %s", directory);
+	if (store->kind == STORE_OF_WINDOWS && flock(store->directory_fd, LOCK_EX | LOCK_NB)) {
+		int cause = errno;
+
+		close(store->directory_fd);
+		store->directory_fd = -1;
+		if (cause != EWOULDBLOCK)
+			return error_errno(cause, "cannot lock the store %s", directory);
+		return error_new("another daemon is using the store %s; stop it, or choose another "
+				 "directory",
+				 directory);
+	}
+	atomic_file_remove_leftovers(directory);
+	store->files.count = store->size_bytes = 0;
+	TRY(store_list(directory, store->kind, &store->files));
+	vec_for_each(file, &store->files)
+		store->size_bytes += file->size_bytes;
+	return NULL;
+}
+
+void store_prune(struct store *store, int64_t room_bytes)
+{
+	const struct store_settings *limits = &store->settings;
+	/* A clock that leaps ahead must not age the whole store away. */
+	int64_t now_ns =
+		MIN(clock_ns(CLOCK_REALTIME), store->boot_unix_ns + clock_ns(CLOCK_BOOTTIME));
+	size_t kept = 0;
+
+	vec_for_each(file, &store->files) {
+		bool is_old = limits->max_age_ns &&
+			      file->begin_unix_ns + file->length_ns < now_ns - limits->max_age_ns;
+
+		if (!is_old && store->size_bytes + room_bytes <= limits->max_size_bytes) {
+			store->files.items[kept++] = *file;
+			continue;
+		}
+		AUTO_FREE char *name = file_name(store->kind, file);
+
+		if (unlinkat(store->directory_fd, name, 0) && errno != ENOENT)
+			error_warn(
+				error_errno(errno, "cannot delete %s/%s", limits->directory, name));
+		store->size_bytes -= file->size_bytes;
+	}
+	store->files.count = kept;
+}
+
+/* False once somebody has removed or renamed the directory. */
+static bool is_open(const struct store *store)
+{
+	struct stat held, named;
+
+	return fstat(store->directory_fd, &held) == 0 &&
+	       stat(store->settings.directory, &named) == 0 && held.st_ino == named.st_ino &&
+	       held.st_dev == named.st_dev;
+}
+
+struct error *store_add(struct store *store, const struct profile *profile, struct bytes encoded)
+{
+	struct stored_file file = {
+		.begin_unix_ns =
+			(profile->start_unix_ns + profile->begin_ns) / NS_PER_MS * NS_PER_MS,
+		.length_ns = roundup(profile->end_ns - profile->begin_ns, NS_PER_MS),
+		.size_bytes = encoded.size,
+	};
+	AUTO_FREE char *path = store_path(store->settings.directory, store->kind, &file);
+
+	if (file.size_bytes > store->settings.max_size_bytes)
+		return error_new("%s would take %zu bytes, which is more than its store's max_size",
+				 path, encoded.size);
+	if (!is_open(store))
+		TRY(store_open(store));
+	store_prune(store, file.size_bytes);
+	CLEANUP(atomic_file_deinit) struct atomic_file output;
+
+	TRY(atomic_file_init(&output, path));
+	CLEANUP(sink_deinit) struct sink sink;
+
+	sink_init_file(&sink, output.fd, COMPRESS_NONE);
+	sink_write(&sink, encoded.data, encoded.size);
+	TRY(atomic_file_commit(&output, sink_finish(&sink)));
+	vec_push(&store->files, file);
+	store->size_bytes += file.size_bytes;
+	return NULL;
+}

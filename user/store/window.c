@@ -1,0 +1,23 @@
+#include "store/window.h"
+
+#include "format/firefox/firefox.h"
+#include "format/firefox/shared_tracks.h"
+#include "profile/coarsen.h"
+#include "profile/import.h"
+
+struct error *window_encode(struct profile *profile, struct byte_vec *bytes)
+{
+	CLEANUP(sink_deinit) struct sink sink;
+
+	sink_init_memory(&sink, bytes, COMPRESS_SMALLER);
+	profile_coarsen(profile);
+	profile_sort_frames(profile);
+	shared_tracks_pack(profile);
+	struct error *error = firefox_write_text_slabs(profile, &sink);
+	int errno_value = sink_finish(&sink);
+
+	if (errno_value)
+		error_keep_first(&error, error_errno(errno_value, "cannot compress a window"));
+	error_keep_first(&error, shared_tracks_unpack(profile));
+	return error;
+}
