@@ -18,7 +18,7 @@ $(SKELETON): $(BPF_OBJECTS)
 	@$(BPFTOOL) gen object $(@D)/programs.o $^
 	@$(BPFTOOL) gen skeleton $(@D)/programs.o name programs > $@
 
-SKELETON_USERS := $(wildcard user/source/*.c)
+SKELETON_USERS := $(shell find user/kernel user/sampler user/runtime -name '*.c')
 $(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETON)
 
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)

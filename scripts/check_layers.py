@@ -8,9 +8,9 @@ from pathlib import Path
 # docs/architecture.md says what each part does.
 LAYERS = [
     "include", "bpf", "user/base", "arch", "user/object", "user/unwind", "user/symbol",
-    "user/process", "user/profile", "user/runtime", "user/source", "user/model", "user/collect",
-    "user/output", "user/report", "user/serve", "user/settings", "user/record", "user/daemon",
-    "user/app",
+    "user/process", "user/profile", "user/model", "user/collect", "user/kernel", "user/sampler",
+    "user/runtime", "user/resolve", "user/codec", "user/format", "user/store", "user/export",
+    "user/report", "user/serve", "user/settings", "user/record", "user/daemon", "user/app",
 ]
 SEARCH_PATH = ["include", "user", "arch", "bpf"]
 INCLUDE = re.compile(r'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)

@@ -25,7 +25,7 @@ enum event_kind {
 	EVENT_CGROUP, /* struct text_event: cgroup names, leaf first, in fields of CGROUP_NAME_BYTES
 		       */
 	EVENT_PYTHON_CODE, /* struct python_code_event */
-	/* These two are made in user space; see source/records.h. */
+	/* These two are made in user space; see process/records.h. */
 	EVENT_MAPPING,
 	EVENT_LOSS,
 };

@@ -1,6 +1,6 @@
 /* An ELF file through all that names its addresses, and through the search for probe sites. */
 #include "fuzz.h"
-#include "source/function_sites.h"
+#include "sampler/probe/function_sites.h"
 #include "symbol/symbolizer.h"
 
 enum {

@@ -8,7 +8,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "source/samplers.h"
+#include "sampler/cpu/timers.h"
 
 static struct error *run(char **argv, int *status)
 {
@@ -16,13 +16,12 @@ static struct error *run(char **argv, int *status)
 						   { .code = BPF_JMP | BPF_EXIT } };
 	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, "floor", "MIT", nothing,
 					       ARRAY_SIZE(nothing), NULL);
-	CLEANUP(samplers_stop) struct samplers samplers = { 0 };
+	CLEANUP(timers_stop) struct timers timers = { 0 };
 	pid_t pid;
 
 	if (program < 0)
 		return error_errno(errno, "cannot load the empty program");
-	TRY(samplers_start(&samplers, libbpf_num_possible_cpus(), program,
-			   strtoul(argv[1], NULL, 10)));
+	TRY(timers_start(&timers, libbpf_num_possible_cpus(), program, strtoul(argv[1], NULL, 10)));
 	int cause = posix_spawnp(&pid, argv[2], NULL, NULL, argv + 2, environ);
 
 	if (cause)

@@ -6,8 +6,8 @@
 #include "../unit/support/events.h"
 #include "base/clock.h"
 #include "format/output.h"
+#include "kernel/preflight.h"
 #include "resolve/resolve.h"
-#include "source/machine.h"
 
 enum {
 	STACK_COUNT = 4096,

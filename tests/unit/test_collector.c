@@ -3,11 +3,11 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "kernel/glob.h"
+#include "kernel/preflight.h"
 #include "process/address_space.h"
 #include "process/description.h"
 #include "resolve/resolve.h"
-#include "source/glob.h"
-#include "source/machine.h"
 #include "support/events.h"
 
 enum {

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/filter.h"
-#include "profile/import.h"
+#include "profile/row_copier.h"
 #include "support/describe.h"
 #include "support/synthetic.h"
 

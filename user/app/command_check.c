@@ -2,8 +2,8 @@
 #include <argp.h>
 
 #include "app/command.h"
+#include "kernel/preflight.h"
 #include "settings/session.h"
-#include "source/machine.h"
 
 enum {
 	KEY_ALLOW_UNSAFE_KERNEL = 0x100,
@@ -51,7 +51,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	if (!request.file)
-		return machine_check(stdout, request.allow_unsafe_kernel);
+		return preflight_check(stdout, request.allow_unsafe_kernel);
 	TRY(settings_from_file(&settings, request.file));
 	return session_write(&settings, stdout);
 }

@@ -6,8 +6,8 @@
 
 #include "model/chunk.h"
 #include "process/probe.h"
+#include "process/records.h"
 #include "runtimes/python/abi.h"
-#include "source/records.h"
 
 /* Hears of each mapping of a file by a target. */
 typedef void mapping_hook(void *context, struct object *object, const struct mapping *mapping,

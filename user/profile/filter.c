@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "profile/import.h"
+#include "profile/row_copier.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 

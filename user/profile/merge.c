@@ -1,7 +1,7 @@
 #include "profile/merge.h"
 
 #include "base/clock.h"
-#include "profile/import.h"
+#include "profile/row_copier.h"
 
 #define SUMMED_SECTION "Quality"
 /* The longest merged profile, some 18 years. */
@@ -49,7 +49,7 @@ struct renumbering {
 struct arrival {
 	struct merger *merger;
 	const struct profile *window;
-	struct import import;
+	struct row_copier copier;
 	int64_t shift_ns;
 	struct u32_vec processes, threads; /* the merged row for each of the window's */
 	struct table pids, tids;	   /* of struct renumbering */
@@ -100,7 +100,7 @@ static void renumber(struct table *table, struct task_id old, struct task_id new
 static void add_process(struct arrival *arrival, const struct profile_process *original)
 {
 	struct merger *merger = arrival->merger;
-	struct profile_process process = import_process(&arrival->import, *original);
+	struct profile_process process = copy_process(&arrival->copier, *original);
 	struct task_key key = { process.identity, process.pid.number };
 	bool is_new;
 	uint32_t row = table_intern(&merger->processes, &key, &is_new);
@@ -139,7 +139,7 @@ static void add_thread(struct arrival *arrival, const struct profile_thread *ori
 		};
 	struct profile_thread *merged = &merger->profile->threads.items[row];
 
-	merged->name = import_string(&arrival->import, original->name);
+	merged->name = copy_string(&arrival->copier, original->name);
 	merged->end_ns = shifted(arrival, original->end_ns);
 	vec_push(&arrival->threads, row);
 	renumber(&arrival->tids, original->tid, merged->tid);
@@ -170,7 +170,7 @@ static void add_samples(struct arrival *arrival, const struct sample_vec *origin
 		sample.time_ns += arrival->shift_ns;
 		if (samples->count && sample.time_ns < vec_last(samples)->time_ns)
 			sample.time_ns = vec_last(samples)->time_ns;
-		sample.stack = import_stack(&arrival->import, sample.stack);
+		sample.stack = copy_stack(&arrival->copier, sample.stack);
 		vec_push(samples, sample);
 	}
 	rescale(samples, first, arrival->window->interval_ns,
@@ -192,7 +192,7 @@ static struct profile_marker merged_marker(struct arrival *arrival, struct profi
 {
 	struct merger *merger = arrival->merger;
 
-	marker = import_marker(&arrival->import, marker);
+	marker = copy_marker(&arrival->copier, marker);
 	if (marker.phase != MARKER_END)
 		marker.start_ns += arrival->shift_ns;
 	if (marker.phase == MARKER_INTERVAL || marker.phase == MARKER_END)
@@ -311,7 +311,7 @@ static struct error *place(struct arrival *arrival)
 
 static void arrival_deinit(struct arrival *arrival)
 {
-	import_deinit(&arrival->import);
+	row_copier_deinit(&arrival->copier);
 	vec_free(&arrival->processes);
 	vec_free(&arrival->threads);
 	table_deinit(&arrival->pids);
@@ -328,9 +328,9 @@ struct error *merger_add(struct merger *merger, const struct profile *window)
 		merger->profile = profile_create();
 	else
 		TRY(place(&arrival));
-	import_init(&arrival.import, merger->profile, window);
+	row_copier_init(&arrival.copier, merger->profile, window);
 	if (is_first)
-		import_heading(&arrival.import);
+		copy_heading(&arrival.copier);
 	vec_for_each(process, &window->processes)
 		add_process(&arrival, process);
 	vec_for_each(thread, &window->threads)
@@ -349,7 +349,7 @@ struct error *merger_add(struct merger *merger, const struct profile *window)
 	vec_for_each(counter, &window->counters)
 		add_counter(&arrival, counter);
 	vec_for_each(fact, &window->facts)
-		add_fact(merger, import_fact(&arrival.import, *fact));
+		add_fact(merger, copy_fact(&arrival.copier, *fact));
 	return NULL;
 }
 

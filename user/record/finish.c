@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 
 #include "base/clock.h"
+#include "kernel/preflight.h"
 #include "profile/merge.h"
 #include "report/quality.h"
 #include "resolve/embed.h"
-#include "source/machine.h"
 
 struct symbolizer *symbolizer_for(const struct settings *settings,
 				  const volatile sig_atomic_t *hurry)

@@ -4,7 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/capabilities.h"
-#include "source/machine.h"
+#include "kernel/preflight.h"
 
 /* Root reads and writes where it likes, or acts as the user who ran sudo. */
 #define FOR_FILES                                                                      \

@@ -8,9 +8,9 @@
 
 #include "base/clock.h"
 #include "collect/collector.h"
+#include "kernel/preflight.h"
 #include "report/quality.h"
-#include "source/machine.h"
-#include "source/marker_probes.h"
+#include "sampler/probe/marker_probes.h"
 
 /* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
  */
@@ -128,7 +128,7 @@ static struct moment this_moment(void)
 struct error *recorder_create(const struct settings *settings, pid_t command_pid,
 			      struct recorder **out)
 {
-	TRY(machine_check(NULL, settings->sampling.allow_unsafe_kernel));
+	TRY(preflight_check(NULL, settings->sampling.allow_unsafe_kernel));
 	TRY(allow_many_descriptors());
 	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 

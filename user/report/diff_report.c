@@ -7,7 +7,7 @@
 #include "report/json.h"
 
 /* Significant changes come first, then the larger; the first two columns are not shown. */
-static const struct sheet_column change_columns[] = {
+static const struct result_column change_columns[] = {
 	{ NULL, NULL, CELL_INTEGER },
 	{ NULL, NULL, CELL_MS },
 	{ "old_samples", NULL, CELL_INTEGER },
@@ -34,8 +34,8 @@ static double side_ms(const struct diff *diff, int side, double samples)
 	return weight_to_ms(diff->sides[side].tally.profile, samples);
 }
 
-static struct sheet list_changes(struct sheet sheet, const struct diff *diff,
-				 const struct change *changes)
+static struct result_table list_changes(struct result_table table, const struct diff *diff,
+					const struct change *changes)
 {
 	for (size_t i = 0; i < diff->names.strings.count; i++) {
 		const struct change *change = &changes[i];
@@ -44,17 +44,18 @@ static struct sheet list_changes(struct sheet sheet, const struct diff *diff,
 
 		if (!change->samples[OLD] && !change->samples[NEW])
 			continue;
-		sheet_add(&sheet, NUMBER(verdict_is_significant(change->verdict)),
-			  NUMBER(fabs(scaled_ms - old_ms)), NUMBER(change->samples[OLD]),
-			  NUMBER(change->samples[NEW]), NUMBER(old_ms),
-			  NUMBER(side_ms(diff, NEW, change->samples[NEW])), NUMBER(scaled_ms),
-			  NUMBER(scaled_ms - old_ms), NUMBER(old_ms ? scaled_ms / old_ms - 1 : NAN),
-			  NUMBER(side_ms(diff, OLD, change->margin_samples)),
-			  TEXT(verdict_names[change->verdict]),
-			  TEXT(string_table_get(&diff->names, i)));
+		result_add(&table, NUMBER(verdict_is_significant(change->verdict)),
+			   NUMBER(fabs(scaled_ms - old_ms)), NUMBER(change->samples[OLD]),
+			   NUMBER(change->samples[NEW]), NUMBER(old_ms),
+			   NUMBER(side_ms(diff, NEW, change->samples[NEW])), NUMBER(scaled_ms),
+			   NUMBER(scaled_ms - old_ms),
+			   NUMBER(old_ms ? scaled_ms / old_ms - 1 : NAN),
+			   NUMBER(side_ms(diff, OLD, change->margin_samples)),
+			   TEXT(verdict_names[change->verdict]),
+			   TEXT(string_table_get(&diff->names, i)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }
 
 /* That of the function's own code, or else that of all it calls. */
@@ -131,24 +132,26 @@ static void print_summary(const struct terminal *terminal, const struct diff *di
 
 struct error *diff_print(const struct diff *diff, const struct report_style *style)
 {
-	CLEANUP(sheet_vec_free) struct sheet_vec sheets = { 0 };
+	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
 
-	vec_push(&sheets, list_changes(SHEET_INIT("self", "Changes in self time", change_columns),
-				       diff, diff->self));
-	vec_push(&sheets, list_changes(SHEET_INIT("total", "Changes in total time", change_columns),
-				       diff, diff->total));
-	vec_for_each(sheet, &sheets)
-		sheet_limit(sheet, style->row_limit);
+	vec_push(&tables,
+		 list_changes(RESULT_TABLE_INIT("self", "Changes in self time", change_columns),
+			      diff, diff->self));
+	vec_push(&tables,
+		 list_changes(RESULT_TABLE_INIT("total", "Changes in total time", change_columns),
+			      diff, diff->total));
+	vec_for_each(table, &tables)
+		result_limit(table, style->row_limit);
 	if (style->as_json) {
 		struct json_report report;
 
 		json_report_begin(&report, style->terminal.out);
 		put_summary(&report.json, diff);
-		return json_report_end(&report, &sheets);
+		return json_report_end(&report, &tables);
 	}
 	print_summary(&style->terminal, diff);
-	vec_for_each(sheet, &sheets)
-		terminal_print_sheet(&style->terminal, sheet);
+	vec_for_each(table, &tables)
+		terminal_print_table(&style->terminal, table);
 	return NULL;
 }
 

@@ -12,13 +12,13 @@
 	{ "total_share", "%", CELL_SHARE }
 // clang-format on
 
-static const struct sheet_column function_columns[] = {
+static const struct result_column function_columns[] = {
 	COST_COLUMNS,
 	{ "library", "Library", CELL_TEXT },
 	{ "function", "Function", CELL_TEXT },
 };
 
-static const struct sheet_column line_columns[] = {
+static const struct result_column line_columns[] = {
 	COST_COLUMNS,
 	{ "function", "Function", CELL_TEXT },
 	{ "file", NULL, CELL_TEXT },
@@ -26,33 +26,33 @@ static const struct sheet_column line_columns[] = {
 	{ NULL, "Line", CELL_TEXT },
 };
 
-static const struct sheet_column label_columns[] = {
+static const struct result_column label_columns[] = {
 	COST_COLUMNS,
 	{ "wait_ms", "Waiting", CELL_MS },
 	{ "label", "Label", CELL_TEXT },
 };
 
-static const struct sheet_column neighbour_columns[] = {
+static const struct result_column neighbour_columns[] = {
 	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "CPU", CELL_MS },
 	{ "total_share", "%", CELL_SHARE },	 { "wait_ms", "Waiting", CELL_MS },
 	{ "library", "Library", CELL_TEXT },	 { "function", "Function", CELL_TEXT },
 };
 
 /* Begins a row with the cells of COST_COLUMNS. */
-static void add_cost(struct sheet *sheet, const struct tally *tally, const struct cost *cost,
+static void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
 		     bool by_total)
 {
 	uint64_t self = cost->self.cpu, total = cost->total.cpu;
 
-	sheet_add(sheet, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
-		  NUMBER(weight_to_ms(tally->profile, self)),
-		  NUMBER(share_of(self, tally->sum.cpu)),
-		  NUMBER(weight_to_ms(tally->profile, total)),
-		  NUMBER(share_of(total, tally->sum.cpu)));
+	result_add(table, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
+		   NUMBER(weight_to_ms(tally->profile, self)),
+		   NUMBER(share_of(self, tally->sum.cpu)),
+		   NUMBER(weight_to_ms(tally->profile, total)),
+		   NUMBER(share_of(total, tally->sum.cpu)));
 }
 
-static struct sheet list_functions(struct sheet sheet, const struct tally *tally, bool by_total,
-				   const bool *is_chosen)
+static struct result_table list_functions(struct result_table table, const struct tally *tally,
+					  bool by_total, const bool *is_chosen)
 {
 	AUTO_FREE struct cost *costs =
 		tally_groups(tally, tally->function_of_stack, tally->functions.count);
@@ -60,30 +60,31 @@ static struct sheet list_functions(struct sheet sheet, const struct tally *tally
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
 		if (is_chosen ? !is_chosen[i] : !(by_total ? costs[i].total : costs[i].self).cpu)
 			continue;
-		add_cost(&sheet, tally, &costs[i], by_total);
-		sheet_add(&sheet, TEXT(tally_function_library(tally, i)),
-			  TEXT(tally_function_name(tally, i)));
+		add_cost(&table, tally, &costs[i], by_total);
+		result_add(&table, TEXT(tally_function_library(tally, i)),
+			   TEXT(tally_function_name(tally, i)));
 	}
-	sheet.is_unsorted = true;
-	return sheet;
+	table.is_unsorted = true;
+	return table;
 }
 
-struct sheet functions_by_self(const struct tally *tally)
+struct result_table functions_by_self(const struct tally *tally)
 {
-	return list_functions(SHEET_INIT("self", "Functions by self time", function_columns), tally,
-			      false, NULL);
+	return list_functions(RESULT_TABLE_INIT("self", "Functions by self time", function_columns),
+			      tally, false, NULL);
 }
 
-struct sheet functions_by_total(const struct tally *tally)
+struct result_table functions_by_total(const struct tally *tally)
 {
-	return list_functions(SHEET_INIT("total", "Functions by total time", function_columns),
-			      tally, true, NULL);
+	return list_functions(
+		RESULT_TABLE_INIT("total", "Functions by total time", function_columns), tally,
+		true, NULL);
 }
 
-struct sheet chosen_functions(const struct tally *tally, const bool *is_chosen)
+struct result_table chosen_functions(const struct tally *tally, const bool *is_chosen)
 {
-	return list_functions(SHEET_INIT("function", "Function", function_columns), tally, true,
-			      is_chosen);
+	return list_functions(RESULT_TABLE_INIT("function", "Function", function_columns), tally,
+			      true, is_chosen);
 }
 
 /* For each stack, its longest start that ends in a label, or in anything else; or none. */
@@ -103,9 +104,9 @@ static uint32_t *nearest_stacks(const struct tally *tally, bool of_labels)
 	return nearest;
 }
 
-struct sheet time_by_label(const struct tally *tally)
+struct result_table time_by_label(const struct tally *tally)
 {
-	struct sheet sheet = SHEET_INIT("labels", "Time by label", label_columns);
+	struct result_table table = RESULT_TABLE_INIT("labels", "Time by label", label_columns);
 	AUTO_FREE uint32_t *labels = nearest_stacks(tally, true);
 
 	for (uint32_t stack = 0; stack < tally->profile->stacks.count; stack++)
@@ -116,17 +117,17 @@ struct sheet time_by_label(const struct tally *tally)
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
 		if (!costs[i].total.cpu && !costs[i].total.wait)
 			continue;
-		add_cost(&sheet, tally, &costs[i], false);
-		sheet_add(&sheet, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
-			  TEXT(tally_function_name(tally, i)));
+		add_cost(&table, tally, &costs[i], false);
+		result_add(&table, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
+			   TEXT(tally_function_name(tally, i)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }
 
 /* A label between two functions does not hide the call. */
-static struct sheet list_neighbours(struct sheet sheet, const struct tally *tally,
-				    const bool *is_chosen, bool callers)
+static struct result_table list_neighbours(struct result_table table, const struct tally *tally,
+					   const bool *is_chosen, bool callers)
 {
 	const struct profile *profile = tally->profile;
 	AUTO_FREE uint32_t *code = nearest_stacks(tally, false);
@@ -150,26 +151,26 @@ static struct sheet list_neighbours(struct sheet sheet, const struct tally *tall
 		struct weight total = costs[i].total;
 
 		if (total.cpu || total.wait)
-			sheet_add(&sheet, NUMBER(total.cpu),
-				  NUMBER(weight_to_ms(profile, total.cpu)),
-				  NUMBER(share_of(total.cpu, tally->sum.cpu)),
-				  NUMBER(weight_to_ms(profile, total.wait)),
-				  TEXT(tally_function_library(tally, i)),
-				  TEXT(tally_function_name(tally, i)));
+			result_add(&table, NUMBER(total.cpu),
+				   NUMBER(weight_to_ms(profile, total.cpu)),
+				   NUMBER(share_of(total.cpu, tally->sum.cpu)),
+				   NUMBER(weight_to_ms(profile, total.wait)),
+				   TEXT(tally_function_library(tally, i)),
+				   TEXT(tally_function_name(tally, i)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }
 
-struct sheet callers_of(const struct tally *tally, const bool *is_chosen)
+struct result_table callers_of(const struct tally *tally, const bool *is_chosen)
 {
-	return list_neighbours(SHEET_INIT("callers", "Callers", neighbour_columns), tally,
+	return list_neighbours(RESULT_TABLE_INIT("callers", "Callers", neighbour_columns), tally,
 			       is_chosen, true);
 }
 
-struct sheet callees_of(const struct tally *tally, const bool *is_chosen)
+struct result_table callees_of(const struct tally *tally, const bool *is_chosen)
 {
-	return list_neighbours(SHEET_INIT("callees", "Callees", neighbour_columns), tally,
+	return list_neighbours(RESULT_TABLE_INIT("callees", "Callees", neighbour_columns), tally,
 			       is_chosen, false);
 }
 
@@ -205,10 +206,10 @@ static uint32_t *find_lines(const struct tally *tally, const bool *is_chosen, st
 	return line_of_stack;
 }
 
-struct sheet hot_lines(const struct tally *tally, const bool *is_chosen)
+struct result_table hot_lines(const struct tally *tally, const bool *is_chosen)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("lines", "Hot lines", line_columns);
+	struct result_table table = RESULT_TABLE_INIT("lines", "Hot lines", line_columns);
 	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line, struct line);
 	AUTO_FREE uint32_t *line_of_stack = find_lines(tally, is_chosen, &lines);
 	AUTO_FREE struct cost *costs = tally_groups(tally, line_of_stack, lines.count);
@@ -220,11 +221,11 @@ struct sheet hot_lines(const struct tally *tally, const bool *is_chosen)
 
 		if (!(is_chosen ? costs[i].total : costs[i].self).cpu)
 			continue;
-		add_cost(&sheet, tally, &costs[i], is_chosen);
-		sheet_add(&sheet, TEXT(tally_function_name(tally, line->function)), TEXT(file),
-			  NUMBER(line->number),
-			  TEXT(sheet_format(&sheet, "%s:%u", file, line->number)));
+		add_cost(&table, tally, &costs[i], is_chosen);
+		result_add(&table, TEXT(tally_function_name(tally, line->function)), TEXT(file),
+			   NUMBER(line->number),
+			   TEXT(result_format(&table, "%s:%u", file, line->number)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }

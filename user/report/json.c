@@ -13,11 +13,12 @@ void json_report_begin(struct json_report *report, FILE *out)
 	json_put_int(&report->json, "schema_version", SCHEMA_VERSION);
 }
 
-static void put_row(struct json_writer *json, const struct sheet *sheet, const union cell *row)
+static void put_row(struct json_writer *json, const struct result_table *table,
+		    const union cell *row)
 {
 	json_begin_object(json, NULL);
-	for (size_t i = 0; i < sheet->column_count; i++) {
-		const struct sheet_column *column = &sheet->columns[i];
+	for (size_t i = 0; i < table->column_count; i++) {
+		const struct result_column *column = &table->columns[i];
 
 		if (column->key && column->kind == CELL_TEXT)
 			json_put_string(json, column->key, row[i].text);
@@ -27,12 +28,12 @@ static void put_row(struct json_writer *json, const struct sheet *sheet, const u
 	json_end_object(json);
 }
 
-struct error *json_report_end(struct json_report *report, const struct sheet_vec *sheets)
+struct error *json_report_end(struct json_report *report, const struct result_vec *tables)
 {
-	vec_for_each(sheet, sheets) {
-		json_begin_array(&report->json, sheet->key);
-		for (size_t row = 0; row < sheet_row_count(sheet); row++)
-			put_row(&report->json, sheet, sheet_row(sheet, row));
+	vec_for_each(table, tables) {
+		json_begin_array(&report->json, table->key);
+		for (size_t row = 0; row < result_row_count(table); row++)
+			put_row(&report->json, table, result_row(table, row));
 		json_end_array(&report->json);
 	}
 	json_end_object(&report->json);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const struct sheet_column marker_columns[] = {
+static const struct result_column marker_columns[] = {
 	{ "total_ms", "Total", CELL_MS },    { "count", "Count", CELL_INTEGER },
 	{ "intervals", NULL, CELL_INTEGER }, { "median_ms", "Median", CELL_MS },
 	{ "p99_ms", "99%", CELL_MS },	     { "max_ms", "Longest", CELL_MS },
@@ -58,10 +58,10 @@ static double percentile_ms(const struct u64_vec *sorted_ns, size_t percent)
 	return ns_to_ms(sorted_ns->items[rank]);
 }
 
-struct sheet marker_durations(const struct tally *tally)
+struct result_table marker_durations(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("markers", "Markers", marker_columns);
+	struct result_table table = RESULT_TABLE_INIT("markers", "Markers", marker_columns);
 	CLEANUP(table_deinit) struct table all = TABLE_INIT(string_id, struct series);
 
 	vec_for_each(thread, &profile->threads)
@@ -75,14 +75,14 @@ struct sheet marker_durations(const struct tally *tally)
 		vec_sort(durations_ns, compare_durations);
 		vec_for_each(duration_ns, durations_ns)
 			total_ns += *duration_ns;
-		sheet_add(&sheet, NUMBER(ns_to_ms(total_ns)), NUMBER(series->count),
-			  NUMBER(durations_ns->count), NUMBER(percentile_ms(durations_ns, 50)),
-			  NUMBER(percentile_ms(durations_ns, 99)),
-			  NUMBER(percentile_ms(durations_ns, 100)),
-			  TEXT(profile_string(profile, series->name)));
+		result_add(&table, NUMBER(ns_to_ms(total_ns)), NUMBER(series->count),
+			   NUMBER(durations_ns->count), NUMBER(percentile_ms(durations_ns, 50)),
+			   NUMBER(percentile_ms(durations_ns, 99)),
+			   NUMBER(percentile_ms(durations_ns, 100)),
+			   TEXT(profile_string(profile, series->name)));
 		vec_free(durations_ns);
 		vec_free(&series->open_ns);
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }

@@ -1,8 +1,8 @@
-/* How often each marker occurs and how long it lasts. The sheet borrows from the tally's profile.
+/* How often each marker occurs and how long it lasts. The table borrows from the tally's profile.
  */
 #pragma once
 
-#include "report/sheet.h"
+#include "report/result_table.h"
 #include "report/tally.h"
 
-struct sheet marker_durations(const struct tally *tally);
+struct result_table marker_durations(const struct tally *tally);

@@ -8,7 +8,7 @@ enum {
 	FACT_ROW_LIMIT = 10
 };
 
-static const struct sheet_column break_columns[] = {
+static const struct result_column break_columns[] = {
 	[BREAK_CPU_SAMPLES] = { "cpu_samples", NULL, CELL_INTEGER },
 	[BREAK_WAIT_SAMPLES] = { "wait_samples", NULL, CELL_INTEGER },
 	[BREAK_CPU_SHARE] = { "cpu_share", "Of CPU", CELL_SHARE },
@@ -18,7 +18,7 @@ static const struct sheet_column break_columns[] = {
 	[BREAK_FUNCTION] = { "function", "Function", CELL_TEXT },
 };
 
-static const struct sheet_column unnamed_columns[] = {
+static const struct result_column unnamed_columns[] = {
 	[UNNAMED_SELF_SHARE] = { "self_share", "Self", CELL_SHARE },
 	[UNNAMED_TOTAL_SHARE] = { "total_share", "Total", CELL_SHARE },
 	[UNNAMED_BUILD_ID] = { "build_id", "Build id", CELL_TEXT },
@@ -74,7 +74,7 @@ static void list_breaks(struct quality *quality, const struct tally *tally)
 {
 	CLEANUP(table_deinit)
 	struct table breaks = TABLE_INIT(struct break_place, struct stack_break);
-	struct sheet *sheet = &quality->breaks;
+	struct result_table *table = &quality->breaks;
 
 	find_breaks(tally, &breaks);
 	table_for_each(struct stack_break, each, &breaks) {
@@ -84,17 +84,17 @@ static void list_breaks(struct quality *quality, const struct tally *tally)
 
 		quality->complete.cpu -= each->weight.cpu;
 		quality->complete.wait -= each->weight.wait;
-		sheet_add(sheet, NUMBER(each->weight.cpu), NUMBER(each->weight.wait),
-			  NUMBER(share_of(each->weight.cpu, tally->sum.cpu)),
-			  NUMBER(share_of(each->weight.wait, tally->sum.wait)),
-			  TEXT(sheet_format(sheet, "%.*s", length, reason)),
-			  TEXT(tally_function_library(tally, each->place.function)),
-			  TEXT(tally_function_name(tally, each->place.function)));
+		result_add(table, NUMBER(each->weight.cpu), NUMBER(each->weight.wait),
+			   NUMBER(share_of(each->weight.cpu, tally->sum.cpu)),
+			   NUMBER(share_of(each->weight.wait, tally->sum.wait)),
+			   TEXT(result_format(table, "%.*s", length, reason)),
+			   TEXT(tally_function_library(tally, each->place.function)),
+			   TEXT(tally_function_name(tally, each->place.function)));
 	}
-	sheet_sort(sheet);
+	result_sort(table);
 }
 
-static void list_unnamed(struct sheet *sheet, const struct tally *tally)
+static void list_unnamed(struct result_table *table, const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
 	const uint32_t no_library = profile->libs.count;
@@ -117,20 +117,21 @@ static void list_unnamed(struct sheet *sheet, const struct tally *tally)
 		const struct profile_lib *lib = i == no_library ? NULL : profile_lib(profile, i);
 
 		if (costs[i].total.cpu)
-			sheet_add(sheet, NUMBER(share_of(costs[i].self.cpu, tally->sum.cpu)),
-				  NUMBER(share_of(costs[i].total.cpu, tally->sum.cpu)),
-				  TEXT(lib ? profile_string(profile, lib->code_id) : NULL),
-				  TEXT(lib ? profile_string(profile, lib->name) : UNNAMED_NO_FILE));
+			result_add(
+				table, NUMBER(share_of(costs[i].self.cpu, tally->sum.cpu)),
+				NUMBER(share_of(costs[i].total.cpu, tally->sum.cpu)),
+				TEXT(lib ? profile_string(profile, lib->code_id) : NULL),
+				TEXT(lib ? profile_string(profile, lib->name) : UNNAMED_NO_FILE));
 	}
-	sheet_sort(sheet);
+	result_sort(table);
 }
 
 void quality_init(struct quality *quality, const struct tally *tally)
 {
 	*quality = (struct quality){
 		.complete = tally->sum,
-		.breaks = SHEET_INIT("breaks", "Where stacks broke", break_columns),
-		.unnamed = SHEET_INIT("unnamed", "Code without symbols", unnamed_columns),
+		.breaks = RESULT_TABLE_INIT("breaks", "Where stacks broke", break_columns),
+		.unnamed = RESULT_TABLE_INIT("unnamed", "Code without symbols", unnamed_columns),
 	};
 	list_breaks(quality, tally);
 	list_unnamed(&quality->unnamed, tally);
@@ -138,8 +139,8 @@ void quality_init(struct quality *quality, const struct tally *tally)
 
 void quality_deinit(struct quality *quality)
 {
-	sheet_deinit(&quality->breaks);
-	sheet_deinit(&quality->unnamed);
+	result_deinit(&quality->breaks);
+	result_deinit(&quality->unnamed);
 }
 
 double fact_number(const struct profile *profile, const char *section, const char *label)
@@ -163,13 +164,13 @@ static void add_share(struct profile *profile, const char *label, double share)
 		profile_add_number_fact(profile, QUALITY_SECTION, label, "percentage", share);
 }
 
-static void add_reason_facts(struct profile *profile, const struct sheet *breaks)
+static void add_reason_facts(struct profile *profile, const struct result_table *breaks)
 {
 	CLEANUP(string_table_deinit) struct string_table reasons = { 0 };
-	AUTO_FREE double *samples = xcalloc(sheet_row_count(breaks), sizeof(double));
+	AUTO_FREE double *samples = xcalloc(result_row_count(breaks), sizeof(double));
 
-	for (size_t i = 0; i < sheet_row_count(breaks); i++) {
-		const union cell *row = sheet_row(breaks, i);
+	for (size_t i = 0; i < result_row_count(breaks); i++) {
+		const union cell *row = result_row(breaks, i);
 
 		samples[string_table_intern(&reasons, row[BREAK_REASON].text)] +=
 			row[BREAK_CPU_SAMPLES].number + row[BREAK_WAIT_SAMPLES].number;
@@ -181,10 +182,10 @@ static void add_reason_facts(struct profile *profile, const struct sheet *breaks
 	}
 }
 
-static void add_place_facts(struct profile *profile, const struct sheet *breaks)
+static void add_place_facts(struct profile *profile, const struct result_table *breaks)
 {
-	for (size_t i = 0; i < sheet_row_count(breaks) && i < FACT_ROW_LIMIT; i++) {
-		const union cell *row = sheet_row(breaks, i);
+	for (size_t i = 0; i < result_row_count(breaks) && i < FACT_ROW_LIMIT; i++) {
+		const union cell *row = result_row(breaks, i);
 		AUTO_FREE char *label =
 			xasprintf("Broke in %s (%s): %s", row[BREAK_FUNCTION].text ?: "no function",
 				  row[BREAK_LIBRARY].text ?: "no file", row[BREAK_REASON].text);
@@ -209,8 +210,8 @@ void quality_add_facts(struct profile *profile)
 		  share_of(quality.complete.wait, tally.sum.wait));
 	add_reason_facts(profile, &quality.breaks);
 	add_place_facts(profile, &quality.breaks);
-	for (size_t i = 0; i < sheet_row_count(&quality.unnamed) && i < FACT_ROW_LIMIT; i++) {
-		const union cell *row = sheet_row(&quality.unnamed, i);
+	for (size_t i = 0; i < result_row_count(&quality.unnamed) && i < FACT_ROW_LIMIT; i++) {
+		const union cell *row = result_row(&quality.unnamed, i);
 		AUTO_FREE char *label = xasprintf("Without symbols: %s", row[UNNAMED_LIBRARY].text);
 
 		if (row[UNNAMED_SELF_SHARE].number > 0)

@@ -1,7 +1,7 @@
 /* How far a profile can be trusted: what was lost, where stacks broke, and what has no name. */
 #pragma once
 
-#include "report/sheet.h"
+#include "report/result_table.h"
 #include "report/tally.h"
 
 /* The figures of the "Quality" section of the profile's facts that only the recorder knows. */
@@ -34,9 +34,9 @@ enum {
 
 /* Borrows texts from the tally's profile. */
 struct quality {
-	struct weight complete; /* the samples whose stacks reach their root */
-	struct sheet breaks;	/* where the others broke, commonest first */
-	struct sheet unnamed;	/* the libraries with unnamed code on a CPU, hottest first */
+	struct weight complete;	     /* the samples whose stacks reach their root */
+	struct result_table breaks;  /* where the others broke, commonest first */
+	struct result_table unnamed; /* the libraries with unnamed code on a CPU, hottest first */
 };
 
 void quality_init(struct quality *quality, const struct tally *tally);

@@ -11,14 +11,14 @@ enum {
 	CANDIDATE_LIMIT = 5
 };
 
-static struct sheet all_hot_lines(const struct tally *tally)
+static struct result_table all_hot_lines(const struct tally *tally)
 {
 	return hot_lines(tally, NULL);
 }
 
 static const struct section {
 	const char *name;
-	struct sheet (*make)(const struct tally *tally); /* NULL for the quality's sheets */
+	struct result_table (*make)(const struct tally *tally); /* NULL for the quality's tables */
 } all_sections[] = {
 	{ "processes", processes_by_cpu },
 	{ "threads", threads_by_cpu },
@@ -79,28 +79,28 @@ static void put_summary(struct json_writer *json, const struct tally *tally,
 	json_end_object(json);
 }
 
-static struct error *print_sheets(const struct tally *tally, struct sheet_vec *sheets,
+static struct error *print_tables(const struct tally *tally, struct result_vec *tables,
 				  bool with_quality, const struct report_style *style)
 {
 	CLEANUP(quality_deinit) struct quality quality;
 
 	quality_init(&quality, tally);
 	if (with_quality) {
-		vec_push(sheets, sheet_view(&quality.breaks));
-		vec_push(sheets, sheet_view(&quality.unnamed));
+		vec_push(tables, result_view(&quality.breaks));
+		vec_push(tables, result_view(&quality.unnamed));
 	}
-	vec_for_each(sheet, sheets)
-		sheet_limit(sheet, style->row_limit);
+	vec_for_each(table, tables)
+		result_limit(table, style->row_limit);
 	if (style->as_json) {
 		struct json_report report;
 
 		json_report_begin(&report, style->terminal.out);
 		put_summary(&report.json, tally, &quality);
-		return json_report_end(&report, sheets);
+		return json_report_end(&report, tables);
 	}
 	summary_print_totals(&style->terminal, tally, &quality);
-	vec_for_each(sheet, sheets)
-		terminal_print_sheet(&style->terminal, sheet);
+	vec_for_each(table, tables)
+		terminal_print_table(&style->terminal, table);
 	if (with_quality)
 		summary_print_advice(&style->terminal, tally->profile, &quality);
 	return NULL;
@@ -110,7 +110,7 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 			   const struct report_style *style)
 {
 	CLEANUP(tally_deinit) struct tally tally;
-	CLEANUP(sheet_vec_free) struct sheet_vec sheets = { 0 };
+	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
 	bool with_quality = false;
 
 	tally_init(&tally, profile);
@@ -118,11 +118,11 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 		if (sections && !(sections & 1U << i))
 			continue;
 		if (all_sections[i].make)
-			vec_push(&sheets, all_sections[i].make(&tally));
+			vec_push(&tables, all_sections[i].make(&tally));
 		else
 			with_quality = true;
 	}
-	return print_sheets(&tally, &sheets, with_quality, style);
+	return print_tables(&tally, &tables, with_quality, style);
 }
 
 /* The function name that is `wanted`, or else the only one that holds it. */
@@ -160,7 +160,7 @@ struct error *report_print_function(const struct profile *profile, const char *n
 				    const struct report_style *style)
 {
 	CLEANUP(tally_deinit) struct tally tally;
-	CLEANUP(sheet_vec_free) struct sheet_vec sheets = { 0 };
+	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
 	string_id found = NO_INDEX;
 
 	tally_init(&tally, profile);
@@ -169,9 +169,9 @@ struct error *report_print_function(const struct profile *profile, const char *n
 
 	for (uint32_t i = 0; i < tally.functions.count; i++)
 		is_chosen[i] = ((struct function *)table_row(&tally.functions, i))->name == found;
-	vec_push(&sheets, chosen_functions(&tally, is_chosen));
-	vec_push(&sheets, callers_of(&tally, is_chosen));
-	vec_push(&sheets, callees_of(&tally, is_chosen));
-	vec_push(&sheets, hot_lines(&tally, is_chosen));
-	return print_sheets(&tally, &sheets, false, style);
+	vec_push(&tables, chosen_functions(&tally, is_chosen));
+	vec_push(&tables, callers_of(&tally, is_chosen));
+	vec_push(&tables, callees_of(&tally, is_chosen));
+	vec_push(&tables, hot_lines(&tally, is_chosen));
+	return print_tables(&tally, &tables, false, style);
 }

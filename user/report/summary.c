@@ -122,8 +122,8 @@ void summary_print_advice(const struct terminal *terminal, const struct profile 
 {
 	CLEANUP(string_vec_free) struct string_vec lines = { 0 };
 
-	for (size_t i = 0; i < sheet_row_count(&quality->unnamed) && i < FLAW_LIMIT; i++) {
-		const union cell *row = sheet_row(&quality->unnamed, i);
+	for (size_t i = 0; i < result_row_count(&quality->unnamed) && i < FLAW_LIMIT; i++) {
+		const union cell *row = result_row(&quality->unnamed, i);
 
 		if (is_notable_unnamed(row))
 			vec_push(&lines, xasprintf("To name the code in %s, %s.",
@@ -138,17 +138,17 @@ void summary_print_advice(const struct terminal *terminal, const struct profile 
 		terminal_say(terminal, "%s", *line);
 }
 
-static void print_flaws(const struct terminal *terminal, const struct sheet *all,
+static void print_flaws(const struct terminal *terminal, const struct result_table *all,
 			bool (*is_notable)(const union cell *))
 {
-	CLEANUP(sheet_deinit)
-	struct sheet shown = { all->key, all->title, all->columns, all->column_count };
+	CLEANUP(result_deinit)
+	struct result_table shown = { all->key, all->title, all->columns, all->column_count };
 
-	for (size_t i = 0; i < sheet_row_count(all) && sheet_row_count(&shown) < FLAW_LIMIT; i++)
-		if (is_notable(sheet_row(all, i)))
-			vec_append(&shown.cells, sheet_row(all, i), all->column_count);
-	shown.omitted_rows = sheet_row_count(all) - sheet_row_count(&shown);
-	terminal_print_sheet(terminal, &shown);
+	for (size_t i = 0; i < result_row_count(all) && result_row_count(&shown) < FLAW_LIMIT; i++)
+		if (is_notable(result_row(all, i)))
+			vec_append(&shown.cells, result_row(all, i), all->column_count);
+	shown.omitted_rows = result_row_count(all) - result_row_count(&shown);
+	terminal_print_table(terminal, &shown);
 }
 
 void summary_print(FILE *out, const struct profile *profile)
@@ -159,12 +159,12 @@ void summary_print(FILE *out, const struct profile *profile)
 
 	tally_init(&tally, profile);
 	quality_init(&quality, &tally);
-	CLEANUP(sheet_deinit) struct sheet functions = functions_by_self(&tally);
+	CLEANUP(result_deinit) struct result_table functions = functions_by_self(&tally);
 
 	functions.title = "Hottest functions";
-	sheet_limit(&functions, FUNCTION_LIMIT);
+	result_limit(&functions, FUNCTION_LIMIT);
 	summary_print_totals(&terminal, &tally, &quality);
-	terminal_print_sheet(&terminal, &functions);
+	terminal_print_table(&terminal, &functions);
 	print_flaws(&terminal, &quality.breaks, is_notable_break);
 	print_flaws(&terminal, &quality.unnamed, is_notable_unnamed);
 	summary_print_advice(&terminal, profile, &quality);

@@ -1,13 +1,13 @@
 #include "report/tasks.h"
 
-static const struct sheet_column process_columns[] = {
+static const struct result_column process_columns[] = {
 	{ "cpu_ms", "CPU", CELL_MS },		{ "samples", "Samples", CELL_INTEGER },
 	{ "share", "%", CELL_SHARE },		{ "wait_ms", "Waiting", CELL_MS },
 	{ "threads", "Threads", CELL_INTEGER }, { "pid", "PID", CELL_INTEGER },
 	{ "command_line", NULL, CELL_TEXT },	{ "process", "Process", CELL_TEXT },
 };
 
-static const struct sheet_column thread_columns[] = {
+static const struct result_column thread_columns[] = {
 	{ "cpu_ms", "CPU", CELL_MS },	     { "samples", "Samples", CELL_INTEGER },
 	{ "share", "%", CELL_SHARE },	     { "wait_ms", "Waiting", CELL_MS },
 	{ "pid", NULL, CELL_INTEGER },	     { "tid", "TID", CELL_INTEGER },
@@ -32,18 +32,19 @@ static void add_thread(struct usage *usage, const struct tally *tally,
 	}
 }
 
-/* Begins a row of either sheet. */
-static void add_usage(struct sheet *sheet, const struct tally *tally, const struct usage *usage)
+/* Begins a row of either table. */
+static void add_usage(struct result_table *table, const struct tally *tally,
+		      const struct usage *usage)
 {
-	sheet_add(sheet, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.cpu),
-		  NUMBER(share_of(usage->weight.cpu, tally->sum.cpu)),
-		  NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
+	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.cpu),
+		   NUMBER(share_of(usage->weight.cpu, tally->sum.cpu)),
+		   NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
 }
 
-struct sheet processes_by_cpu(const struct tally *tally)
+struct result_table processes_by_cpu(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("processes", "Processes", process_columns);
+	struct result_table table = RESULT_TABLE_INIT("processes", "Processes", process_columns);
 	AUTO_FREE struct usage *usages = xcalloc(profile->processes.count, sizeof(*usages));
 
 	vec_for_each(thread, &profile->threads)
@@ -54,19 +55,19 @@ struct sheet processes_by_cpu(const struct tally *tally)
 
 		if (!usages[i].thread_count)
 			continue;
-		add_usage(&sheet, tally, &usages[i]);
-		sheet_add(&sheet, NUMBER(usages[i].thread_count), NUMBER(process->pid.number),
-			  TEXT(profile_string(profile, process->command_line)),
-			  TEXT(profile_string(profile, process->name)));
+		add_usage(&table, tally, &usages[i]);
+		result_add(&table, NUMBER(usages[i].thread_count), NUMBER(process->pid.number),
+			   TEXT(profile_string(profile, process->command_line)),
+			   TEXT(profile_string(profile, process->name)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }
 
-struct sheet threads_by_cpu(const struct tally *tally)
+struct result_table threads_by_cpu(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("threads", "Threads", thread_columns);
+	struct result_table table = RESULT_TABLE_INIT("threads", "Threads", thread_columns);
 
 	vec_for_each(thread, &profile->threads) {
 		const struct profile_process *process = &profile->processes.items[thread->process];
@@ -75,11 +76,11 @@ struct sheet threads_by_cpu(const struct tally *tally)
 		if (thread->is_cpu_track)
 			continue;
 		add_thread(&usage, tally, thread);
-		add_usage(&sheet, tally, &usage);
-		sheet_add(&sheet, NUMBER(process->pid.number), NUMBER(thread->tid.number),
-			  TEXT(profile_string(profile, process->name)),
-			  TEXT(profile_string(profile, thread->name)));
+		add_usage(&table, tally, &usage);
+		result_add(&table, NUMBER(process->pid.number), NUMBER(thread->tid.number),
+			   TEXT(profile_string(profile, process->name)),
+			   TEXT(profile_string(profile, thread->name)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }

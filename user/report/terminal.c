@@ -117,14 +117,14 @@ static void strip_add(struct strip *strip, const char *raw)
 		strip->width = width;
 }
 
-static struct strip strip_of(const struct sheet *sheet, size_t column)
+static struct strip strip_of(const struct result_table *table, size_t column)
 {
-	enum cell_kind kind = sheet->columns[column].kind;
+	enum cell_kind kind = table->columns[column].kind;
 	struct strip strip = { .is_text = kind == CELL_TEXT };
 
-	strip_add(&strip, sheet->columns[column].heading);
-	for (size_t row = 0; row < sheet_row_count(sheet); row++) {
-		union cell cell = sheet_row(sheet, row)[column];
+	strip_add(&strip, table->columns[column].heading);
+	for (size_t row = 0; row < result_row_count(table); row++) {
+		union cell cell = result_row(table, row)[column];
 
 		if (strip.is_text)
 			strip_add(&strip, cell.text ?: "-");
@@ -196,23 +196,23 @@ static void print_line(FILE *out, const struct strip_vec *strips, size_t line)
 	fputc('\n', out);
 }
 
-void terminal_print_sheet(const struct terminal *terminal, const struct sheet *sheet)
+void terminal_print_table(const struct terminal *terminal, const struct result_table *table)
 {
 	CLEANUP(strip_vec_free) struct strip_vec strips = { 0 };
 
-	if (!sheet_row_count(sheet))
+	if (!result_row_count(table))
 		return;
-	for (size_t column = 0; column < sheet->column_count; column++)
-		if (sheet->columns[column].heading)
-			vec_push(&strips, strip_of(sheet, column));
+	for (size_t column = 0; column < table->column_count; column++)
+		if (table->columns[column].heading)
+			vec_push(&strips, strip_of(table, column));
 	if (terminal->width)
 		narrow_to(&strips, terminal->width);
 	fputc('\n', terminal->out);
-	if (sheet->omitted_rows)
-		terminal_say(terminal, "%s (%zu of %zu)", sheet->title, sheet_row_count(sheet),
-			     sheet_row_count(sheet) + sheet->omitted_rows);
+	if (table->omitted_rows)
+		terminal_say(terminal, "%s (%zu of %zu)", table->title, result_row_count(table),
+			     result_row_count(table) + table->omitted_rows);
 	else
-		terminal_say(terminal, "%s", sheet->title);
-	for (size_t line = 0; line <= sheet_row_count(sheet); line++)
+		terminal_say(terminal, "%s", table->title);
+	for (size_t line = 0; line <= result_row_count(table); line++)
 		print_line(terminal->out, &strips, line);
 }

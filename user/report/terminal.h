@@ -1,7 +1,7 @@
 /* Sheets and sentences as text that fits a terminal. Control characters are shown, not obeyed. */
 #pragma once
 
-#include "report/sheet.h"
+#include "report/result_table.h"
 
 struct terminal {
 	FILE *out;
@@ -14,7 +14,7 @@ struct terminal terminal_at(FILE *out);
 /* One paragraph, broken at spaces. */
 void terminal_say(const struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
 /* A blank line, the title and the rows, with long texts cut in the middle. Nothing if no rows. */
-void terminal_print_sheet(const struct terminal *terminal, const struct sheet *sheet);
+void terminal_print_table(const struct terminal *terminal, const struct result_table *table);
 
 struct number_text {
 	char text[32];

@@ -2,14 +2,14 @@
 
 #include "base/text.h"
 
-static const struct sheet_column wait_columns[] = {
+static const struct result_column wait_columns[] = {
 	{ "wait_ms", "Waiting", CELL_MS }, { "share", "%", CELL_SHARE },
 	{ "reason", "Reason", CELL_TEXT }, { "thread", "Thread", CELL_TEXT },
 	{ "function", NULL, CELL_TEXT },   { "call", NULL, CELL_TEXT },
 	{ NULL, "Where", CELL_TEXT },
 };
 
-static const struct sheet_column waker_columns[] = {
+static const struct result_column waker_columns[] = {
 	{ "blocked_ms", "Blocked", CELL_MS }, { "wakeups", "Wake-ups", CELL_INTEGER },
 	{ "thread", "Thread", CELL_TEXT },    { "function", NULL, CELL_TEXT },
 	{ "call", NULL, CELL_TEXT },	      { NULL, "Where", CELL_TEXT },
@@ -79,19 +79,19 @@ static struct site *find_sites(const struct tally *tally)
 	return sites;
 }
 
-static const char *joined(struct sheet *sheet, const char *first, const char *between,
+static const char *joined(struct result_table *table, const char *first, const char *between,
 			  const char *second)
 {
-	return first && second ? sheet_format(sheet, "%s%s%s", first, between, second)
+	return first && second ? result_format(table, "%s%s%s", first, between, second)
 			       : first ?: second;
 }
 
-static void add_site(struct sheet *sheet, const struct tally *tally, struct site site)
+static void add_site(struct result_table *table, const struct tally *tally, struct site site)
 {
 	const char *function = tally_function_name(tally, site.function);
 	const char *call = tally_function_name(tally, site.call);
 
-	sheet_add(sheet, TEXT(function), TEXT(call), TEXT(joined(sheet, function, " > ", call)));
+	result_add(table, TEXT(function), TEXT(call), TEXT(joined(table, function, " > ", call)));
 }
 
 struct wait_key {
@@ -105,21 +105,21 @@ struct wait {
 	uint64_t weight;
 };
 
-static const char *without_brackets(struct sheet *sheet, const char *name)
+static const char *without_brackets(struct result_table *table, const char *name)
 {
 	if (*name != '[' || !text_ends_with(name, "]"))
 		return name;
-	return sheet_format(sheet, "%.*s", (int)strlen(name) - 2, name + 1);
+	return result_format(table, "%.*s", (int)strlen(name) - 2, name + 1);
 }
 
-struct sheet top_waits(const struct tally *tally)
+struct result_table top_waits(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("waits", "Waits", wait_columns);
+	struct result_table table = RESULT_TABLE_INIT("waits", "Waits", wait_columns);
 	CLEANUP(table_deinit) struct table waits = TABLE_INIT(struct wait_key, struct wait);
 
 	if (!tally->sum.wait)
-		return sheet;
+		return table;
 	AUTO_FREE struct site *sites = find_sites(tally);
 
 	vec_for_each(thread, &profile->threads) {
@@ -134,15 +134,15 @@ struct sheet top_waits(const struct tally *tally)
 		}
 	}
 	table_for_each(struct wait, wait, &waits) {
-		sheet_add(&sheet, NUMBER(weight_to_ms(profile, wait->weight)),
-			  NUMBER(share_of(wait->weight, tally->sum.wait)),
-			  TEXT(without_brackets(&sheet,
-						tally_function_name(tally, wait->key.reason))),
-			  TEXT(profile_string(profile, wait->key.thread)));
-		add_site(&sheet, tally, wait->key.site);
+		result_add(&table, NUMBER(weight_to_ms(profile, wait->weight)),
+			   NUMBER(share_of(wait->weight, tally->sum.wait)),
+			   TEXT(without_brackets(&table,
+						 tally_function_name(tally, wait->key.reason))),
+			   TEXT(profile_string(profile, wait->key.thread)));
+		add_site(&table, tally, wait->key.site);
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }
 
 struct waker_key {
@@ -210,10 +210,10 @@ static void count_wakeups(struct table *wakers, const struct profile *profile,
 	}
 }
 
-struct sheet top_wakers(const struct tally *tally)
+struct result_table top_wakers(const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
-	struct sheet sheet = SHEET_INIT("wakers", "Wakers", waker_columns);
+	struct result_table table = RESULT_TABLE_INIT("wakers", "Wakers", waker_columns);
 	CLEANUP(table_deinit) struct table wakers = TABLE_INIT(struct waker_key, struct waker);
 	AUTO_FREE struct site *sites = NULL;
 
@@ -227,12 +227,12 @@ struct sheet top_wakers(const struct tally *tally)
 		const char *name = profile_string(profile, waker->key.waker);
 		const char *function = tally_function_name(tally, waker->key.waker_function);
 
-		sheet_add(&sheet, NUMBER(ns_to_ms(waker->blocked_ns)), NUMBER(waker->wakeups),
-			  TEXT(profile_string(profile, waker->key.thread)));
-		add_site(&sheet, tally, waker->key.site);
-		sheet_add(&sheet, TEXT(name), TEXT(function),
-			  TEXT(joined(&sheet, name, " in ", function)));
+		result_add(&table, NUMBER(ns_to_ms(waker->blocked_ns)), NUMBER(waker->wakeups),
+			   TEXT(profile_string(profile, waker->key.thread)));
+		add_site(&table, tally, waker->key.site);
+		result_add(&table, TEXT(name), TEXT(function),
+			   TEXT(joined(&table, name, " in ", function)));
 	}
-	sheet_sort(&sheet);
-	return sheet;
+	result_sort(&table);
+	return table;
 }

@@ -1,13 +1,13 @@
 /*
- * Where threads waited, and who woke them. Threads of one name count as one. Each sheet is sorted,
+ * Where threads waited, and who woke them. Threads of one name count as one. Each table is sorted,
  * and borrows from the tally's profile.
  */
 #pragma once
 
-#include "report/sheet.h"
+#include "report/result_table.h"
 #include "report/tally.h"
 
 /* From the off-CPU samples, whose weights stay right when markers are thinned. */
-struct sheet top_waits(const struct tally *tally);
+struct result_table top_waits(const struct tally *tally);
 /* From the `Blocked` and `Wakeup` markers. */
-struct sheet top_wakers(const struct tally *tally);
+struct result_table top_wakers(const struct tally *tally);

@@ -56,7 +56,7 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 		runtime_advise(profile, files->runtime, files->runtime->keeping_advice);
 	if (files->lacks_stack_flag && files->runtime)
 		runtime_advise(profile, files->runtime, files->runtime->stack_advice);
-	jit_window_release(&history->window);
+	file_buffer_release(&history->buffer);
 }
 
 static void read_histories(struct renamer *renamer)
@@ -83,9 +83,9 @@ static const struct named_site *name_site(struct renamer *renamer, uint32_t gene
 
 	if (site->from_ns <= time_ns && time_ns < site->until_ns)
 		return site;
-	/* Only one file's window is kept. */
+	/* Only one file's buffer is kept. */
 	if (renamer->last_read && renamer->last_read != history)
-		jit_window_release(&renamer->last_read->window);
+		file_buffer_release(&renamer->last_read->buffer);
 	renamer->last_read = history;
 	struct jit_answer answer = jit_name(history, files ? files->runtime : NULL,
 					    renamer->chunk->profile, address, time_ns);

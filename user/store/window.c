@@ -3,7 +3,7 @@
 #include "format/firefox/firefox.h"
 #include "format/firefox/shared_tracks.h"
 #include "profile/coarsen.h"
-#include "profile/import.h"
+#include "profile/row_copier.h"
 
 struct error *window_encode(struct profile *profile, struct byte_vec *bytes)
 {

@@ -3,8 +3,8 @@
 #include <ucontext.h>
 
 #include "base/clock.h"
+#include "kernel/preflight.h"
 #include "process/proc.h"
-#include "source/machine.h"
 
 /* Where the C library found the stack when the program began. */
 extern void *__libc_stack_end;

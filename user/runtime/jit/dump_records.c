@@ -7,9 +7,9 @@ enum {
 	MOVE_BYTES = 64,
 };
 
-bool dump_begin(struct dump_cursor *cursor, struct jit_window *window)
+bool dump_begin(struct dump_cursor *cursor, struct file_buffer *buffer)
 {
-	struct reader header = { jit_window_bytes(window, 0, FILE_HEADER_BYTES) };
+	struct reader header = { file_buffer_bytes(buffer, 0, FILE_HEADER_BYTES) };
 	uint32_t magic = reader_u32(&header);
 
 	reader_u32(&header); /* the version */
@@ -23,18 +23,18 @@ bool dump_begin(struct dump_cursor *cursor, struct jit_window *window)
 	return true;
 }
 
-static bool has_whole_name(struct jit_window *window, uint64_t offset)
+static bool has_whole_name(struct file_buffer *buffer, uint64_t offset)
 {
-	struct bytes name = jit_window_bytes(window, offset, JIT_NAME_LIMIT_BYTES);
+	struct bytes name = file_buffer_bytes(buffer, offset, JIT_NAME_LIMIT_BYTES);
 
 	return name.size == JIT_NAME_LIMIT_BYTES || memchr(name.data, 0, name.size);
 }
 
-bool dump_next(struct dump_cursor *cursor, struct jit_window *window, struct dump_record *record)
+bool dump_next(struct dump_cursor *cursor, struct file_buffer *buffer, struct dump_record *record)
 {
 	if (cursor->next_offset >= cursor->file_bytes)
 		return false;
-	struct reader reader = { jit_window_bytes(window, cursor->next_offset, MOVE_BYTES) };
+	struct reader reader = { file_buffer_bytes(buffer, cursor->next_offset, MOVE_BYTES) };
 
 	*record =
 		(struct dump_record){ .kind = reader_u32(&reader), .offset = cursor->next_offset };
@@ -52,7 +52,7 @@ bool dump_next(struct dump_cursor *cursor, struct jit_window *window, struct dum
 	}
 	if (reader.failed || record->end_offset < record->offset + reader.offset ||
 	    (record->kind == DUMP_LOAD && record->end_offset > cursor->file_bytes &&
-	     !has_whole_name(window, record->offset + DUMP_LOAD_FIELDS_BYTES)))
+	     !has_whole_name(buffer, record->offset + DUMP_LOAD_FIELDS_BYTES)))
 		return false;
 	cursor->next_offset = record->end_offset;
 	return true;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/jit/window.h"
+#include "runtime/jit/file_buffer.h"
 
 enum {
 	DUMP_RECORD_HEADER_BYTES = 16,
@@ -32,6 +32,6 @@ struct dump_cursor {
 };
 
 /* False if the file is no jitdump, or not yet. */
-bool dump_begin(struct dump_cursor *cursor, struct jit_window *window);
+bool dump_begin(struct dump_cursor *cursor, struct file_buffer *buffer);
 /* False at the end, where the cursor stays. Of a load that is half written, the name is enough. */
-bool dump_next(struct dump_cursor *cursor, struct jit_window *window, struct dump_record *record);
+bool dump_next(struct dump_cursor *cursor, struct file_buffer *buffer, struct dump_record *record);

@@ -32,7 +32,7 @@ static void forget_file(struct jit_history *history)
 {
 	vec_for_each(address, &history->addresses)
 		vec_free(&address->loads);
-	jit_window_release(&history->window);
+	file_buffer_release(&history->buffer);
 	history->load_count = history->work = 0;
 }
 
@@ -48,7 +48,7 @@ static bool read_file(struct jit_history *history, const struct jit_files *files
 
 	history->is_dump = is_dump;
 	history->file = is_dump ? &files->dump : &files->map;
-	history->window.fd = history->file->fd;
+	history->buffer.fd = history->file->fd;
 	if (jit_file_is_current(files, history->file) && !fstat(history->file->fd, &status) &&
 	    status.st_size <= FILE_LIMIT_BYTES &&
 	    (is_dump ? jitdump_read(history, status.st_size, files->clock_offset_ns)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "runtime/jit/file_buffer.h"
 #include "runtime/jit/files.h"
-#include "runtime/jit/window.h"
 
 /* Code came to `start` at some time between the two. They are equal if the file gives times. */
 struct jit_load {
@@ -27,7 +27,7 @@ struct jit_history {
 	const struct jit_file *file;
 	bool is_dump;
 	size_t load_count, work;
-	struct jit_window window;
+	struct file_buffer buffer;
 };
 
 /* For addresses in any order, and perhaps repeated. */

@@ -51,7 +51,7 @@ static void name_moved_code(struct dump *dump)
 			if (load->moved_index)
 				table_add(&origins, &(uint64_t){ load->moved_index - 1 }, NULL);
 	dump->cursor.next_offset = dump->cursor.first_offset;
-	while (origins.count && dump_next(&dump->cursor, &dump->history->window, &record)) {
+	while (origins.count && dump_next(&dump->cursor, &dump->history->buffer, &record)) {
 		struct origin *origin = table_find(&origins, &record.index);
 
 		if (record.kind == DUMP_LOAD && origin)
@@ -72,9 +72,9 @@ bool jitdump_read(struct jit_history *history, uint64_t size_bytes, int64_t cloc
 	struct dump dump = { history, { .file_bytes = size_bytes }, clock_offset_ns };
 	struct dump_record record;
 
-	if (!dump_begin(&dump.cursor, &history->window))
+	if (!dump_begin(&dump.cursor, &history->buffer))
 		return false;
-	while (dump_next(&dump.cursor, &history->window, &record)) {
+	while (dump_next(&dump.cursor, &history->buffer, &record)) {
 		if (record.kind == DUMP_LINES) {
 			dump.lines_offset = record.offset;
 			dump.lines_start = record.start;
@@ -90,13 +90,13 @@ bool jitdump_read(struct jit_history *history, uint64_t size_bytes, int64_t cloc
 struct jit_line jitdump_line(struct jit_history *history, const struct jit_load *load,
 			     uint64_t offset)
 {
-	struct reader reader = { jit_window_bytes(&history->window, load->lines_offset + 4, 4) };
+	struct reader reader = { file_buffer_bytes(&history->buffer, load->lines_offset + 4, 4) };
 	uint32_t record_bytes = reader_u32(&reader);
 	struct jit_line found = { 0 };
 	const char *file = "";
 
-	reader = reader_at(jit_window_bytes(&history->window, load->lines_offset,
-					    MIN(record_bytes, LINES_LIMIT_BYTES)),
+	reader = reader_at(file_buffer_bytes(&history->buffer, load->lines_offset,
+					     MIN(record_bytes, LINES_LIMIT_BYTES)),
 			   DUMP_RECORD_HEADER_BYTES + sizeof(uint64_t));
 	for (uint64_t left = reader_u64(&reader); left; left--) {
 		uint64_t address = reader_u64(&reader);

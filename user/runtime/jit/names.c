@@ -7,7 +7,7 @@ static char *read_name(struct jit_history *history, const struct jit_load *load)
 	if (!load->name_offset)
 		return xstrdup("");
 	struct bytes bytes =
-		jit_window_bytes(&history->window, load->name_offset, JIT_NAME_LIMIT_BYTES);
+		file_buffer_bytes(&history->buffer, load->name_offset, JIT_NAME_LIMIT_BYTES);
 	char *name = xstrndup((const char *)bytes.data, bytes.size);
 
 	if (!history->is_dump)

@@ -36,7 +36,7 @@ static bool parse_line(struct bytes line, uint64_t offset, struct jit_load *load
 static uint64_t line_length(struct jit_history *history, uint64_t offset, uint64_t file_bytes)
 {
 	for (uint64_t at = offset; at < file_bytes; at += JIT_NAME_LIMIT_BYTES) {
-		struct bytes part = jit_window_bytes(&history->window, at, JIT_NAME_LIMIT_BYTES);
+		struct bytes part = file_buffer_bytes(&history->buffer, at, JIT_NAME_LIMIT_BYTES);
 		const uint8_t *end = memchr(part.data, '\n', part.size);
 
 		if (end)
@@ -51,8 +51,8 @@ bool perf_map_read(struct jit_history *history, uint64_t size_bytes)
 
 	for (uint64_t offset = 0, length; (length = line_length(history, offset, size_bytes));
 	     offset += length) {
-		struct bytes line = jit_window_bytes(
-			&history->window, offset,
+		struct bytes line = file_buffer_bytes(
+			&history->buffer, offset,
 			length < NUMBERS_LIMIT_BYTES ? length : NUMBERS_LIMIT_BYTES);
 		struct jit_load load = { 0 };
 		uint64_t size;

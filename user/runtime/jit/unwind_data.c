@@ -55,23 +55,23 @@ static void place(struct jit_unwind_data *data, struct jit_unwind_entry entry)
 }
 
 /* The record holds an .eh_frame and then its .eh_frame_hdr, of which we have no need. */
-static struct byte_vec read_eh_frame(struct jit_window *window, const struct dump_record *record)
+static struct byte_vec read_eh_frame(struct file_buffer *buffer, const struct dump_record *record)
 {
 	uint64_t fields_offset = record->offset + DUMP_RECORD_HEADER_BYTES;
 	uint64_t data_offset = fields_offset + UNWIND_FIELDS_BYTES;
-	struct reader fields = { jit_window_bytes(window, fields_offset, UNWIND_FIELDS_BYTES) };
+	struct reader fields = { file_buffer_bytes(buffer, fields_offset, UNWIND_FIELDS_BYTES) };
 	uint64_t both_bytes = reader_u64(&fields), size = both_bytes - reader_u64(&fields);
 	struct byte_vec copy = { 0 };
 
 	if (!size || size > EH_FRAME_LIMIT_BYTES || data_offset + size > record->end_offset)
 		return copy;
-	struct bytes bytes = jit_window_bytes(window, data_offset, size);
+	struct bytes bytes = file_buffer_bytes(buffer, data_offset, size);
 
 	vec_append(&copy, bytes.data, bytes.size);
 	return copy;
 }
 
-static void take_record(struct jit_unwind_data *data, struct jit_window *window,
+static void take_record(struct jit_unwind_data *data, struct file_buffer *buffer,
 			const struct dump_record *record)
 {
 	struct jit_unwind_entry entry = { record->start, record->size_bytes,
@@ -81,7 +81,7 @@ static void take_record(struct jit_unwind_data *data, struct jit_window *window,
 		data->pending = *record;
 	} else if (record->kind == DUMP_LOAD) {
 		if (data->pending.offset)
-			entry.eh_frame = read_eh_frame(window, &data->pending);
+			entry.eh_frame = read_eh_frame(buffer, &data->pending);
 		data->pending.offset = 0;
 		place(data, entry);
 	} else if (record->kind == DUMP_MOVE) {
@@ -101,26 +101,26 @@ static void take_record(struct jit_unwind_data *data, struct jit_window *window,
 /* Takes in the records up to the sample's time. Those without times cannot be placed in it. */
 static void catch_up(struct jit_unwind_data *data, const struct jit_unwind_query *query)
 {
-	CLEANUP(jit_window_release) struct jit_window window = { query->fd };
+	CLEANUP(file_buffer_release) struct file_buffer buffer = { query->fd };
 	struct dump_cursor *cursor = &data->cursor;
 	struct dump_record record;
 	struct stat status;
 
 	data->last_query_ns = query->time_ns;
 	data->current_until_ns = MAX(query->written_ns, query->time_ns + 1);
-	if (fstat(query->fd, &status) || (!cursor->first_offset && !dump_begin(cursor, &window)))
+	if (fstat(query->fd, &status) || (!cursor->first_offset && !dump_begin(cursor, &buffer)))
 		return;
 	cursor->file_bytes = cursor->has_times ? status.st_size : 0;
-	uint64_t limit = cursor->next_offset + JIT_WINDOW_BYTES;
+	uint64_t limit = cursor->next_offset + FILE_BUFFER_BYTES;
 
-	for (size_t count = 0; dump_next(cursor, &window, &record); count++) {
+	for (size_t count = 0; dump_next(cursor, &buffer, &record); count++) {
 		if ((int64_t)record.time > query->time_ns || count == RECORDS_AT_ONCE ||
 		    record.offset > limit) {
 			cursor->next_offset = record.offset;
 			data->current_until_ns = (int64_t)record.time;
 			return;
 		}
-		take_record(data, &window, &record);
+		take_record(data, &buffer, &record);
 	}
 }
 

@@ -1,0 +1,26 @@
+/* Checking the user's choice of targets, and turning it into the BPF programs' filter maps. */
+#pragma once
+
+#include "base/table.h"
+#include "kernel/source.h"
+
+struct pid_filter {
+	uint32_t pid;
+	uint8_t verdict;
+};
+
+struct cgroup_filter {
+	struct cgroup_key key;
+	uint8_t verdict;
+};
+
+struct filters {
+	VEC(struct pid_filter) pids;
+	VEC(struct cgroup_filter) cgroups;
+	VEC(struct glob) globs;
+};
+
+/* Fails for a process or cgroup that does not exist. `filters` starts zeroed. */
+struct error *filters_add(struct filters *filters, const struct target_choice *choice,
+			  enum verdict verdict);
+void filters_deinit(struct filters *filters);

@@ -1,0 +1,87 @@
+/*
+ * The kernel's side of a recording: BPF programs and perf events, whose records it hands on in
+ * order of cause and effect. Everything in the kernel hangs on descriptors, so nothing outlives the
+ * process.
+ */
+#pragma once
+
+#include "abi/control.h"
+#include "base/error.h"
+#include "base/vec.h"
+#include "process/probe.h"
+#include "process/records.h"
+
+/* Borrowed lists. */
+struct target_choice {
+	struct u32_vec pids; /* with their descendants */
+	struct string_vec names;
+	struct string_vec cgroups;
+};
+
+/* Borrowed lists, as in the settings. */
+struct probe_choice {
+	bool markers;
+	struct string_vec usdt, functions, tracepoints;
+	const struct string_vec *symbol_directories;
+};
+
+struct source_options {
+	struct probe_choice probes;
+	struct probe_vec *probe_meanings; /* filled in, and emptied with the source */
+	bool all;
+	struct target_choice included, excluded;
+	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
+	bool starts_late;     /* the command will have run for a while when sampling begins */
+	uint32_t rate_hz;
+	bool off_cpu;
+	bool kernel_stacks;
+	bool python;
+	uint64_t stack_limit_bytes;
+	uint64_t ring_bytes; /* 0 to suit the rate and the machine */
+	event_handler *handle;
+	void *context;
+};
+
+struct source;
+
+/*
+ * Loads the programs, and hands on the targets that already exist. Sampling has not begun. `*out`
+ * is set before the first event, and is for the caller to destroy even after an error.
+ */
+struct error *source_create(const struct source_options *options, struct source **out);
+void source_destroy(struct source *source);
+DEFINE_CLEANUP(struct source *, source_destroy)
+
+/* See sampler/probe/probes.h. */
+struct marker_probes *source_marker_probes(struct source *source);
+
+/* Loads the walk over Python frames now, and not at the first interpreter, which would outrun it.
+ */
+void source_expect_python(struct source *source);
+void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
+			const struct python_process *process);
+
+/* Begins sampling, and hands on the stacks of the targets that are waiting. */
+struct error *source_start(struct source *source);
+struct error *source_set_rate(struct source *source, uint32_t rate_hz);
+void source_stop_sampling(struct source *source);
+/* Ends all events. The programs stay loaded, so that their frames in kernel stacks can be named. */
+void source_detach(struct source *source);
+
+/* Readable when events should be fetched soon. Even if not, fetch a few times a second. */
+int source_fd(const struct source *source);
+/* Hands on the events so far. */
+struct error *source_fetch(struct source *source);
+/* The same, and also the stacks of the waits in progress that have not been sent. */
+struct error *source_fetch_all(struct source *source);
+
+/* How far CLOCK_MONOTONIC is ahead of the events' clock, which a time namespace does not shift. */
+int64_t source_clock_offset_ns(void);
+
+struct source_figures {
+	uint64_t thinned_waits; /* since the start */
+};
+
+struct source_figures source_figures(const struct source *source);
+/* The size of the BPF maps. */
+uint64_t source_kernel_memory_bytes(const struct source *source);

@@ -1,0 +1,80 @@
+/*
+ * A table is one table of a report. It holds values, not text, so that the terminal and --json
+ * show the same figures. It borrows its columns and its texts, except those from result_format().
+ */
+#pragma once
+
+#include "base/vec.h"
+
+enum cell_kind {
+	CELL_TEXT,
+	CELL_INTEGER,
+	CELL_MS,
+	CELL_SHARE,	/* 1 is 100% */
+	CELL_CHANGE_MS, /* these two show their sign */
+	CELL_CHANGE_SHARE,
+};
+
+struct result_column {
+	const char *key;     /* NULL: left out of JSON */
+	const char *heading; /* NULL: left out of text */
+	enum cell_kind kind;
+};
+
+/* A NULL text, or a number that is not finite, means "none". */
+union cell {
+	const char *text;
+	double number;
+};
+
+#define TEXT(value) ((union cell){ .text = (value) })
+#define NUMBER(value) ((union cell){ .number = (double)(value) })
+
+struct result_table {
+	const char *key;
+	const char *title;
+	const struct result_column *columns;
+	size_t column_count;
+	VEC(union cell) cells; /* row after row */
+	size_t omitted_rows;
+	bool is_unsorted; /* result_limit() then sorts, and only the rows that stay */
+	struct string_vec owned_texts;
+};
+
+struct result_vec VEC_OF(struct result_table);
+
+#define RESULT_TABLE_INIT(key_, title_, columns_)      \
+	((struct result_table){ .key = (key_),         \
+				.title = (title_),     \
+				.columns = (columns_), \
+				.column_count = ARRAY_SIZE(columns_) })
+
+void result_deinit(struct result_table *table);
+void result_vec_free(struct result_vec *tables);
+/* A table with the same rows, which borrows their texts. */
+struct result_table result_view(const struct result_table *table);
+
+/* Adds a row: one TEXT() or NUMBER() for each column. */
+#define result_add(table, ...)                                       \
+	do {                                                         \
+		const union cell row_[] = { __VA_ARGS__ };           \
+		vec_append(&(table)->cells, row_, ARRAY_SIZE(row_)); \
+	} while (0)
+
+/* A text that lasts as long as the table. */
+const char *result_format(struct result_table *table, const char *format, ...) PRINTF_LIKE(2);
+
+static inline size_t result_row_count(const struct result_table *table)
+{
+	return table->cells.count / table->column_count;
+}
+
+static inline const union cell *result_row(const struct result_table *table, size_t row)
+{
+	return table->cells.items + row * table->column_count;
+}
+
+/* Sorts by the first column, then the second and so on: numbers falling, texts rising. */
+void result_sort(struct result_table *table);
+/* Drops all but the first rows. A limit of 0 keeps all. */
+void result_limit(struct result_table *table, size_t row_limit);

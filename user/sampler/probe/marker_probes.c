@@ -1,0 +1,128 @@
+#include "sampler/probe/marker_probes.h"
+
+#include <fcntl.h>
+
+#include "base/regular_file.h"
+#include "kernel/programs.h"
+#include "process/mapped_file.h"
+#include "sampler/probe/uprobe.h"
+
+enum {
+	MARKED_FILE_LIMIT = 256
+};
+
+struct marked_file {
+	struct inode_key {
+		uint64_t device, inode;
+	} key;
+	struct bpf_link *link;
+	struct object *object;
+};
+
+void marker_probes_init(struct marker_probes *probes, struct programs *programs)
+{
+	*probes =
+		(struct marker_probes){ programs, programs->progs.on_uprobe,
+					.files = TABLE_INIT(struct inode_key, struct marked_file) };
+}
+
+static void detach_file(struct marker_probes *probes, uint32_t row)
+{
+	struct marked_file *file = table_row(&probes->files, row);
+
+	bpf_link__destroy(file->link);
+	object_unref(file->object);
+	table_remove(&probes->files, row);
+}
+
+void marker_probes_deinit(struct marker_probes *probes)
+{
+	while (probes->files.count)
+		detach_file(probes, 0);
+	table_deinit(&probes->files);
+	programs__destroy(TAKE(probes->late_uprobe));
+}
+
+static struct error *attach_marker_probe(struct marker_probes *probes, int fd,
+					 const struct object *object, struct uprobe_site site,
+					 struct bpf_link **link)
+{
+	if (probes->files.count >= MARKED_FILE_LIMIT)
+		return error_new("more than %d files have markers", MARKED_FILE_LIMIT);
+	TRY(programs_need(probes->programs, &probes->uprobe, &probes->late_uprobe));
+	*link = uprobe_attach(probes->uprobe, fd, object, site, probe_cookie(0, PROBE_MARKER, 0));
+	return *link ? NULL : probe_refusal();
+}
+
+struct offer {
+	struct marker_probes *probes;
+	struct object *object;
+};
+
+/* The file is read again: it may only claim to be the object, and a probe must not miss its place.
+ */
+static bool attach_markers(void *context, int path_fd, const struct stat *status)
+{
+	const struct offer *offer = context;
+	struct marker_probes *probes = offer->probes;
+	struct inode_key key = { status->st_dev, status->st_ino };
+	struct marked_file *known = table_find(&probes->files, &key);
+
+	if (known && build_id_equal(&known->object->build_id, &offer->object->build_id) &&
+	    known->object->content_hash == offer->object->content_hash) {
+		object_unref(known->object);
+		known->object = object_ref(offer->object);
+		return true;
+	}
+	if (known)
+		detach_file(probes, table_index(&probes->files, &key));
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", path_fd);
+	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
+	CLEANUP(object_unrefp) struct object *actual = NULL;
+	struct uprobe_site site;
+
+	if (fd >= 0)
+		error_destroy(object_open(fd, offer->object->path, &actual));
+	if (!actual || !uprobe_find_usdt(actual, "plumbline", "marker", &site))
+		return false;
+	struct bpf_link *link = NULL;
+	struct error *error = attach_marker_probe(probes, fd, actual, site, &link);
+
+	if (link)
+		*(struct marked_file *)table_add(&probes->files, &key, NULL) =
+			(struct marked_file){ key, link, object_ref(offer->object) };
+	else if (probes->has_warned)
+		error_destroy(error);
+	else
+		error_warn(error_wrap(error, "the markers of %s are not recorded", actual->path));
+	probes->has_warned |= !link;
+	return true;
+}
+
+void marker_probes_offer_mapping(struct marker_probes *probes, struct object *object,
+				 const struct mapping *mapping, const struct mapper *mapper)
+{
+	if (probes->programs &&
+	    uprobe_find_usdt(object, "plumbline", "marker", &(struct uprobe_site){ 0 }))
+		mapped_file_search(mapping, mapper, attach_markers,
+				   &(struct offer){ probes, object });
+}
+
+void marker_probes_offer_program(struct marker_probes *probes, const char *name)
+{
+	AUTO_CLOSE int fd = -1;
+	CLEANUP(object_unrefp) struct object *object = NULL;
+	CLEANUP(error_destroyp) struct error *no_program = uprobe_open_binary(name, &fd, &object);
+	struct stat status;
+
+	if (!no_program && probes->programs && fstat(fd, &status) == 0)
+		attach_markers(&(struct offer){ probes, object }, fd, &status);
+}
+
+void marker_probes_release_files(struct marker_probes *probes)
+{
+	for (uint32_t row = probes->files.count; row-- > 0;)
+		if (object_is_unshared(
+			    ((struct marked_file *)table_row(&probes->files, row))->object))
+			detach_file(probes, row);
+}

@@ -1,0 +1,26 @@
+/* The marker header's probe, attached in each file that has it as the file is first mapped. */
+#pragma once
+
+#include "base/table.h"
+#include "kernel/source.h"
+
+struct programs;
+
+struct marker_probes {
+	struct programs *programs; /* NULL if markers are not recorded */
+	struct bpf_program *uprobe;
+	struct programs *late_uprobe; /* see programs_need() */
+	struct table files;	      /* by inode */
+	bool has_warned;
+};
+
+void marker_probes_init(struct marker_probes *probes, struct programs *programs);
+void marker_probes_deinit(struct marker_probes *probes);
+
+/* Attaches to the probe, if the mapped object has it. */
+void marker_probes_offer_mapping(struct marker_probes *probes, struct object *object,
+				 const struct mapping *mapping, const struct mapper *mapper);
+/* The same for a program that is about to run, so that its first markers count. */
+void marker_probes_offer_program(struct marker_probes *probes, const char *name);
+/* Detaches from the files that nothing else holds any more. */
+void marker_probes_release_files(struct marker_probes *probes);

@@ -1,0 +1,149 @@
+#include "sampler/probe/probes.h"
+
+#include <sched.h>
+
+#include "kernel/perf_event.h"
+#include "kernel/programs.h"
+#include "sampler/probe/function_sites.h"
+#include "sampler/probe/tracepoint.h"
+#include "sampler/probe/uprobe.h"
+
+static struct error *keep_link(struct probes *probes, struct bpf_link *link)
+{
+	if (!link)
+		return probe_refusal();
+	vec_push(&probes->links, link);
+	return NULL;
+}
+
+static struct probe *add_meaning(struct probes *probes, const char *name, uint32_t *number)
+{
+	*number = probes->meanings->count;
+	vec_push(probes->meanings, (struct probe){ xstrdup(name) });
+	return vec_last(probes->meanings);
+}
+
+static struct error *attach_function(struct probes *probes, const char *binary, const char *name)
+{
+	AUTO_CLOSE int fd = -1;
+	CLEANUP(object_unrefp) struct object *object = NULL;
+	CLEANUP(vec_free) struct function_sites found = { 0 };
+	uint32_t number;
+
+	TRY(uprobe_open_binary(binary, &fd, &object));
+	TRY(function_sites_find(object, name, probes->choice.symbol_directories, &found));
+	add_meaning(probes, name, &number);
+	/* The kernel runs the latest probe at an address first, and an entry must precede its end.
+	 */
+	for (size_t i = found.sites.count; i-- > 0;) {
+		const struct function_site *site = &found.sites.items[i];
+
+		TRY(keep_link(probes,
+			      uprobe_attach(probes->programs->progs.on_uprobe, fd, object,
+					    (struct uprobe_site){ site->relative_address },
+					    probe_cookie(number, site->role, found.is_go))));
+	}
+	return NULL;
+}
+
+static struct error *attach_usdt(struct probes *probes, const char *binary, const char *both)
+{
+	AUTO_CLOSE int fd = -1;
+	CLEANUP(object_unrefp) struct object *object = NULL;
+	AUTO_FREE char *provider = xstrndup(both, strcspn(both, ":"));
+	const char *name = both + strlen(provider) + (both[strlen(provider)] == ':');
+	uint32_t number;
+
+	TRY(uprobe_open_binary(binary, &fd, &object));
+	if (!uprobe_find_usdt(object, provider, name, &(struct uprobe_site){ 0 }))
+		return error_usage("%s has no such probe; `readelf -n` lists its probes",
+				   object->path);
+	struct probe *probe = add_meaning(probes, both, &number);
+
+	for (size_t i = 0; i < PROBE_ARGUMENT_LIMIT; i++)
+		vec_push(&probe->fields,
+			 (struct probe_field){ xasprintf("arg%zu", i), i * sizeof(int64_t),
+					       sizeof(int64_t), PROBE_FIELD_SIGNED });
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	LIBBPF_OPTS(bpf_usdt_opts, options, .usdt_cookie = probe_cookie(number, PROBE_INSTANT, 0));
+	return keep_link(probes,
+			 bpf_program__attach_usdt(probes->programs->progs.on_usdt, EVERY_PROCESS,
+						  path, provider, name, &options));
+}
+
+/* The program runs on every CPU, whichever one its event was opened on. */
+static struct error *attach_tracepoint(struct probes *probes, const char *name)
+{
+	struct tracepoint tracepoint;
+	uint32_t number;
+
+	TRY(tracepoint_find(name, &tracepoint, add_meaning(probes, name, &number)));
+	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
+					      .config = tracepoint.id };
+	int cpu = sched_getcpu(), fd = perf_event_open_on_cpu(&attributes, cpu);
+
+	if (fd < 0)
+		return perf_event_error("its event", cpu);
+	LIBBPF_OPTS(bpf_perf_event_opts, options,
+		    .bpf_cookie = probe_cookie(number, PROBE_INSTANT, tracepoint.record_bytes));
+	struct error *error =
+		keep_link(probes, bpf_program__attach_perf_event_opts(
+					  probes->programs->progs.on_tracepoint, fd, &options));
+
+	if (error)
+		close(fd);
+	return error;
+}
+
+typedef struct error *file_attacher(struct probes *probes, const char *binary, const char *rest);
+
+/* Each entry is BINARY:REST, and either part may hold colons: the binary is the first that exists.
+ */
+static struct error *attach_in_files(struct probes *probes, const struct string_vec *entries,
+				     file_attacher *attach)
+{
+	vec_for_each(entry, entries) {
+		const char *colon = strchrnul(*entry, ':');
+
+		for (const char *at = strchr(*entry, ':'); at; at = strchr(at + 1, ':')) {
+			AUTO_FREE char *prefix = xstrndup(*entry, at - *entry);
+
+			if (access(prefix, F_OK) == 0) {
+				colon = at;
+				break;
+			}
+		}
+		AUTO_FREE char *binary = xstrndup(*entry, colon - *entry);
+
+		TRY(error_wrap(attach(probes, binary, colon + 1), "cannot probe %s", *entry));
+	}
+	return NULL;
+}
+
+struct error *probes_attach(struct probes *probes, struct programs *programs,
+			    const struct probe_choice *choice, struct probe_vec *meanings)
+{
+	*probes = (struct probes){ programs, *choice, meanings };
+	TRY(attach_in_files(probes, &choice->functions, attach_function));
+	TRY(attach_in_files(probes, &choice->usdt, attach_usdt));
+	vec_for_each(name, &choice->tracepoints)
+		TRY(error_wrap(attach_tracepoint(probes, *name), "cannot probe %s", *name));
+	return NULL;
+}
+
+void probes_deinit(struct probes *probes)
+{
+	vec_for_each(link, &probes->links)
+		bpf_link__destroy(*link);
+	vec_free(&probes->links);
+	if (!probes->meanings)
+		return;
+	vec_for_each(probe, probes->meanings) {
+		vec_for_each(field, &probe->fields)
+			free(field->name);
+		vec_free(&probe->fields);
+		free(probe->name);
+	}
+	vec_free(probes->meanings);
+}

@@ -1,0 +1,71 @@
+#include "sampler/probe/uprobe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/path_search.h"
+#include "base/regular_file.h"
+#include "kernel/preflight.h"
+#include "object/elf_records.h"
+
+enum {
+	USDT_NOTE_TYPE = 3
+};
+
+static uint64_t file_offset(const struct object *object, uint64_t relative_address)
+{
+	const struct object_segment *segment = object_segment_at(object, relative_address);
+
+	return segment ? segment->file_offset + relative_address - segment->relative_address : 0;
+}
+
+struct bpf_link *uprobe_attach(const struct bpf_program *program, int fd,
+			       const struct object *object, struct uprobe_site site,
+			       uint64_t cookie)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie,
+		    .ref_ctr_offset = site.semaphore ? file_offset(object, site.semaphore) : 0);
+	return bpf_program__attach_uprobe_opts(program, EVERY_PROCESS, path,
+					       file_offset(object, site.address), &options);
+}
+
+struct error *probe_refusal(void)
+{
+	return error_advise(error_errno(errno, "the kernel refused the probe"),
+			    "probes need CAP_SYS_ADMIN and CONFIG_UPROBE_EVENTS");
+}
+
+bool uprobe_find_usdt(const struct object *object, const char *provider, const char *name,
+		      struct uprobe_site *site)
+{
+	struct object_section section;
+
+	if (!object->is_64_bit || !object_find_section(object, ".note.stapsdt", &section))
+		return false;
+	for (struct reader notes = { section.bytes }; reader_left(&notes);) {
+		struct reader note = { elf_next_note(&notes, 4, "stapsdt", USDT_NOTE_TYPE) };
+
+		site->address = reader_u64(&note) - object->base_virtual_address;
+		reader_u64(&note); /* for prelinked files */
+		site->semaphore = reader_u64(&note) - object->base_virtual_address;
+		if (strcmp(reader_string(&note), provider) == 0 &&
+		    strcmp(reader_string(&note), name) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct error *uprobe_open_binary(const char *name, int *fd, struct object **object)
+{
+	AUTO_FREE char *path = path_search(name);
+
+	*fd = path ? regular_file_open(AT_FDCWD, path) : -1;
+	if (*fd < 0)
+		return error_usage("cannot open '%s'; give the path of a program or library", name);
+	TRY(object_open(*fd, path, object));
+	if (!(*object)->is_64_bit || (*object)->elf_machine != machine_arch()->elf_machine)
+		return error_usage("%s is not a 64-bit program for this processor", path);
+	return NULL;
+}
