@@ -195,6 +195,12 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 	}
 }
 
+void collector_handle_batch(void *context, const struct record *records, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		collector_handle(context, records[i].event, records[i].size_bytes);
+}
+
 static void drop_empty_counters(struct profile *profile)
 {
 	size_t kept = 0;

@@ -51,6 +51,8 @@ DEFINE_CLEANUP(struct collector *, collector_destroy)
 
 /* An event_handler; `context` is the collector. */
 void collector_handle(void *context, const struct event *event, size_t size_bytes);
+/* A batch_handler. */
+void collector_handle_batch(void *context, const struct record *records, size_t count);
 
 /* Ends the open chunk, for the caller to destroy, and opens one with this sampling interval. */
 struct chunk *collector_seal(struct collector *collector, struct moment now, int64_t interval_ns);

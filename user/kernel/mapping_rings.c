@@ -29,7 +29,7 @@ struct lost_record {
 	uint64_t id, count;
 };
 
-union record {
+union perf_record {
 	struct perf_event_header header;
 	struct mmap2_record mmap2;
 	struct lost_record lost;
@@ -97,7 +97,7 @@ void mapping_rings_deinit(struct mapping_rings *rings)
 	rings->delivered_count = 0;
 }
 
-static void queue_mapping(struct mapping_rings *rings, const union record *record)
+static void queue_mapping(struct mapping_rings *rings, const union perf_record *record)
 {
 	const struct mmap2_record *from = &record->mmap2;
 	size_t time_offset = record->header.size - sizeof(uint64_t);
@@ -124,7 +124,7 @@ static void fetch_ring(struct mapping_rings *rings, struct perf_event_mmap_page 
 {
 	const char *data = (const char *)page + page->data_offset;
 	uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
-	union record record;
+	union perf_record record;
 
 	for (uint64_t tail = page->data_tail; tail < head; tail += record.header.size) {
 		size_t offset = tail % RING_BYTES;

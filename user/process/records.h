@@ -21,6 +21,14 @@ struct loss_event {
 /* The event is borrowed for the call. */
 typedef void event_handler(void *context, const struct event *event, size_t size_bytes);
 
+struct record {
+	const struct event *event;
+	size_t size_bytes;
+};
+
+/* The same for many, in order of cause and effect, so that several threads can share the work. */
+typedef void batch_handler(void *context, const struct record *records, size_t count);
+
 /* Steps through the blocks of a stack event: pass NULL for the first. NULL after the last. */
 static inline const struct block *next_stack_block(const struct stack_event *event,
 						   const struct block *previous)
