@@ -33,7 +33,7 @@ $(BUILD)/node/installed: tests/package.json
 test-programs: all test-tools sanitized $(BUILD)/node/installed
 
 test: test-programs
-	$(PYTEST) tests/unit tests/live $(TESTS)
+	$(PYTEST) tests/unit tests/offline tests/live $(TESTS)
 
 test-all: test-programs vm-programs
-	$(PYTEST) tests/unit tests/live tests/vm $(TESTS)
+	$(PYTEST) tests/unit tests/offline tests/live tests/vm $(TESTS)
