@@ -141,28 +141,3 @@ TEST(every_form_of_call_is_recognised)
 	assert_false(assembled_follows_call(&arch_aarch64, "1: b 1b; pc: ret"));
 	assert_false(assembled_follows_call(&arch_aarch64, "pc: ret"));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_leaf_returns_by_the_link_register),
-		cmocka_unit_test(prologues_and_epilogues_are_right_at_each_step),
-		cmocka_unit_test(the_link_register_and_the_frame_pointer_may_be_scratch),
-		cmocka_unit_test(the_return_address_may_be_kept_in_another_register),
-		cmocka_unit_test(a_helper_that_may_return_for_its_caller_still_has_that_caller),
-		cmocka_unit_test(signing_and_branch_targets_change_nothing),
-		cmocka_unit_test(a_realigned_frame_is_found_by_a_register_or_a_slot),
-		cmocka_unit_test(a_large_frame_is_sized_by_a_register),
-		cmocka_unit_test(a_loop_that_probes_the_stack_ends_at_its_limit),
-		cmocka_unit_test(vector_registers_take_room_on_the_stack),
-		cmocka_unit_test(registers_that_are_written_are_lost),
-		cmocka_unit_test(tail_calls_and_stubs_are_exits),
-		cmocka_unit_test(jump_tables_are_followed),
-		cmocka_unit_test(a_call_that_ends_a_function_does_not_lead_into_the_next),
-		cmocka_unit_test(the_link_register_serves_only_an_interrupted_frame),
-		cmocka_unit_test(a_function_that_never_returns_is_analysed_from_its_start),
-		cmocka_unit_test(every_form_of_call_is_recognised),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -75,14 +75,3 @@ TEST(code_that_has_changed_is_decoded_again)
 	assert_false(analyze_raw_code(&arch_x86_64, scratch, bytes, 0, false, &lookups));
 	analysis_scratch_destroy(scratch);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(random_bytes_give_a_refusal_or_a_well_formed_rule),
-		cmocka_unit_test(code_with_no_end_is_refused_before_it_has_all_been_read),
-		cmocka_unit_test(code_that_has_changed_is_decoded_again),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

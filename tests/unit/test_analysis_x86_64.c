@@ -241,39 +241,3 @@ TEST(every_form_of_call_is_recognised)
 		assembled_follows_call(&arch_x86_64, "movabs rax, 0x70000000e8000000; pc: ret"));
 	assert_false(assembled_follows_call(&arch_x86_64, "pc: ret"));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(prologues_and_epilogues_are_right_at_each_step),
-		cmocka_unit_test(loops_are_left_and_the_frame_pointer_may_be_scratch),
-		cmocka_unit_test(registers_are_found_in_the_red_zone_or_in_others_or_are_lost),
-		cmocka_unit_test(a_frame_of_varying_size_is_found_by_the_frame_pointer),
-		cmocka_unit_test(a_stack_pointer_may_be_kept_in_a_register),
-		cmocka_unit_test(a_stack_pointer_may_be_kept_in_a_slot),
-		cmocka_unit_test(the_size_of_a_frame_may_be_kept_in_a_slot),
-		cmocka_unit_test(registers_that_a_prologue_has_yet_to_push_are_still_in_place),
-		cmocka_unit_test(a_loop_that_probes_the_stack_ends_at_its_limit),
-		cmocka_unit_test(a_loop_that_moves_the_stack_pointer_by_its_data_is_refused),
-		cmocka_unit_test(tail_calls_are_exits),
-		cmocka_unit_test(a_tail_call_is_not_taken_for_a_jump_into_the_frame_after_it),
-		cmocka_unit_test(a_jump_into_covered_code_takes_the_rule_of_its_table),
-		cmocka_unit_test(jump_tables_are_followed),
-		cmocka_unit_test(a_table_with_no_bound_does_not_lead_into_its_neighbours),
-		cmocka_unit_test(a_jump_to_unknown_cases_stays_in_its_frame),
-		cmocka_unit_test(shared_code_continues_where_its_register_points),
-		cmocka_unit_test(assembly_may_call_other_code),
-		cmocka_unit_test(helpers_need_no_frame_and_may_keep_scratch_registers),
-		cmocka_unit_test(a_call_that_ends_a_function_does_not_lead_into_the_next),
-		cmocka_unit_test(a_call_that_cannot_return_does_not_lead_into_another_frame),
-		cmocka_unit_test(the_function_before_does_not_lend_its_frame),
-		cmocka_unit_test(a_cold_part_does_not_lead_into_another_function),
-		cmocka_unit_test(a_case_that_cannot_happen_does_not_lead_into_another_function),
-		cmocka_unit_test(a_path_that_ends_the_program_shares_the_frame_of_one_that_returns),
-		cmocka_unit_test(a_function_that_never_returns_is_analysed_from_its_start),
-		cmocka_unit_test(the_return_address_may_be_in_a_register),
-		cmocka_unit_test(every_form_of_call_is_recognised),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

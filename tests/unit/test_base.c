@@ -83,17 +83,3 @@ TEST(reading_past_the_end_fails_and_yields_zeros)
 	assert_true(reader.failed);
 	assert_int_equal(reader_u8(&reader), 0);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(table_agrees_with_an_array_under_random_changes),
-		cmocka_unit_test(
-			sorting_by_a_leading_number_agrees_with_qsort_for_keys_of_any_width),
-		cmocka_unit_test(strings_are_interned_once_and_repaired),
-		cmocka_unit_test(terminal_escapes_are_shown_not_obeyed),
-		cmocka_unit_test(reading_past_the_end_fails_and_yields_zeros),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -224,16 +224,3 @@ TEST(our_own_index_finds_the_same_rows_as_the_linkers)
 {
 	compare_library("/usr/lib/x86_64-linux-gnu/libc.so.6", true);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_row_of_libc_is_as_libdw_reads_it),
-		cmocka_unit_test(every_row_of_the_cxx_library_is_as_libdw_reads_it),
-		cmocka_unit_test(every_row_of_libcrypto_is_as_libdw_reads_it),
-		cmocka_unit_test(every_row_of_aarch64s_libc_is_as_libdw_reads_it),
-		cmocka_unit_test(our_own_index_finds_the_same_rows_as_the_linkers),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

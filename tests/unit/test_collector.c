@@ -224,19 +224,3 @@ TEST(a_command_line_is_quoted_as_a_shell_needs_it)
 
 	assert_string_equal(line, "sh -c 'echo '\\''hi'\\''' '' cut");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_sleep_that_spans_chunks_is_split_and_keeps_its_stack),
-		cmocka_unit_test(a_lost_switch_never_invents_time),
-		cmocka_unit_test(sleeps_shorter_than_an_interval_weigh_what_they_last),
-		cmocka_unit_test(an_exited_process_is_in_its_chunk_and_in_no_later_one),
-		cmocka_unit_test(lifetime_events_in_any_order_leave_every_track_named),
-		cmocka_unit_test(the_latest_mapping_owns_each_address),
-		cmocka_unit_test(a_compiled_glob_agrees_with_fnmatch),
-		cmocka_unit_test(a_command_line_is_quoted_as_a_shell_needs_it),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -300,23 +300,3 @@ TEST(json_for_a_page_cannot_end_its_script)
 	vec_push(&text, 0);
 	assert_string_equal(text.items, "{\"\\u003c!--\":\"\\u003c/script>\\n\",\"nan\":null}");
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_container_gives_back_all_that_was_written),
-		cmocka_unit_test(a_profile_without_threads_survives),
-		cmocka_unit_test(extreme_values_survive),
-		cmocka_unit_test(every_truncation_is_an_error),
-		cmocka_unit_test(damage_gives_an_error_or_a_usable_profile),
-		cmocka_unit_test(numbers_are_read_as_strtod_reads_them),
-		cmocka_unit_test(an_array_reads_the_same_wherever_its_text_is_split),
-		cmocka_unit_test(integers_of_every_length_are_read_exactly),
-		cmocka_unit_test(a_mistake_among_numbers_is_an_error_wherever_the_text_is_split),
-		cmocka_unit_test(json_too_large_for_a_browser_gets_a_warning_that_names_the_remedy),
-		cmocka_unit_test(times_are_written_exactly_and_briefly),
-		cmocka_unit_test(json_for_a_page_cannot_end_its_script),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -67,13 +67,3 @@ TEST(an_unclear_or_impossible_time_is_refused)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_fails_with(parse(cases[i][0], 0, &unix_ns), cases[i][1]);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(each_spelling_gives_its_moment),
-		cmocka_unit_test(an_unclear_or_impossible_time_is_refused),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

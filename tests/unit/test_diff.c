@@ -128,16 +128,3 @@ TEST(names_lose_what_a_build_made_up_and_nothing_else)
 		assert_string_equal(stable, names[i][1] ?: names[i][0]);
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(
-			noise_rarely_passes_however_many_functions_and_whatever_the_lengths),
-		cmocka_unit_test(a_tenth_more_is_found_and_makes_nothing_else_look_faster),
-		cmocka_unit_test(profiles_with_no_function_in_common_get_finite_figures),
-		cmocka_unit_test(names_lose_what_a_build_made_up_and_nothing_else),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

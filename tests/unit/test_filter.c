@@ -219,21 +219,3 @@ TEST(compacting_changes_nothing_that_can_be_seen)
 	profile_compact(compact);
 	assert_same_profile(compact, original);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(tasks_are_picked_by_id_or_name),
-		cmocka_unit_test(a_cgroup_covers_those_below_it_however_it_is_typed),
-		cmocka_unit_test(adjacent_ranges_share_out_every_sample_exactly),
-		cmocka_unit_test(a_range_inside_a_sleep_gets_its_own_length),
-		cmocka_unit_test(a_start_stays_unless_it_ended_before_the_range),
-		cmocka_unit_test(a_process_keeps_its_description),
-		cmocka_unit_test(counters_start_at_their_level_at_the_cut),
-		cmocka_unit_test(dropping_waits_keeps_the_cpu_time),
-		cmocka_unit_test(nothing_is_left_of_what_was_filtered_out),
-		cmocka_unit_test(compacting_changes_nothing_that_can_be_seen),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -53,15 +53,3 @@ TEST(aarch64_is_alike)
 	assert_int_not_equal(return_offset(arch, "pc: add sp, sp, #16; ret;"), HAS_FRAME);
 	assert_int_equal(return_offset(arch, "pc: ldp x29, x30, [sp], #16; ret;"), HAS_FRAME);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_prologue_has_no_frame_yet),
-		cmocka_unit_test(an_epilogue_has_none_any_more),
-		cmocka_unit_test(the_body_has_one),
-		cmocka_unit_test(aarch64_is_alike),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

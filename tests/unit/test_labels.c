@@ -115,14 +115,3 @@ TEST(labelling_again_replaces_and_removing_labels_restores_the_original)
 		assert_same_profile(once, original);
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(labels_follow_the_documented_rules),
-		cmocka_unit_test(
-			labelling_again_replaces_and_removing_labels_restores_the_original),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -216,20 +216,3 @@ TEST(merging_by_name_keeps_everything_under_fewer_tracks)
 		assert_in_order(profile);
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(one_window_merges_into_itself),
-		cmocka_unit_test(the_result_has_exactly_the_samples_of_its_windows),
-		cmocka_unit_test(only_a_gap_gets_a_marker),
-		cmocka_unit_test(a_reused_id_gets_a_track_of_its_own_and_markers_follow_it),
-		cmocka_unit_test(windows_of_different_rates_keep_their_time),
-		cmocka_unit_test(cpu_counters_go_on_and_memory_keeps_its_level),
-		cmocka_unit_test(losses_add_up_and_settings_do_not),
-		cmocka_unit_test(a_schema_with_other_fields_is_kept_apart),
-		cmocka_unit_test(merging_by_name_keeps_everything_under_fewer_tracks),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

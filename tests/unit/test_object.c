@@ -156,18 +156,3 @@ TEST(a_segment_that_is_repeated_without_end_is_cut_at_the_limit)
 				     &object));
 	assert_int_equal(object->segment_count, 256);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_segment_that_is_repeated_without_end_is_cut_at_the_limit),
-		cmocka_unit_test(segments_that_share_file_pages_keep_their_own_addresses),
-		cmocka_unit_test(a_truncated_file_reads_as_zeros_and_stays_spoilt),
-		cmocka_unit_test(files_with_no_build_id_are_told_apart_by_one_byte),
-		cmocka_unit_test(our_own_code_is_where_the_loader_put_it),
-		cmocka_unit_test(the_vdso_has_code_and_a_build_id),
-		cmocka_unit_test(what_is_not_elf_is_refused_with_the_reason),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -17,12 +17,3 @@ TEST(kernels_lock_up_from_5_19_until_each_series_got_the_fix)
 	assert_false(kernel_can_lock_up(KERNEL_VERSION(6, 3, 10)));
 	assert_false(kernel_can_lock_up(KERNEL_VERSION(6, 4, 0)));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(kernels_lock_up_from_5_19_until_each_series_got_the_fix),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

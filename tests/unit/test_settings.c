@@ -210,16 +210,3 @@ TEST(quantities_are_read_as_people_type_them)
 			fail_msg("'%s' gave %ld", cases[i].text, value);
 	}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(every_flag_does_what_its_key_does_and_is_written_back),
-		cmocka_unit_test(flags_override_the_file_and_replace_its_lists),
-		cmocka_unit_test(facts_hold_no_secrets),
-		cmocka_unit_test(an_output_name_is_filled_in_and_stays_in_its_folder),
-		cmocka_unit_test(quantities_are_read_as_people_type_them),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

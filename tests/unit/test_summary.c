@@ -87,13 +87,3 @@ TEST(the_profile_carries_the_same_figures)
 		assert_true(fact_number(profile, QUALITY_SECTION, facts[i].label) ==
 			    facts[i].value);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_summary_gives_samples_losses_hot_functions_flaws_and_advice),
-		cmocka_unit_test(the_profile_carries_the_same_figures),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

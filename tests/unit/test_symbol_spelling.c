@@ -66,15 +66,3 @@ TEST(the_kernels_answer_gives_name_bounds_and_module)
 	assert_false(kernel_symbol_parse(&unknown, 0x1010));
 	assert_false(kernel_symbol_parse(&beyond, 0x1010));
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(symbols_become_the_names_of_source_functions),
-		cmocka_unit_test(a_long_symbol_is_demangled),
-		cmocka_unit_test(a_symbol_that_stands_for_gigabytes_is_cut_short),
-		cmocka_unit_test(the_kernels_answer_gives_name_bounds_and_module),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -313,16 +313,3 @@ TEST(a_signal_frame_that_leads_to_itself_ends_the_walk)
 {
 	for_many_stacks(check_cycle);
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_walk_returns_the_generated_chain),
-		cmocka_unit_test(a_stack_that_is_cut_short_gives_its_inner_frames_and_says_so),
-		cmocka_unit_test(missing_bytes_inside_a_stack_never_give_a_wrong_frame),
-		cmocka_unit_test(the_walk_of_a_damaged_stack_ends_and_stays_in_code),
-		cmocka_unit_test(a_signal_frame_that_leads_to_itself_ends_the_walk),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -179,16 +179,3 @@ TEST(coarse_times_keep_the_samples_in_range_and_the_cpu_time_whole)
 				    sample->time_ns == profile->begin_ns);
 		}
 }
-
-int main(void)
-{
-	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_window_gives_every_brief_process_back),
-		cmocka_unit_test(
-			lanes_are_few_and_leave_out_a_process_that_may_reach_the_next_window),
-		cmocka_unit_test(damaged_lanes_are_refused),
-		cmocka_unit_test(coarse_times_keep_the_samples_in_range_and_the_cpu_time_whole),
-	};
-
-	return cmocka_run_group_tests(tests, NULL, NULL);
-}

@@ -10,7 +10,16 @@
 
 #include "base/error.h"
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+void test_register(const char *name, CMUnitTestFunction function);
+
+/* Defines a test and registers it. A file of tests has no main() of its own: see main.c. */
+#define TEST(name)                                                     \
+	static void name(void **state);                                \
+	__attribute__((constructor)) static void register_##name(void) \
+	{                                                              \
+		test_register(#name, name);                            \
+	}                                                              \
+	static void name(void **state __attribute__((unused)))
 
 #define assert_ok(call)                                  \
 	do {                                             \
