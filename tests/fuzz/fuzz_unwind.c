@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	};
 
 	unwinders[is_arm] =
-		unwinders[is_arm] ?: unwinder_create(is_arm ? &arch_aarch64 : &arch_x86_64);
+		unwinders[is_arm] ?: unwinder_create(is_arm ? &arch_aarch64 : &arch_x86_64, true);
 
 	struct unwind_result result = unwinder_walk(unwinders[is_arm], &input);
 

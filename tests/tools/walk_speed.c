@@ -56,7 +56,7 @@ static void report(const char *name, size_t frame_count, size_t round_count, clo
 static void measure(void)
 {
 	static void *addresses[DEPTH_LIMIT];
-	CLEANUP(unwinder_destroyp) struct unwinder *unwinder = unwinder_create(&arch_x86_64);
+	CLEANUP(unwinder_destroyp) struct unwinder *unwinder = unwinder_create(&arch_x86_64, true);
 	CLEANUP(vec_free) struct region_vec regions = { 0 };
 	struct registers registers = { 0 };
 	uint8_t *sp;

@@ -100,7 +100,7 @@ static struct world *world_create(const struct arch *arch)
 	world->region =
 		(struct code_region){ CODE_ADDRESS, TRAMPOLINE_ADDRESS + FUNCTION_BYTES,
 				      CODE_ADDRESS - object->entry_relative_address, object };
-	world->unwinder = unwinder_create(arch);
+	world->unwinder = unwinder_create(arch, true);
 	return world;
 }
 

@@ -38,7 +38,7 @@ struct collector *collector_create(const struct collector_options *options, stru
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
 	collector->options = *options;
-	collector->unwinder = unwinder_create(options->arch);
+	collector->unwinder = unwinder_create(options->arch, true);
 	module_set_init(&collector->modules);
 	probe_markers_init(collector);
 	runtimes_init(collector);

@@ -85,7 +85,7 @@ static bool is_builtin(const struct user_stack *stack, const struct unwind_frame
 	return state->stripped_compiler && frame->region->object &&
 	       frame->region->object->serial == state->stripped_compiler && state->jit &&
 	       (state->jit->dump.fd >= 0 || state->jit->map.fd >= 0) &&
-	       !unwinder_has_table(stack->collector->unwinder, frame, frame == stack->leaf);
+	       unwinder_lacks_table(stack->collector->unwinder, frame, frame == stack->leaf);
 }
 
 static inline void push_native(struct user_stack *stack, const struct unwind_frame *frame)

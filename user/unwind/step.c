@@ -86,7 +86,11 @@ static bool find_rule(struct walk *walk, const struct site *site, struct rule *r
 					     : site->form == SITE_UNREADABLE
 						     ? UNWIND_UNREADABLE_FILE
 						     : UNWIND_NO_RULE);
-	site_cache_rule(&walk->unwinder->cache, machine->arch, site, rule);
+	if (!site_cache_rule(walk->unwinder->cache, machine->arch, site, rule,
+			     walk->unwinder->expressions)) {
+		unwinder_put_off(walk->unwinder);
+		return false;
+	}
 	if (!(machine->registers.known >> machine->arch->stack_pointer & 1))
 		rebase_on_frame_pointer(machine->arch, rule);
 	return true;
@@ -109,8 +113,8 @@ static bool try_rule(struct walk *walk, const struct rule *rule, struct attempt 
 /* What the instructions say, with the tables hidden. */
 static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
 {
-	struct site opinion = *find_site(walk, walk->position.region, walk->machine.registers.pc,
-					 walk->position.kind | SITE_SECOND_OPINION);
+	struct site opinion = find_site(walk, walk->position.region, walk->machine.registers.pc,
+					walk->position.kind | SITE_SECOND_OPINION);
 	struct rule rule;
 
 	return find_rule(walk, &opinion, &rule) && try_rule(walk, &rule, attempt);

@@ -1,7 +1,9 @@
 /*
  * The stack walk: from registers, copied stack bytes and an address space to frames, and the reason
- * why it stopped. It guesses no frame. An unwinder caches rules across processes, and belongs to
- * one thread.
+ * why it stopped. It guesses no frame.
+ *
+ * An unwinder belongs to one thread, and shares a cache of rules with its siblings. One that does
+ * not *derive* rules never reads a file, and gives up with UNWIND_PUT_OFF where the cache fails it.
  */
 #pragma once
 
@@ -22,7 +24,9 @@ enum unwind_stop {
 	UNWIND_BAD_RETURN_ADDRESS,
 	UNWIND_NO_PROGRESS,
 	UNWIND_TOO_DEEP,
-	UNWIND_NOT_CAPTURED, /* never from a walk: the kernel sent no stack */
+	UNWIND_PUT_OFF,	      /* the frames mean nothing: walk again, where waiting is allowed */
+	UNWIND_MAPPINGS_LOST, /* never from a walk: the address space at the time is in doubt */
+	UNWIND_NOT_CAPTURED,  /* never from a walk: the kernel sent no stack */
 	UNWIND_STOP_COUNT,
 };
 
@@ -52,6 +56,9 @@ struct code_region {
 typedef bool generated_rule_finder(void *context, uint64_t runtime_address, struct bytes code,
 				   struct rule *rule);
 
+/* Up to a page of the process's memory as it is now, which may not be as it was; or none. */
+typedef struct bytes memory_page_reader(void *context, uint64_t runtime_address);
+
 struct unwind_input {
 	const struct registers *registers;
 	struct stack_segment segments[STACK_SEGMENT_LIMIT];
@@ -60,7 +67,9 @@ struct unwind_input {
 	struct bytes next_code;		   /* the bytes at the first pc; may be empty */
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
-	generated_rule_finder *find_generated_rule; /* may be NULL */
+	/* Each may be NULL, and may call unwinder_put_off(). */
+	generated_rule_finder *find_generated_rule;
+	memory_page_reader *read_memory; /* to the end of the page; valid until the walk ends */
 	void *context;
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
@@ -83,11 +92,18 @@ struct unwind_result {
 
 struct unwinder;
 
-struct unwinder *unwinder_create(const struct arch *arch);
-void unwinder_destroy(struct unwinder *unwinder);
+struct unwinder *unwinder_create(const struct arch *arch, bool derives);
+/* For another thread. Only the first one's thread may add to the family, or make it forget. */
+struct unwinder *unwinder_add_sibling(struct unwinder *first, bool derives);
+/* With all its siblings. */
+void unwinder_destroy(struct unwinder *first);
 DEFINE_CLEANUP(struct unwinder *, unwinder_destroy)
+/* Frees what is kept for an object that will not be walked through again. */
+void unwinder_forget(struct unwinder *first, const struct object *object);
+
 struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input);
-/* Whether an unwind table covers a frame that is in a file. */
-bool unwinder_has_table(struct unwinder *unwinder, const struct unwind_frame *frame, bool is_leaf);
-/* Frees what is cached for an object that will not be walked through again. */
-void unwinder_forget(struct unwinder *unwinder, const struct object *object);
+/* Makes the walk in progress end with UNWIND_PUT_OFF. */
+void unwinder_put_off(struct unwinder *unwinder);
+/* Whether a frame that is in a file is known to have no unwind table. */
+bool unwinder_lacks_table(struct unwinder *unwinder, const struct unwind_frame *frame,
+			  bool is_leaf);

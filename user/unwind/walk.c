@@ -14,6 +14,8 @@ const char *unwind_stop_text(enum unwind_stop stop)
 		[UNWIND_BAD_RETURN_ADDRESS] = "return address follows no call",
 		[UNWIND_NO_PROGRESS] = "stack does not advance",
 		[UNWIND_TOO_DEEP] = "too many frames",
+		[UNWIND_MAPPINGS_LOST] = "mappings were lost",
+		[UNWIND_PUT_OFF] = "not unwound in time",
 		[UNWIND_NOT_CAPTURED] = "stack not captured",
 	};
 
@@ -108,10 +110,12 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 		pc &= ~input->pointer_signature_mask;
 
 		const struct code_region *next_region = find_region(input, region, pc - 1);
-		const struct site *next =
-			next_region ? find_site(walk, next_region, pc, SITE_RETURN) : NULL;
 
-		if (!next || !(next->flags & SITE_IS_RETURN_TARGET))
+		if (!next_region)
+			break;
+		struct site next = find_site(walk, next_region, pc, SITE_RETURN);
+
+		if (!(next.flags & SITE_IS_RETURN_TARGET))
 			break;
 		deferred->return_slot_address = slot_address;
 		memcpy(deferred++->slots, site.slots, sizeof(site.slots));
@@ -122,7 +126,7 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 		sp = cfa;
 		fp = caller_fp;
 		region = next_region;
-		site = *next;
+		site = next;
 		*frame++ = (struct unwind_frame){ pc - !(site.flags & SITE_IS_TRAMPOLINE), sp,
 						  region };
 	}
@@ -167,6 +171,8 @@ static struct unwind_frame *add_callers(struct walk *walk, struct unwind_frame *
 			walk->machine.failure = is_root(walk) ? UNWIND_ROOT : UNWIND_TOO_DEEP;
 			return frame;
 		}
+		if (walk->unwinder->has_missed)
+			return frame;
 		restore_deferred(walk);
 		if (!step_carefully(walk))
 			return frame;
@@ -179,7 +185,7 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	struct unwind_frame *end = unwinder->frames + 1;
 	struct walk walk;
 
-	site_cache_trim(&unwinder->cache);
+	unwinder->has_missed = false;
 	/* Field by field: clearing the arrays would cost as much as several frames. */
 	walk.unwinder = unwinder;
 	walk.position = (struct position){ 0 };
@@ -195,38 +201,24 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	if (is_mapped)
 		end = add_callers(&walk, end);
 	return (struct unwind_result){ unwinder->frames, end - unwinder->frames,
-				       walk.machine.failure };
+				       unwinder->has_missed ? UNWIND_PUT_OFF
+							    : walk.machine.failure };
 }
 
-bool unwinder_has_table(struct unwinder *unwinder, const struct unwind_frame *frame, bool is_leaf)
+void unwinder_put_off(struct unwinder *unwinder)
+{
+	unwinder->has_missed = true;
+}
+
+bool unwinder_lacks_table(struct unwinder *unwinder, const struct unwind_frame *frame, bool is_leaf)
 {
 	const struct code_region *region = frame->region;
 
-	return region->object->elf_machine == unwinder->arch->elf_machine &&
-	       site_cache_get(&unwinder->cache, unwinder->arch, region->object,
-			      frame->runtime_address + !is_leaf - region->bias,
-			      is_leaf ? SITE_INTERRUPTED : SITE_RETURN)
-			       ->flags &
-		       SITE_HAS_TABLE;
-}
+	if (region->object->elf_machine != unwinder->arch->elf_machine)
+		return false;
+	struct site site = unwinder_site(unwinder, unwinder->arch, region->object,
+					 frame->runtime_address + !is_leaf - region->bias,
+					 is_leaf ? SITE_INTERRUPTED : SITE_RETURN);
 
-struct unwinder *unwinder_create(const struct arch *arch)
-{
-	struct unwinder *unwinder = xcalloc(1, sizeof(*unwinder));
-
-	unwinder->arch = arch;
-	site_cache_init(&unwinder->cache);
-	return unwinder;
-}
-
-void unwinder_destroy(struct unwinder *unwinder)
-{
-	if (unwinder)
-		site_cache_deinit(&unwinder->cache);
-	free(unwinder);
-}
-
-void unwinder_forget(struct unwinder *unwinder, const struct object *object)
-{
-	site_cache_forget(&unwinder->cache, object);
+	return site.form != SITE_UNREADABLE && !(site.flags & SITE_HAS_TABLE);
 }

@@ -2,24 +2,10 @@
 #pragma once
 
 #include "unwind/machine.h"
-#include "unwind/site_cache.h"
+#include "unwind/unwinder.h"
 
 enum {
-	FRAME_LIMIT = 1 << 16,
-	JUMP_LIMIT = 32,
-};
-
-/* Where a frame saved its caller's registers. They are only read if a later rule needs them. */
-struct deferred_restore {
-	uint64_t return_slot_address;
-	int8_t slots[SITE_SLOT_COUNT];
-};
-
-struct unwinder {
-	const struct arch *arch;
-	struct site_cache cache;
-	struct unwind_frame frames[FRAME_LIMIT];
-	struct deferred_restore deferred[FRAME_LIMIT];
+	JUMP_LIMIT = 32
 };
 
 /* The code at which a frame stands. */
@@ -53,21 +39,17 @@ find_region(const struct unwind_input *input, const struct code_region *likely, 
 		       : NULL;
 }
 
-/* The site is valid until the next call. */
-static inline const struct site *find_site(struct walk *walk, const struct code_region *region,
-					   uint64_t pc, unsigned int kind)
+static inline struct site find_site(struct walk *walk, const struct code_region *region,
+				    uint64_t pc, unsigned int kind)
 {
-	/* Without the bytes, no return address can be faulted. */
-	static const struct site generated = { .form = SITE_GENERATED,
-					       .flags = SITE_IS_RETURN_TARGET };
-	static const struct site unreadable = { .form = SITE_UNREADABLE,
-						.flags = SITE_IS_RETURN_TARGET };
 	const struct arch *arch = walk->machine.arch;
 
+	/* Without the bytes, no return address can be faulted. */
 	if (!region->object || region->object->elf_machine != arch->elf_machine)
-		return region->is_generated ? &generated : &unreadable;
-	return site_cache_get(&walk->unwinder->cache, arch, region->object, pc - region->bias,
-			      kind);
+		return (struct site){ .form = region->is_generated ? SITE_GENERATED
+								   : SITE_UNREADABLE,
+				      .flags = SITE_IS_RETURN_TARGET };
+	return unwinder_site(walk->unwinder, arch, region->object, pc - region->bias, kind);
 }
 
 static inline bool locate(struct walk *walk, uint64_t pc, enum site_kind kind,
@@ -78,7 +60,7 @@ static inline bool locate(struct walk *walk, uint64_t pc, enum site_kind kind,
 	if (!position->region)
 		return machine_fail(&walk->machine, UNWIND_UNMAPPED_CODE);
 	position->kind = kind;
-	position->site = *find_site(walk, position->region, pc, kind);
+	position->site = find_site(walk, position->region, pc, kind);
 	return true;
 }
 
