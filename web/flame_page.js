@@ -17,8 +17,14 @@ function element(id, type) {
 const textElement = (tag, text) =>
   Object.assign(document.createElement(tag), { textContent: text });
 
+/** @type {Graph} */
+const GRAPH = JSON.parse(element("data", HTMLScriptElement).text);
+
 /** @param {number} ms */
-const formatTime = (ms) => (ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(1)} ms`);
+function formatTime(ms) {
+  if (GRAPH.unit) return `${ms.toLocaleString("en")} ${GRAPH.unit}`;
+  return ms >= 1000 ? `${(ms / 1000).toFixed(2)} s` : `${ms.toFixed(1)} ms`;
+}
 
 /** @param {number} part @param {number} whole */
 const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
@@ -80,9 +86,9 @@ class FlamePage {
     element("title", HTMLElement).textContent = document.title;
     const cpuSamples = graph.processes.map(() => 0);
     let hasWaits = false;
-    graph.loadNode.forEach((node, load) => {
+    graph.loadIsWait.forEach((isWait, load) => {
       const samples = graph.sides.reduce((sum, side) => sum + side.loadSamples[load], 0);
-      if (functionCategory(graph, graph.nodeFunction[node]) === "Idle") hasWaits = true;
+      if (isWait) hasWaits = true;
       else cpuSamples[graph.loadProcess[load]] += samples;
     });
     this.process.add(new Option("All processes", "-1"));
@@ -205,4 +211,4 @@ class FlamePage {
   }
 }
 
-new FlamePage(JSON.parse(element("data", HTMLScriptElement).text));
+new FlamePage(GRAPH);

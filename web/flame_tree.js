@@ -15,6 +15,8 @@
  * @property {number[]} nodeFunction
  * @property {number[]} loadProcess
  * @property {number[]} loadNode
+ * @property {number[]} loadIsWait
+ * @property {string} [unit] of a measure that is not time; it then stands in for milliseconds
  * @property {{title: string, msPerSample: number, loadSamples: number[]}[]} sides old, then new
  */
 
@@ -80,7 +82,7 @@ class CallTree {
     const { loadSamples, msPerSample } = graph.sides[side];
     const ms = new Float64Array(this.top + 1);
     graph.loadNode.forEach((node, load) => {
-      const time = functionCategory(graph, graph.nodeFunction[node]) === "Idle" ? "wait" : "cpu";
+      const time = graph.loadIsWait[load] ? "wait" : "cpu";
       const inProcess = view.process < 0 || view.process === graph.loadProcess[load];
       if (inProcess && (view.time === "all" || view.time === time)) {
         ms[node] += loadSamples[load] * msPerSample;

@@ -22,7 +22,7 @@ int main(int argc, char **argv)
 		vec_for_each(thread, &window->threads)
 			vec_push(&thread->samples,
 				 (struct profile_sample){ .stack = profile_add_stack(window, stack),
-							  .weight = 1 });
+							  .value = NS_PER_MS });
 	}
 	requests_add_window(&requests, window, &(struct push_settings){ 0 });
 	for (size_t i = 0; i < requests.count; i++) {

@@ -37,7 +37,7 @@ static uint64_t weight_in(const struct profile *profile, const char *function)
 
 			if (strcmp(profile_string(profile, profile_func(profile, func)->name),
 				   function) == 0) {
-				weight += sample->weight;
+				weight += sample->value / profile->interval_ns;
 				break;
 			}
 		}

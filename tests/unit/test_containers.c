@@ -70,8 +70,8 @@ TEST(extreme_values_survive)
 	frame.line = UINT32_MAX;
 	last->stack = profile_add_stack(
 		profile, (struct profile_stack){ NO_INDEX, profile_add_frame(profile, frame) });
-	last->weight = UINT32_MAX;
-	last->cpu_ns = (UINT64_C(1) << 53) - 1;
+	last->value = UINT32_MAX * NS_PER_MS;
+	last->cpu_ns = MAX_SAMPLE_CPU_NS;
 	profile->end_ns = last->time_ns = NS_PER_SECOND * 3600 * 24 * 20 + 1;
 	profile->begin_ns = profile->threads.items[0].samples.items[0].time_ns = -1500;
 	profile->processes.items[0].identity = UINT64_MAX;

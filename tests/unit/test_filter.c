@@ -85,6 +85,7 @@ TEST(adjacent_ranges_share_out_every_sample_exactly)
 							to_ns - 1);
 		}
 		assert_int_equal(sum.weight_by_name_and_stack, expected.weight_by_name_and_stack);
+		assert_int_equal(sum.count, expected.count);
 		assert_int_equal(sum.cpu_ns, expected.cpu_ns);
 		assert_int_equal(sum.marked_ns, expected.marked_ns);
 	}
@@ -109,9 +110,9 @@ TEST(a_range_inside_a_sleep_gets_its_own_length)
 	struct profile_filter filter = between_ms(20, 50);
 
 	vec_push(&profile->threads.items[0].samples,
-		 (struct profile_sample){ .time_ns = 90 * NS_PER_MS, .weight = 80 });
+		 (struct profile_sample){ .time_ns = 90 * NS_PER_MS, .value = 80 * NS_PER_MS });
 	profile_filter(profile, &filter);
-	assert_int_equal(profile->threads.items[0].samples.items[0].weight, 30);
+	assert_int_equal(profile->threads.items[0].samples.items[0].value, 30 * NS_PER_MS);
 	assert_int_equal(profile->begin_ns, 20 * NS_PER_MS);
 	assert_int_equal(profile->end_ns, 50 * NS_PER_MS);
 }
@@ -187,8 +188,8 @@ TEST(dropping_waits_keeps_the_cpu_time)
 	vec_for_each(thread, &whole->threads)
 		vec_for_each(sample, &thread->samples)
 			cpu_samples += sample->cpu_ns > 0;
-	assert_true(cpu_samples < before.weight);
-	assert_int_equal(after.weight, cpu_samples);
+	assert_true(cpu_samples < before.count);
+	assert_int_equal(after.weight, cpu_samples * NS_PER_MS);
 	assert_int_equal(after.cpu_ns, before.cpu_ns);
 }
 

@@ -32,7 +32,7 @@ static void check_labelling(const struct label_vec *labels, const char *words, c
 	}
 	struct sample_vec *samples = &vec_extend(&profile->threads, 1)->samples;
 
-	vec_push(samples, (struct profile_sample){ .stack = stack, .weight = 1 });
+	vec_push(samples, (struct profile_sample){ .stack = stack, .value = 1 });
 	labels_apply(profile, labels);
 	for (stack = samples->items[0].stack; stack != NO_INDEX;
 	     stack = profile_stack(profile, stack)->parent) {

@@ -139,19 +139,19 @@ TEST(windows_of_different_rates_keep_their_time)
 {
 	for (int slow = 0; slow < 2; slow++) {
 		struct profile *windows[] = { window_at(0, 1), window_at(1000, 2) };
-		int64_t expected_ns = 0, got_ns = 0;
+		struct profile_totals expected = { 0 }, got = { 0 };
 
 		windows[slow]->interval_ns = NS_PER_SECOND / 19;
-		for (int i = 0; i < 2; i++)
-			vec_for_each(sample, &windows[i]->threads.items[0].samples)
-				expected_ns += sample->weight * windows[i]->interval_ns;
+		vec_for_each(sample, &windows[slow]->threads.items[0].samples)
+			sample->value = sample->value / NS_PER_MS * (NS_PER_SECOND / 19);
+		add_profile_totals(&expected, windows[0]);
+		add_profile_totals(&expected, windows[1]);
 		CLEANUP(profile_destroyp)
 		struct profile *merged = merge_two(windows[0], windows[1]);
 
-		vec_for_each(sample, &merged->threads.items[0].samples)
-			got_ns += sample->weight * merged->interval_ns;
+		add_profile_totals(&got, merged);
 		assert_int_equal(merged->interval_ns, NS_PER_MS);
-		assert_true(llabs(got_ns - expected_ns) <= NS_PER_MS / 2);
+		assert_memory_equal(&got, &expected, sizeof(got));
 	}
 }
 

@@ -20,11 +20,14 @@ static struct profile *make_profile(void)
 	uint32_t broken = add_stack(profile, notice, "idct", CATEGORY_USER);
 	const struct profile_sample samples[] = {
 		{ .stack = NO_INDEX, .cpu_ns = 5 },
-		{ .stack = add_stack(profile, root, "work", CATEGORY_USER), .weight = 7999 },
-		{ .stack = add_stack(profile, root, "0x7f00", CATEGORY_USER), .weight = 2000 },
-		{ .stack = broken, .weight = 1 },
+		{ .stack = add_stack(profile, root, "work", CATEGORY_USER),
+		  .value = 7999 * NS_PER_MS },
+		{ .stack = add_stack(profile, root, "0x7f00", CATEGORY_USER),
+		  .value = 2000 * NS_PER_MS },
+		{ .stack = broken, .value = 1 * NS_PER_MS },
 		{ .stack = add_stack(profile, broken, FRAME_SLEEPING, CATEGORY_IDLE),
-		  .weight = 30 },
+		  .series = SERIES_WAIT,
+		  .value = 30 * NS_PER_MS },
 	};
 
 	profile->interval_ns = NS_PER_MS;

@@ -67,6 +67,9 @@ static struct profile *brief_processes(uint64_t seed)
 			      (struct resolve_options){ machine_arch() });
 
 	profile->interval_ns = NS_PER_SECOND / 19;
+	vec_for_each(thread, &profile->threads)
+		vec_for_each(sample, &thread->samples)
+			sample->value = sample->count * profile->interval_ns;
 	return profile;
 }
 

@@ -30,7 +30,7 @@ void cpu_samples_add(struct collector *collector, struct thread *thread,
 		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
 	if (!event->wait.begin_ns)
 		waits_note_running(thread, &event->header, event->wait.running_since_ns);
-	track_add_sample(collector, thread, time_ns, stack, 1,
+	track_add_sample(collector, thread, SERIES_CPU, time_ns, stack, 1,
 			 estimate_cpu_ns(collector, thread, event->usage.thread_cpu_ns));
 	counters_set_memory(collector, process, time_ns, event->usage.resident_pages);
 	if (collector->options.cpu_tracks)

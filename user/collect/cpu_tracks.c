@@ -48,9 +48,13 @@ void cpu_tracks_add_sample(struct collector *collector, const struct thread *thr
 	AUTO_FREE char *name = name_with_id(thread);
 	uint32_t root = chunk_add_label(chunk, NO_INDEX, name, CATEGORY_OTHER);
 
-	track_append(collector, cpu_track(collector, cpu),
-		     (struct profile_sample){ time_ns, collector->interval_ns,
-					      chunk_copy_stack(chunk, root, chunk, stack), 1 });
+	track_append(
+		collector, cpu_track(collector, cpu),
+		(struct profile_sample){ .time_ns = time_ns,
+					 .value = collector->interval_ns,
+					 .cpu_ns = collector->interval_ns,
+					 .count = 1,
+					 .stack = chunk_copy_stack(chunk, root, chunk, stack) });
 }
 
 void cpu_tracks_add_spell(struct collector *collector, const struct thread *thread, uint32_t cpu,

@@ -66,13 +66,18 @@ void track_append(struct collector *collector, uint32_t row, struct profile_samp
 	collector->chunk->timeline_bytes += sizeof(sample);
 }
 
-void track_add_sample(struct collector *collector, struct thread *thread, int64_t time_ns,
-		      uint32_t stack, uint32_t weight, uint64_t cpu_total_ns)
+void track_add_sample(struct collector *collector, struct thread *thread, uint8_t series,
+		      int64_t time_ns, uint32_t stack, uint32_t weight, uint64_t cpu_total_ns)
 {
 	uint64_t used_ns = MAX(cpu_total_ns, thread->cpu_ns) - thread->cpu_ns;
 
 	track_append(collector, track_row(collector, thread),
-		     (struct profile_sample){ time_ns, used_ns, stack, weight });
+		     (struct profile_sample){ .time_ns = time_ns,
+					      .value = weight * collector->interval_ns,
+					      .cpu_ns = used_ns,
+					      .count = stack != NO_INDEX,
+					      .stack = stack,
+					      .series = series });
 	thread->cpu_ns += used_ns;
 	counters_add_cpu(collector, thread->process, time_ns, (int64_t)used_ns);
 }
@@ -82,7 +87,8 @@ void track_settle_cpu(struct collector *collector, struct thread *thread, uint64
 	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)
 		return;
 	if (cpu_total_ns > thread->cpu_ns)
-		track_add_sample(collector, thread, thread->end_ns, NO_INDEX, 0, cpu_total_ns);
+		track_add_sample(collector, thread, SERIES_CPU, thread->end_ns, NO_INDEX, 0,
+				 cpu_total_ns);
 	struct sample_vec *samples = &track_of(collector, thread)->samples;
 
 	/* The last estimates ran ahead. */

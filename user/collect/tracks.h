@@ -21,9 +21,9 @@ static inline struct profile_thread *track_of(struct collector *collector, struc
 /* Appends a sample to a track. `time_ns` is on the events' clock, and never runs backwards. */
 void track_append(struct collector *collector, uint32_t row, struct profile_sample sample);
 
-/* Adds a sample that carries the thread's CPU time up to `cpu_total_ns`. */
-void track_add_sample(struct collector *collector, struct thread *thread, int64_t time_ns,
-		      uint32_t stack, uint32_t weight, uint64_t cpu_total_ns);
+/* Adds a sample of `weight` intervals that carries the thread's CPU time up to `cpu_total_ns`. */
+void track_add_sample(struct collector *collector, struct thread *thread, uint8_t series,
+		      int64_t time_ns, uint32_t stack, uint32_t weight, uint64_t cpu_total_ns);
 /* Makes the track's CPU time agree with a total from the thread's end. */
 void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns);
 /* The marker's times are on the events' clock. */

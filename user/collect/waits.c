@@ -35,9 +35,11 @@ static void weigh(struct collector *collector, struct thread *thread, struct spe
 	uint32_t stack = chunk_add_label(collector->chunk, thread->wait_stack,
 					 idle_frames[spell.reason], CATEGORY_IDLE);
 
-	track_add_sample(collector, thread, spell.from_ns, stack, 1, thread->wait_cpu_ns);
+	track_add_sample(collector, thread, SERIES_WAIT, spell.from_ns, stack, 1,
+			 thread->wait_cpu_ns);
 	for (weight--; weight > 0; weight -= INT32_MAX)
-		track_add_sample(collector, thread, spell.to_ns, stack, MIN(weight, INT32_MAX), 0);
+		track_add_sample(collector, thread, SERIES_WAIT, spell.to_ns, stack,
+				 MIN(weight, INT32_MAX), 0);
 }
 
 static void mark(struct collector *collector, struct thread *thread, const struct wait *wait,

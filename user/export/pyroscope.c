@@ -31,7 +31,7 @@ struct series_key {
 
 struct series {
 	struct series_key key;
-	struct pprof_sample_vec samples;
+	struct table samples;
 };
 
 void requests_free(struct request_vec *requests)
@@ -115,24 +115,8 @@ static void add_requests(struct request_vec *requests, const struct profile *win
 
 static int compare_stacks(const void *a, const void *b)
 {
-	return COMPARE(((const struct pprof_sample *)a)->stack,
-		       ((const struct pprof_sample *)b)->stack);
-}
-
-/* The server makes a series of each distinct sample label, so those of threads are left out. */
-static void add_up_threads(struct pprof_sample_vec *samples)
-{
-	size_t kept = 0;
-
-	vec_sort(samples, compare_stacks);
-	vec_for_each(sample, samples) {
-		if (kept && samples->items[kept - 1].stack == sample->stack)
-			samples->items[kept - 1].weight += sample->weight;
-		else
-			samples->items[kept++] =
-				(struct pprof_sample){ NO_INDEX, sample->stack, sample->weight };
-	}
-	samples->count = kept;
+	return COMPARE(((const struct pprof_sample *)a)->key.stack,
+		       ((const struct pprof_sample *)b)->key.stack);
 }
 
 /* Kernel threads such as kworker/3:1 would each be a service of their own. */
@@ -157,19 +141,23 @@ void requests_add_window(struct request_vec *requests, const struct profile *win
 			intern_program(&programs, profile_string(window, process->name)),
 			process->container,
 		};
+		bool is_new;
+		struct series *series = table_add(&all, &key, &is_new);
 
-		pprof_collect(window, thread,
-			      &((struct series *)table_add(&all, &key, NULL))->samples);
+		if (is_new)
+			series->samples = TABLE_INIT(struct pprof_key, struct pprof_sample);
+		/* The server makes a series of each distinct sample label. */
+		pprof_collect(window, thread, false, &series->samples);
 	}
 	table_for_each(struct series, series, &all) {
 		CLEANUP(vec_free) struct byte_vec labels = { 0 };
+		CLEANUP(table_deinit) struct table samples = series->samples;
 
-		add_up_threads(&series->samples);
+		if (!samples.count)
+			continue;
+		qsort(samples.rows, samples.count, samples.row_size, compare_stacks);
 		add_labels(&labels, settings, string_table_get(&programs, series->key.program),
 			   profile_string(window, series->key.container));
-		if (series->samples.count)
-			add_requests(requests, window, &labels, series->samples.items,
-				     series->samples.count);
-		vec_free(&series->samples);
+		add_requests(requests, window, &labels, samples.rows, samples.count);
 	}
 }

@@ -19,18 +19,18 @@ static int64_t rounded(int64_t time_ns, struct grid grid)
 
 static void coarsen_samples(struct sample_vec *samples, struct grid grid)
 {
-	uint64_t owed_ns = grid.step_ns / 2;
+	uint64_t owed_ns = 0;
 	size_t kept = 0;
 
 	vec_for_each(row, samples) {
 		struct profile_sample sample = *row;
 		struct profile_sample *last = kept > 1 ? &samples->items[kept - 1] : NULL;
 
-		owed_ns += sample.cpu_ns;
-		sample.cpu_ns = owed_ns - owed_ns % grid.step_ns;
-		owed_ns %= grid.step_ns;
+		sample.cpu_ns =
+			in_whole_steps(sample.cpu_ns, grid.step_ns, &owed_ns) * grid.step_ns;
 		sample.time_ns = rounded(sample.time_ns, grid);
-		if (last && sample.stack == NO_INDEX && sample.time_ns == last->time_ns)
+		if (last && sample.stack == NO_INDEX && sample.time_ns == last->time_ns &&
+		    series_is_time(last->series))
 			last->cpu_ns += sample.cpu_ns;
 		else
 			samples->items[kept++] = sample;

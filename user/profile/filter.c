@@ -96,35 +96,37 @@ static bool thread_passes(const struct profile *profile, const struct profile_th
 			   container_matches);
 }
 
-/* How many of a sample's instants are at `time_ns` or later. */
-static uint32_t instants_from(const struct profile_sample *sample, int64_t time_ns,
-			      int64_t interval_ns)
+/* How much of a sample of time is at `time_ns` or later, in whole intervals from its end. */
+static uint64_t value_from(const struct profile_sample *sample, int64_t time_ns,
+			   int64_t interval_ns)
 {
 	if (sample->time_ns < time_ns)
 		return 0;
-	int64_t count = (sample->time_ns - time_ns) / interval_ns + 1;
+	uint64_t span_ns = ((sample->time_ns - time_ns) / interval_ns + 1) * interval_ns;
 
-	return time_ns != -FAR_NS && count < sample->weight ? count : sample->weight;
+	return time_ns != -FAR_NS && span_ns < sample->value ? span_ns : sample->value;
 }
 
-static uint64_t cpu_share_ns(const struct profile_sample *sample, uint32_t instants)
+static uint64_t cpu_share_ns(const struct profile_sample *sample, uint64_t part_ns)
 {
-	return (unsigned __int128)sample->cpu_ns * instants / sample->weight;
+	return (unsigned __int128)sample->cpu_ns * part_ns / sample->value;
 }
 
 /* Yields whether anything is left of the sample. */
 static bool cut_sample(struct profile_sample *sample, struct range range, int64_t interval_ns)
 {
-	if (!sample->weight)
+	if (!sample->value || !series_is_time(sample->series))
 		return sample->time_ns >= range.from_ns && sample->time_ns < range.to_ns;
-	uint32_t from_start = instants_from(sample, range.from_ns, interval_ns);
-	uint32_t past_end = instants_from(sample, range.to_ns, interval_ns);
+	uint64_t from_start_ns = value_from(sample, range.from_ns, interval_ns);
+	uint64_t past_end_ns = value_from(sample, range.to_ns, interval_ns);
 
-	sample->cpu_ns = cpu_share_ns(sample, from_start) - cpu_share_ns(sample, past_end);
-	sample->weight = from_start - past_end;
-	if (past_end)
+	sample->cpu_ns = cpu_share_ns(sample, from_start_ns) - cpu_share_ns(sample, past_end_ns);
+	sample->value = from_start_ns - past_end_ns;
+	if (past_end_ns) {
 		sample->time_ns = range.to_ns - 1;
-	return sample->weight;
+		sample->count = 0;
+	}
+	return sample->value;
 }
 
 static void cut_samples(const struct profile *profile, struct sample_vec *samples,
@@ -136,11 +138,10 @@ static void cut_samples(const struct profile *profile, struct sample_vec *sample
 		if (!cut_sample(sample, range, profile->interval_ns))
 			continue;
 		/* The row stays for its CPU time, and to show that none was used until then. */
-		if (drops_waits && sample->stack != NO_INDEX &&
-		    profile_stack_is_idle(profile, sample->stack)) {
-			sample->stack = NO_INDEX;
-			sample->weight = 0;
-		}
+		if (drops_waits && sample->series == SERIES_WAIT)
+			*sample =
+				(struct profile_sample){ sample->time_ns, .cpu_ns = sample->cpu_ns,
+							 .stack = NO_INDEX };
 		samples->items[kept++] = *sample;
 	}
 	samples->count = kept;

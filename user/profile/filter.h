@@ -24,8 +24,8 @@ bool profile_filter_keeps_all(const struct profile_filter *filter);
  * Applies the filter, drops what is no longer used, and renumbers every table. No thread may be
  * left.
  *
- * A sample of weight N stands for N instants, an interval apart, of which its own time is the
- * last. It keeps those in the range, so adjacent ranges share out a long sleep exactly. Markers are
- * clipped to the range. The facts still describe the whole recording.
+ * A sample of N intervals stands for N instants, of which its own time is the last. It keeps those
+ * in the range, so adjacent ranges share out a long sleep exactly; its count goes with the last.
+ * Markers are clipped to the range. The facts still describe the whole recording.
  */
 void profile_filter(struct profile *profile, const struct profile_filter *filter);

@@ -1,5 +1,7 @@
 #include "profile/merge.h"
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "profile/row_copier.h"
 
@@ -145,36 +147,17 @@ static void add_thread(struct arrival *arrival, const struct profile_thread *ori
 	renumber(&arrival->tids, original->tid, merged->tid);
 }
 
-/* What rounding takes from one sample goes to the next, so that the total stays right. */
-static void rescale(struct sample_vec *samples, size_t first, int64_t old_interval_ns,
-		    int64_t interval_ns)
-{
-	__int128 owed_ns = interval_ns / 2;
-
-	for (size_t i = first; i < samples->count && old_interval_ns != interval_ns; i++) {
-		owed_ns += (__int128)samples->items[i].weight * old_interval_ns;
-		samples->items[i].weight =
-			owed_ns / interval_ns < UINT32_MAX ? owed_ns / interval_ns : UINT32_MAX;
-		owed_ns %= interval_ns;
-	}
-}
-
 static void add_samples(struct arrival *arrival, const struct sample_vec *originals,
 			struct sample_vec *samples)
 {
-	size_t first = samples->count;
-
 	vec_for_each(original, originals) {
-		struct profile_sample sample = *original;
+		struct profile_sample sample = copy_sample(&arrival->copier, *original);
 
 		sample.time_ns += arrival->shift_ns;
 		if (samples->count && sample.time_ns < vec_last(samples)->time_ns)
 			sample.time_ns = vec_last(samples)->time_ns;
-		sample.stack = copy_stack(&arrival->copier, sample.stack);
 		vec_push(samples, sample);
 	}
-	rescale(samples, first, arrival->window->interval_ns,
-		arrival->merger->profile->interval_ns);
 }
 
 /* A task that has no track in this window is taken to be the latest holder of its number. */
@@ -296,16 +279,14 @@ static struct error *place(struct arrival *arrival)
 		begin_ns = profile->end_ns;
 	if (begin_ns + (window->end_ns - window->begin_ns) > MAX_SPAN_NS)
 		return error_new("its date is too many years after the first window's");
+	if (profile->series.count + window->series.count > MAX_SERIES)
+		return error_new("with it, there would be too many measures");
 	arrival->shift_ns = begin_ns - window->begin_ns;
 	if (begin_ns - profile->end_ns >= MIN_GAP_NS)
 		vec_push(&arrival->merger->unmarked_gaps,
 			 (struct gap){ profile->end_ns, begin_ns });
 	profile->end_ns = window->end_ns + arrival->shift_ns;
-	if (window->interval_ns < profile->interval_ns) {
-		vec_for_each(thread, &profile->threads)
-			rescale(&thread->samples, 0, profile->interval_ns, window->interval_ns);
-		profile->interval_ns = window->interval_ns;
-	}
+	profile->interval_ns = MIN(profile->interval_ns, window->interval_ns);
 	return NULL;
 }
 

@@ -11,8 +11,7 @@
  * Appends windows, one at a time, so that each can be freed before the next is read.
  *
  * - A process or thread with an identity that was seen before continues its track.
- * - Every sample is kept. If the rates differ, the shortest interval wins, and the weights of the
- *   other windows grow so as to stand for the same time.
+ * - Every sample keeps its value and its count. If the rates differ, the shortest interval wins.
  * - A window that starts before the last one ended, as after a clock step, is moved to that end.
  * - In the facts' "Quality" section, counts and durations add up, sizes keep their maximum, and
  *   shares stay only if all windows agree. Of any other fact the latest value stays.
@@ -23,7 +22,7 @@ struct merger *merger_create(void);
 void merger_destroy(struct merger *merger);
 DEFINE_CLEANUP(struct merger *, merger_destroy)
 
-/* Windows come in order of time. One that is refused, for its date, leaves the merger as it was. */
+/* Windows come in order of time. One that is refused leaves the merger as it was. */
 struct error *merger_add(struct merger *merger, const struct profile *window);
 /* The result, for the caller to destroy, or NULL if no window came. The merger is then spent. */
 struct profile *merger_finish(struct merger *merger);

@@ -50,12 +50,6 @@ static void merge_processes(struct profile *profile, const uint32_t *rows)
 	profile->processes.count = kept;
 }
 
-static int compare_samples(const void *a, const void *b)
-{
-	return COMPARE(((const struct profile_sample *)a)->time_ns,
-		       ((const struct profile_sample *)b)->time_ns);
-}
-
 static void absorb_thread(struct profile_thread *merged, struct profile_thread *thread)
 {
 	widen_lifetime(&merged->start_ns, &merged->end_ns, thread->start_ns, thread->end_ns);
@@ -88,7 +82,7 @@ static void merge_threads(struct profile *profile, const uint32_t *process_rows)
 	}
 	profile->threads.count = keys.count;
 	vec_for_each(thread, &profile->threads)
-		vec_sort(&thread->samples, compare_samples);
+		profile_sort_samples(&thread->samples);
 }
 
 /* Changes, unlike levels, can be pooled. A process gives its memory back when it ends. */

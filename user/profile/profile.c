@@ -21,10 +21,20 @@ struct profile *profile_create(void)
 		.funcs = TABLE_INIT(struct profile_func, struct profile_func),
 		.frames = TABLE_INIT(struct profile_frame, struct profile_frame),
 		.stacks = TABLE_INIT(struct profile_stack, struct profile_stack),
+		.series = TABLE_INIT(struct profile_series, struct profile_series),
+		.attributes = TABLE_INIT(struct profile_attributes, struct profile_attributes),
 	};
 	profile->title = profile_intern(profile, "Plumbline");
 	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++)
 		profile_add_category(profile, built_in[i][0], built_in[i][1]);
+	string_id unit = profile_intern(profile, "nanoseconds");
+
+	profile_add_series(profile,
+			   (struct profile_series){ profile_intern(profile, "cpu"), unit });
+	profile_add_series(profile,
+			   (struct profile_series){ profile_intern(profile, "wait"), unit });
+	profile_add_attributes(profile,
+			       (struct profile_attributes){ NO_INDEX, NO_INDEX, NO_INDEX });
 	return profile;
 }
 
@@ -51,6 +61,8 @@ void profile_destroy(struct profile *profile)
 	table_deinit(&profile->funcs);
 	table_deinit(&profile->frames);
 	table_deinit(&profile->stacks);
+	table_deinit(&profile->series);
+	table_deinit(&profile->attributes);
 	vec_free(&profile->categories);
 	vec_free(&profile->schemas);
 	vec_free(&profile->marker_values);
@@ -88,6 +100,34 @@ uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const
 		return 0;
 	vec_push(names, id);
 	return names->count - 1;
+}
+
+static uint32_t with_attribute(struct profile *profile, uint32_t set, string_id key,
+			       string_id value)
+{
+	struct profile_attributes last = *profile_attributes(profile, set);
+
+	if (set == NO_ATTRIBUTES ||
+	    strcmp(profile_string(profile, last.key), profile_string(profile, key)) < 0)
+		last = (struct profile_attributes){ set, key, value };
+	else if (last.key == key)
+		last.value = value;
+	else
+		last.rest = with_attribute(profile, last.rest, key, value);
+	return profile_add_attributes(profile, last);
+}
+
+uint32_t profile_set_attribute(struct profile *profile, uint32_t set, string_id key,
+			       string_id value)
+{
+	size_t others = 0;
+
+	for (uint32_t row = set; row != NO_ATTRIBUTES; row = profile_attributes(profile, row)->rest)
+		others += profile_attributes(profile, row)->key != key;
+	if (key == NO_INDEX || value == NO_INDEX || others == MAX_ATTRIBUTES ||
+	    profile->attributes.count + MAX_ATTRIBUTES > MAX_ATTRIBUTE_SETS)
+		return set;
+	return with_attribute(profile, set, key, value);
 }
 
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
@@ -147,6 +187,16 @@ enum field_kind marker_field_kind(const char *format)
 	if (strcmp(format, "pid") == 0)
 		return FIELD_PID;
 	return strcmp(format, "tid") == 0 ? FIELD_TID : FIELD_NUMBER;
+}
+
+void profile_sort_samples(struct sample_vec *samples)
+{
+	/* The sort takes times as unsigned. */
+	vec_for_each(sample, samples)
+		sample->time_ns ^= INT64_MIN;
+	sort_by_leading_u64(samples->items, samples->count, sizeof(*samples->items));
+	vec_for_each(sample, samples)
+		sample->time_ns ^= INT64_MIN;
 }
 
 void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks)

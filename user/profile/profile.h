@@ -95,13 +95,52 @@ struct task_id {
 /* A start or end that lies outside the profile. */
 #define NO_TIME INT64_MIN
 
+/*
+ * What the values of some samples measure. profile_create() makes the two series of time, in
+ * nanoseconds; a sampler may add others, such as "allocated" in "bytes".
+ */
+struct profile_series {
+	string_id name, unit;
+};
+
+enum {
+	SERIES_CPU,
+	SERIES_WAIT,
+	SERIES_OF_TIME_COUNT,
+	MAX_SERIES = 256,
+};
+
+/* A set of attributes is its last, in order of key, and the set of the rest. */
+struct profile_attributes {
+	uint32_t rest;
+	string_id key, value;
+};
+
+enum {
+	NO_ATTRIBUTES = 0, /* profile_create() makes this row */
+	MAX_ATTRIBUTES = 32,
+	MAX_ATTRIBUTE_SETS = 1 << 24,
+};
+
+#define MAX_SAMPLE_CPU_NS ((INT64_C(1) << 48) - 1)
+
+/*
+ * A sample of time stands for the `value` nanoseconds that end at its time, which are a whole
+ * number of the intervals that it was taken at. Any other stands for its instant. A row without a
+ * stack only carries CPU time, and is otherwise zeros.
+ */
 struct profile_sample {
 	int64_t time_ns;
-	uint64_t cpu_ns; /* used since the thread's previous sample; clients ignore the first row's
-			  */
-	uint32_t stack;	 /* none, with weight 0, in a row that only carries CPU time */
-	uint32_t weight; /* in sampling intervals */
+	uint64_t value; /* in the series' unit */
+	/* Used since the thread's previous sample of time. Clients ignore the first row's. */
+	uint64_t cpu_ns : 48;
+	uint64_t count : 16; /* how many real samples lie behind the value, whatever they weigh */
+	uint32_t stack;
+	uint32_t series : 8;
+	uint32_t attributes : 24;
 };
+
+_Static_assert(sizeof(struct profile_sample) == 32, "samples are most of a profile's memory");
 
 struct sample_vec VEC_OF(struct profile_sample);
 
@@ -213,10 +252,12 @@ struct profile {
 	int64_t start_unix_ns;	  /* a whole number of milliseconds */
 	int64_t begin_ns, end_ns; /* the range shown */
 	int64_t interval_ns;
+	uint32_t measure; /* the series for outputs that show only one; SERIES_CPU brings waits too
+			   */
 
 	struct string_table strings;
 	VEC(struct profile_category) categories;
-	struct table libs, sources, symbols, funcs, frames, stacks;
+	struct table libs, sources, symbols, funcs, frames, stacks, series, attributes;
 	VEC(struct marker_schema) schemas;
 	VEC(union marker_value) marker_values;
 	VEC(struct profile_process) processes;
@@ -258,11 +299,17 @@ DEFINE_ROW(symbol, symbols)
 DEFINE_ROW(func, funcs)
 DEFINE_ROW(frame, frames)
 DEFINE_ROW(stack, stacks)
+DEFINE_ROW(series, series)
+DEFINE_ROW(attributes, attributes)
 #undef DEFINE_ROW
 
 /* Each finds the row of that name, or adds it. A profile has at most 256 categories. */
 uint8_t profile_add_category(struct profile *profile, const char *name, const char *color);
 uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const char *name);
+/* The set with `key` added or changed. Equal sets are one row. At a limit, the set stays as it is.
+ */
+uint32_t profile_set_attribute(struct profile *profile, uint32_t set, string_id key,
+			       string_id value);
 /* A frame that stands for no code. */
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
 				 uint32_t func_flags);
@@ -275,13 +322,36 @@ void profile_add_number_fact(struct profile *profile, const char *section, const
 /* The kind of value that a field of this format holds. */
 enum field_kind marker_field_kind(const char *format);
 
-/* Whether a stack ends in an Idle frame: its samples are off the CPU. */
-static inline bool profile_stack_is_idle(const struct profile *profile, uint32_t stack)
+static inline bool series_is_time(uint32_t series)
 {
-	return profile_frame(profile, profile_stack(profile, stack)->frame)->category ==
-	       CATEGORY_IDLE;
+	return series < SERIES_OF_TIME_COUNT;
 }
 
+/* Whether an output that shows one measure shows this sample. */
+static inline bool profile_shows(const struct profile *profile, const struct profile_sample *sample)
+{
+	return sample->stack != NO_INDEX && sample->value &&
+	       (sample->series == profile->measure ||
+		(sample->series == SERIES_WAIT && profile->measure == SERIES_CPU));
+}
+
+/* Outputs count time in sampling intervals, and all else in its unit. This is one such step. */
+static inline uint64_t profile_step(const struct profile *profile, uint32_t series)
+{
+	return series_is_time(series) ? profile->interval_ns : 1;
+}
+
+/* A value in steps. `*owed` starts at 0, and takes what rounding leaves to the next call. */
+static inline uint64_t in_whole_steps(uint64_t value, uint64_t step, uint64_t *owed)
+{
+	uint64_t steps = value == step ? 1 : (*owed + value + step / 2) / step;
+
+	*owed += value - steps * step;
+	return steps;
+}
+
+/* By time. Rows of one time keep their order. */
+void profile_sort_samples(struct sample_vec *samples);
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */
 void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks);
 /* Removes the flagged processes, with their counters. No thread may belong to one. */

@@ -78,7 +78,7 @@ static uint32_t copy_frame(struct row_copier *copier, uint32_t frame)
 		    add_frame(copier, *profile_frame(copier->from, frame)));
 }
 
-uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
+static uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
 {
 	uint32_t *copies_plus_one = copier->rows_plus_one[COPIED_STACKS];
 
@@ -96,6 +96,26 @@ uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
 		copies_plus_one[stack] = copy + 1;
 	}
 	return copy;
+}
+
+static uint32_t copy_attributes(struct row_copier *copier, uint32_t set)
+{
+	const struct profile_attributes *last = profile_attributes(copier->from, set);
+
+	if (set == NO_ATTRIBUTES)
+		return set;
+	return ONCE(copier, COPIED_ATTRIBUTES, set,
+		    profile_set_attribute(copier->to, copy_attributes(copier, last->rest),
+					  copy_string(copier, last->key),
+					  copy_string(copier, last->value)));
+}
+
+struct profile_sample copy_sample(struct row_copier *copier, struct profile_sample sample)
+{
+	sample.stack = copy_stack(copier, sample.stack);
+	sample.series = copier->series.items[sample.series];
+	sample.attributes = copy_attributes(copier, sample.attributes);
+	return sample;
 }
 
 struct profile_marker copy_marker(struct row_copier *copier, struct profile_marker marker)
@@ -151,6 +171,7 @@ void copy_heading(struct row_copier *copier)
 	to->begin_ns = from->begin_ns;
 	to->end_ns = from->end_ns;
 	to->interval_ns = from->interval_ns;
+	to->measure = copier->series.items[from->measure];
 }
 
 static bool have_same_fields(const struct marker_schema *a, const struct marker_schema *b)
@@ -204,6 +225,7 @@ void row_copier_init(struct row_copier *copier, struct profile *to, const struct
 		[COPIED_FUNCS] = from->funcs.count,
 		[COPIED_FRAMES] = from->frames.count,
 		[COPIED_STACKS] = from->stacks.count,
+		[COPIED_ATTRIBUTES] = from->attributes.count,
 	};
 
 	*copier = (struct row_copier){ .to = to, .from = from };
@@ -215,6 +237,11 @@ void row_copier_init(struct row_copier *copier, struct profile *to, const struct
 					      profile_string(from, category->color)));
 	vec_for_each(schema, &from->schemas)
 		vec_push(&copier->schemas, copy_schema(copier, schema));
+	table_for_each(struct profile_series, series, &from->series)
+		vec_push(&copier->series,
+			 profile_add_series(
+				 to, (struct profile_series){ copy_string(copier, series->name),
+							      copy_string(copier, series->unit) }));
 }
 
 void row_copier_deinit(struct row_copier *copier)
@@ -223,6 +250,7 @@ void row_copier_deinit(struct row_copier *copier)
 		free(copier->rows_plus_one[map]);
 	vec_free(&copier->categories);
 	vec_free(&copier->schemas);
+	vec_free(&copier->series);
 	vec_free(&copier->path);
 }
 
@@ -241,7 +269,7 @@ static void rebuild(struct profile *profile, const struct u32_vec *first_frames)
 	vec_for_each(thread, &profile->threads) {
 		thread->name = copy_string(&copier, thread->name);
 		vec_for_each(sample, &thread->samples)
-			sample->stack = copy_stack(&copier, sample->stack);
+			*sample = copy_sample(&copier, *sample);
 		vec_for_each(marker, &thread->markers)
 			*marker = copy_marker(&copier, *marker);
 	}

@@ -13,6 +13,7 @@ enum copy_map {
 	COPIED_FUNCS,
 	COPIED_FRAMES,
 	COPIED_STACKS,
+	COPIED_ATTRIBUTES,
 	COPIED_MAP_COUNT,
 };
 
@@ -20,17 +21,17 @@ struct row_copier {
 	struct profile *to;
 	const struct profile *from;
 	uint32_t *rows_plus_one[COPIED_MAP_COUNT]; /* by the row in `from`; 0 if not copied yet */
-	struct u32_vec categories, schemas;
+	struct u32_vec categories, schemas, series;
 	struct u32_vec path;
 };
 
-/* Copies the categories and the marker schemas. */
+/* Copies the categories, the marker schemas and the series. */
 void row_copier_init(struct row_copier *copier, struct profile *to, const struct profile *from);
 void row_copier_deinit(struct row_copier *copier);
 
 /* Each takes something of `from`, and yields the same of `to`. None stays none. */
 string_id copy_string(struct row_copier *copier, string_id id);
-uint32_t copy_stack(struct row_copier *copier, uint32_t stack);
+struct profile_sample copy_sample(struct row_copier *copier, struct profile_sample sample);
 struct profile_marker copy_marker(struct row_copier *copier, struct profile_marker marker);
 struct profile_process copy_process(struct row_copier *copier, struct profile_process process);
 struct profile_fact copy_fact(struct row_copier *copier, struct profile_fact fact);

@@ -80,7 +80,7 @@ static void count_side(struct diff *diff, int side)
 	struct tally *tally = &diff->sides[side].tally;
 	const struct profile *profile = tally->profile;
 	const uint32_t name_count = diff->names.strings.count;
-	const double all_samples = tally->sum.cpu;
+	const double all_samples = tally->sum.measured;
 	AUTO_FREE uint32_t *names = xcalloc(profile->stacks.count, sizeof(uint32_t));
 
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
@@ -93,8 +93,8 @@ static void count_side(struct diff *diff, int side)
 	AUTO_FREE struct cost *costs = tally_groups(tally, names, name_count);
 
 	for (uint32_t i = 0; i < name_count; i++) {
-		diff->self[i].samples[side] = costs[i].self.cpu;
-		diff->total[i].samples[side] = costs[i].total.cpu;
+		diff->self[i].samples[side] = costs[i].self.measured;
+		diff->total[i].samples[side] = costs[i].total.measured;
 	}
 	for (int period = 0; period < PERIOD_COUNT; period++) {
 		tally_recount(tally, period_start_ns(profile, period),
@@ -102,10 +102,10 @@ static void count_side(struct diff *diff, int side)
 		AUTO_FREE struct cost *part = tally_groups(tally, names, name_count);
 
 		for (uint32_t i = 0; i < name_count; i++) {
-			change_add_period(&diff->self[i], side, part[i].self.cpu, tally->sum.cpu,
-					  all_samples);
-			change_add_period(&diff->total[i], side, part[i].total.cpu, tally->sum.cpu,
-					  all_samples);
+			change_add_period(&diff->self[i], side, part[i].self.measured,
+					  tally->sum.measured, all_samples);
+			change_add_period(&diff->total[i], side, part[i].total.measured,
+					  tally->sum.measured, all_samples);
 		}
 	}
 	tally_recount(tally, INT64_MIN, INT64_MAX);
@@ -136,7 +136,7 @@ static void add_paths(struct table *paths, const struct diff *diff, int side)
 
 		path_of_stack[stack] = table_intern(paths, &key, NULL);
 		((struct path *)table_row(paths, path_of_stack[stack]))->samples[side] +=
-			tally->stacks[stack].self.cpu;
+			tally->stacks[stack].self.measured;
 	}
 }
 
@@ -183,7 +183,7 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		diff->sides[side].path = paths[side];
 		tally_init(&diff->sides[side].tally, profiles[side]);
-		if (!diff->sides[side].tally.sum.cpu)
+		if (!diff->sides[side].tally.sum.measured)
 			return error_new("%s has no samples on a CPU to compare", paths[side]);
 		name_funcs(diff, &diff->sides[side], profiles[side == OLD ? NEW : OLD]);
 	}
@@ -191,7 +191,7 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	const double rate_ratio = (double)profiles[OLD]->interval_ns / profiles[NEW]->interval_ns;
 	const struct threshold threshold = { options.threshold,
 					     options.threshold * WHOLE_RUN_THRESHOLD_SHARE *
-						     diff->sides[OLD].tally.sum.cpu };
+						     diff->sides[OLD].tally.sum.measured };
 	struct baseline baseline = { { 1, rate_ratio }, .is_exact = true };
 
 	diff->self = xcalloc(count, sizeof(struct change));

@@ -1,6 +1,5 @@
 #include "report/diff_report.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "format/page/flame.h"
@@ -77,7 +76,7 @@ static size_t count_verdicts(const struct diff *diff, enum verdict verdict)
 
 static double cpu_ms(const struct diff *diff, int side)
 {
-	return side_ms(diff, side, diff->sides[side].tally.sum.cpu);
+	return side_ms(diff, side, diff->sides[side].tally.sum.measured);
 }
 
 static double duration_ms(const struct diff *diff, int side)
@@ -94,7 +93,7 @@ static void put_summary(struct json_writer *json, const struct diff *diff)
 		json_begin_object(json, side == OLD ? "old" : "new");
 		json_put_double(json, "duration_ms", duration_ms(diff, side));
 		json_put_double(json, "interval_ms", side_ms(diff, side, 1));
-		json_put_int(json, "samples", diff->sides[side].tally.sum.cpu);
+		json_put_double(json, "samples", diff->sides[side].tally.sum.measured);
 		json_put_double(json, "cpu_ms", cpu_ms(diff, side));
 		json_end_object(json);
 	}
@@ -111,9 +110,9 @@ static void print_summary(const struct terminal *terminal, const struct diff *di
 
 	for (int side = 0; side < SIDE_COUNT; side++)
 		terminal_say(
-			terminal, "%s: %s of CPU (%" PRIu64 " samples) in %s, from %s",
+			terminal, "%s: %s of CPU (%.0f samples) in %s, from %s",
 			side == OLD ? "Old" : "New", number_text(CELL_MS, cpu_ms(diff, side)).text,
-			diff->sides[side].tally.sum.cpu,
+			diff->sides[side].tally.sum.measured,
 			number_text(CELL_MS, duration_ms(diff, side)).text, diff->sides[side].path);
 	terminal_say(
 		terminal, "CPU time in all: %s.",

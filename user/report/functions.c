@@ -42,13 +42,13 @@ static const struct result_column neighbour_columns[] = {
 static void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
 		     bool by_total)
 {
-	uint64_t self = cost->self.cpu, total = cost->total.cpu;
+	double self = cost->self.measured, total = cost->total.measured;
 
 	result_add(table, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
 		   NUMBER(weight_to_ms(tally->profile, self)),
-		   NUMBER(share_of(self, tally->sum.cpu)),
+		   NUMBER(share_of(self, tally->sum.measured)),
 		   NUMBER(weight_to_ms(tally->profile, total)),
-		   NUMBER(share_of(total, tally->sum.cpu)));
+		   NUMBER(share_of(total, tally->sum.measured)));
 }
 
 static struct result_table list_functions(struct result_table table, const struct tally *tally,
@@ -58,7 +58,8 @@ static struct result_table list_functions(struct result_table table, const struc
 		tally_groups(tally, tally->function_of_stack, tally->functions.count);
 
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		if (is_chosen ? !is_chosen[i] : !(by_total ? costs[i].total : costs[i].self).cpu)
+		if (is_chosen ? !is_chosen[i]
+			      : !(by_total ? costs[i].total : costs[i].self).measured)
 			continue;
 		add_cost(&table, tally, &costs[i], by_total);
 		result_add(&table, TEXT(tally_function_library(tally, i)),
@@ -115,7 +116,7 @@ struct result_table time_by_label(const struct tally *tally)
 	AUTO_FREE struct cost *costs = tally_groups(tally, labels, tally->functions.count);
 
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		if (!costs[i].total.cpu && !costs[i].total.wait)
+		if (!costs[i].total.measured && !costs[i].total.wait)
 			continue;
 		add_cost(&table, tally, &costs[i], false);
 		result_add(&table, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
@@ -150,10 +151,10 @@ static struct result_table list_neighbours(struct result_table table, const stru
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
 		struct weight total = costs[i].total;
 
-		if (total.cpu || total.wait)
-			result_add(&table, NUMBER(total.cpu),
-				   NUMBER(weight_to_ms(profile, total.cpu)),
-				   NUMBER(share_of(total.cpu, tally->sum.cpu)),
+		if (total.measured || total.wait)
+			result_add(&table, NUMBER(total.measured),
+				   NUMBER(weight_to_ms(profile, total.measured)),
+				   NUMBER(share_of(total.measured, tally->sum.measured)),
 				   NUMBER(weight_to_ms(profile, total.wait)),
 				   TEXT(tally_function_library(tally, i)),
 				   TEXT(tally_function_name(tally, i)));
@@ -219,7 +220,7 @@ struct result_table hot_lines(const struct tally *tally, const bool *is_chosen)
 		const char *file =
 			profile_string(profile, profile_source(profile, line->source)->filename);
 
-		if (!(is_chosen ? costs[i].total : costs[i].self).cpu)
+		if (!(is_chosen ? costs[i].total : costs[i].self).measured)
 			continue;
 		add_cost(&table, tally, &costs[i], is_chosen);
 		result_add(&table, TEXT(tally_function_name(tally, line->function)), TEXT(file),

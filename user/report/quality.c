@@ -37,7 +37,7 @@ struct stack_break {
 
 static void count_break(struct table *breaks, struct break_place place, struct weight weight)
 {
-	if (weight.cpu || weight.wait)
+	if (weight.measured || weight.wait)
 		weight_add(&((struct stack_break *)table_add(breaks, &place, NULL))->weight,
 			   weight);
 }
@@ -82,10 +82,10 @@ static void list_breaks(struct quality *quality, const struct tally *tally)
 				     strlen(FRAME_INCOMPLETE_PREFIX);
 		int length = strlen(reason) - text_ends_with(reason, "]");
 
-		quality->complete.cpu -= each->weight.cpu;
+		quality->complete.measured -= each->weight.measured;
 		quality->complete.wait -= each->weight.wait;
-		result_add(table, NUMBER(each->weight.cpu), NUMBER(each->weight.wait),
-			   NUMBER(share_of(each->weight.cpu, tally->sum.cpu)),
+		result_add(table, NUMBER(each->weight.measured), NUMBER(each->weight.wait),
+			   NUMBER(share_of(each->weight.measured, tally->sum.measured)),
 			   NUMBER(share_of(each->weight.wait, tally->sum.wait)),
 			   TEXT(result_format(table, "%.*s", length, reason)),
 			   TEXT(tally_function_library(tally, each->place.function)),
@@ -116,10 +116,11 @@ static void list_unnamed(struct result_table *table, const struct tally *tally)
 	for (uint32_t i = 0; i <= no_library; i++) {
 		const struct profile_lib *lib = i == no_library ? NULL : profile_lib(profile, i);
 
-		if (costs[i].total.cpu)
+		if (costs[i].total.measured)
 			result_add(
-				table, NUMBER(share_of(costs[i].self.cpu, tally->sum.cpu)),
-				NUMBER(share_of(costs[i].total.cpu, tally->sum.cpu)),
+				table,
+				NUMBER(share_of(costs[i].self.measured, tally->sum.measured)),
+				NUMBER(share_of(costs[i].total.measured, tally->sum.measured)),
 				TEXT(lib ? profile_string(profile, lib->code_id) : NULL),
 				TEXT(lib ? profile_string(profile, lib->name) : UNNAMED_NO_FILE));
 	}
@@ -202,10 +203,10 @@ void quality_add_facts(struct profile *profile)
 
 	tally_init(&tally, profile);
 	quality_init(&quality, &tally);
-	add_count(profile, "Samples on a CPU", tally.sum.cpu);
+	add_count(profile, "Samples on a CPU", tally.sum.measured);
 	add_count(profile, "Samples off the CPU", tally.sum.wait);
 	add_share(profile, "Complete stacks on a CPU",
-		  share_of(quality.complete.cpu, tally.sum.cpu));
+		  share_of(quality.complete.measured, tally.sum.measured));
 	add_share(profile, "Complete stacks off the CPU",
 		  share_of(quality.complete.wait, tally.sum.wait));
 	add_reason_facts(profile, &quality.breaks);

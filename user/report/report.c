@@ -59,10 +59,11 @@ static void put_summary(struct json_writer *json, const struct tally *tally,
 	json_put_string(json, "title", profile_string(profile, profile->title));
 	json_put_double(json, "duration_ms", ns_to_ms((double)profile->end_ns - profile->begin_ns));
 	json_put_ms(json, "interval_ms", profile->interval_ns);
-	json_put_int(json, "samples", tally->sum.cpu);
-	json_put_double(json, "cpu_ms", weight_to_ms(profile, tally->sum.cpu));
+	json_put_double(json, "samples", tally->sum.measured);
+	json_put_double(json, "cpu_ms", weight_to_ms(profile, tally->sum.measured));
 	json_put_double(json, "wait_ms", weight_to_ms(profile, tally->sum.wait));
-	json_put_double(json, "complete_share", share_of(quality->complete.cpu, tally->sum.cpu));
+	json_put_double(json, "complete_share",
+			share_of(quality->complete.measured, tally->sum.measured));
 	json_put_double(json, "complete_wait_share",
 			share_of(quality->complete.wait, tally->sum.wait));
 	json_put_double(json, "lost_samples",

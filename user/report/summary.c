@@ -1,6 +1,5 @@
 #include "report/summary.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "report/functions.h"
@@ -34,10 +33,9 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 		is_counted[thread->process] = true;
 	}
 	terminal_say(
-		terminal,
-		"%" PRIu64 " sample%s (%s of CPU) in %s, from %zu thread%s of %zu process%s.",
-		tally->sum.cpu, plural(tally->sum.cpu, "s"),
-		number_text(CELL_MS, weight_to_ms(profile, tally->sum.cpu)).text,
+		terminal, "%.0f sample%s (%s of CPU) in %s, from %zu thread%s of %zu process%s.",
+		tally->sum.measured, plural(tally->sum.measured, "s"),
+		number_text(CELL_MS, weight_to_ms(profile, tally->sum.measured)).text,
 		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
 		threads, plural(threads, "s"), processes, plural(processes, "es"));
 }
@@ -45,13 +43,13 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 static void print_completeness(const struct terminal *terminal, struct weight complete,
 			       struct weight all)
 {
-	struct number_text cpu = number_text(CELL_SHARE, share_of(complete.cpu, all.cpu));
+	struct number_text cpu = number_text(CELL_SHARE, share_of(complete.measured, all.measured));
 	struct number_text wait = number_text(CELL_SHARE, share_of(complete.wait, all.wait));
 
-	if (all.cpu && all.wait)
+	if (all.measured && all.wait)
 		terminal_say(terminal, "Complete stacks: %s on a CPU, %s of waits.", cpu.text,
 			     wait.text);
-	else if (all.cpu)
+	else if (all.measured)
 		terminal_say(terminal, "Complete stacks: %s.", cpu.text);
 	else if (all.wait)
 		terminal_say(terminal, "Complete stacks: %s of waits.", wait.text);

@@ -6,9 +6,10 @@
 
 #include "profile/profile.h"
 
-/* In sampling intervals. */
+/* In steps (see profile_step()): of the profile's measure, which is CPU time as a rule, and of
+ * waits. */
 struct weight {
-	uint64_t cpu, wait;
+	double measured, wait;
 };
 
 /* Of the samples that end in something, and of those that pass through it. */
@@ -24,6 +25,7 @@ struct function {
 
 struct tally {
 	const struct profile *profile;
+	bool counts_samples; /* a sample then weighs its count, from the next tally_recount() on */
 	struct weight sum;
 	struct cost *stacks;
 	struct table functions;
@@ -49,19 +51,20 @@ struct cost *tally_groups(const struct tally *tally, const uint32_t *group_of_st
 
 static inline void weight_add(struct weight *sum, struct weight more)
 {
-	sum->cpu += more.cpu;
+	sum->measured += more.measured;
 	sum->wait += more.wait;
 }
 
-/* Nothing for a row that has no stack. */
 static inline struct weight sample_weight(const struct tally *tally,
 					  const struct profile_sample *sample)
 {
-	if (sample->stack == NO_INDEX)
-		return (struct weight){ 0 };
-	if (tally->category_of_stack[sample->stack] == CATEGORY_IDLE)
-		return (struct weight){ .wait = sample->weight };
-	return (struct weight){ .cpu = sample->weight };
+	const struct profile *profile = tally->profile;
+	double weight = tally->counts_samples
+				? sample->count
+				: (double)sample->value / profile_step(profile, sample->series);
+
+	return (struct weight){ sample->series == profile->measure ? weight : 0,
+				sample->series == SERIES_WAIT ? weight : 0 };
 }
 
 static inline const struct profile_frame *last_frame(const struct profile *profile, uint32_t stack)
@@ -80,7 +83,7 @@ double ns_to_ms(double ns);
 double weight_to_ms(const struct profile *profile, double weight);
 
 /* Not finite if the whole is 0. */
-static inline double share_of(uint64_t part, uint64_t whole)
+static inline double share_of(double part, double whole)
 {
-	return whole ? (double)part / whole : __builtin_nan("");
+	return whole ? part / whole : __builtin_nan("");
 }

@@ -36,8 +36,8 @@ static void add_thread(struct usage *usage, const struct tally *tally,
 static void add_usage(struct result_table *table, const struct tally *tally,
 		      const struct usage *usage)
 {
-	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.cpu),
-		   NUMBER(share_of(usage->weight.cpu, tally->sum.cpu)),
+	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.measured),
+		   NUMBER(share_of(usage->weight.measured, tally->sum.measured)),
 		   NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
 }
 

@@ -102,7 +102,7 @@ struct wait_key {
 
 struct wait {
 	struct wait_key key;
-	uint64_t weight;
+	double weight;
 };
 
 static const char *without_brackets(struct result_table *table, const char *name)
@@ -130,7 +130,8 @@ struct result_table top_waits(const struct tally *tally)
 						tally->function_of_stack[sample->stack],
 						sites[sample->stack] };
 
-			((struct wait *)table_add(&waits, &key, NULL))->weight += sample->weight;
+			((struct wait *)table_add(&waits, &key, NULL))->weight +=
+				sample_weight(tally, sample).wait;
 		}
 	}
 	table_for_each(struct wait, wait, &waits) {

@@ -47,6 +47,13 @@ static void print_stack(FILE *out, const struct profile *profile, uint32_t stack
 			    profile_frame(profile, profile_stack(profile, stack)->frame));
 }
 
+static void print_attributes(FILE *out, const struct profile *profile, uint32_t set)
+{
+	for (; set != NO_ATTRIBUTES; set = profile_attributes(profile, set)->rest)
+		fprintf(out, "%s=%s ", TEXT(profile_attributes(profile, set)->key),
+			TEXT(profile_attributes(profile, set)->value));
+}
+
 static void print_marker(FILE *out, const struct profile *profile,
 			 const struct profile_marker *marker)
 {
@@ -83,8 +90,12 @@ static void print_thread(FILE *out, const struct profile *profile,
 		TEXT(thread->name), thread->is_main, thread->is_cpu_track, thread->start_ns,
 		thread->end_ns);
 	vec_for_each(sample, &thread->samples) {
-		fprintf(out, "\nsample %" PRId64 " cpu %" PRIu64 " weight %u ", sample->time_ns,
-			sample->cpu_ns, sample->weight);
+		const struct profile_series *series = profile_series(profile, sample->series);
+
+		fprintf(out, "\nsample %" PRId64 " cpu %" PRIu64 " %s %" PRIu64 " %s count %u ",
+			sample->time_ns, (uint64_t)sample->cpu_ns, TEXT(series->name),
+			sample->value, TEXT(series->unit), (unsigned int)sample->count);
+		print_attributes(out, profile, sample->attributes);
 		print_stack(out, profile, sample->stack);
 	}
 	vec_for_each(marker, &thread->markers)
@@ -157,11 +168,12 @@ void add_profile_totals(struct profile_totals *totals, const struct profile *pro
 		vec_for_each(sample, &thread->samples) {
 			AUTO_FREE char *stack = describe_stack(profile, sample->stack);
 
-			totals->weight += sample->weight;
+			totals->weight += sample->value;
+			totals->count += sample->count;
 			totals->cpu_ns += sample->cpu_ns;
-			totals->weight_by_identity += sample->weight * thread->identity;
+			totals->weight_by_identity += sample->value * thread->identity;
 			totals->weight_by_name_and_stack +=
-				sample->weight *
+				sample->value *
 				(hash_bytes(stack, strlen(stack)) ^ hash_bytes(name, strlen(name)));
 		}
 		vec_for_each(marker, &thread->markers)

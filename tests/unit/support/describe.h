@@ -15,7 +15,7 @@ void assert_same_profile(const struct profile *actual, const struct profile *exp
  * multiply each amount by a hash of them, so they change if any amount moves to another.
  */
 struct profile_totals {
-	uint64_t sample_rows, markers, weight, cpu_ns;
+	uint64_t sample_rows, markers, weight, count, cpu_ns;
 	uint64_t weight_by_name_and_stack, weight_by_identity;
 	int64_t marked_ns; /* by interval markers that have data */
 };

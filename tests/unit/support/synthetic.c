@@ -234,7 +234,9 @@ static void fill_thread(struct generator *generator, struct profile_thread *thre
 	vec_push(&thread->samples,
 		 (struct profile_sample){ .time_ns = time_ns, .stack = NO_INDEX });
 	for (uint32_t i = 1; i < count; i++) {
-		struct profile_sample sample = { .stack = random_stack(generator), .weight = 1 };
+		struct profile_sample sample = { .stack = random_stack(generator),
+						 .value = profile->interval_ns,
+						 .count = 1 };
 		bool sleeps = !roll(generator, 20);
 
 		if (sleeps) {
@@ -242,12 +244,12 @@ static void fill_thread(struct generator *generator, struct profile_thread *thre
 						  roll(generator, 3) ? FRAME_SLEEPING
 								     : FRAME_WAITING_FOR_IO,
 						  CATEGORY_IDLE);
-			sample.weight += roll(generator, 30);
+			sample.series = SERIES_WAIT;
+			sample.value += roll(generator, 30) * profile->interval_ns;
 		} else {
 			sample.cpu_ns = profile->interval_ns - roll(generator, 2000);
 		}
-		sample.time_ns =
-			time_ns + sample.weight * profile->interval_ns + roll(generator, 2000);
+		sample.time_ns = time_ns + sample.value + roll(generator, 2000);
 		if (sleeps)
 			add_blocked_marker(generator, thread, time_ns, &sample);
 		if (i % 25 == 5 || i % 25 == 15 || i % 25 == 20)

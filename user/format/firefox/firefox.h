@@ -27,6 +27,18 @@ struct error *firefox_write_text_slabs(const struct profile *profile, struct sin
 		[COUNTER_MEMORY] = "Memory", [COUNTER_CPU] = "CPU" \
 	}
 
+/*
+ * The format itself cannot say that a sample is a wait. So where a table of samples has no `series`
+ * column, those are the waits whose stacks end in an Idle frame.
+ */
+static inline uint8_t firefox_unstated_series(const struct profile *profile, uint32_t stack)
+{
+	return stack != NO_INDEX && profile_frame(profile, profile_stack(profile, stack)->frame)
+						    ->category == CATEGORY_IDLE
+		       ? SERIES_WAIT
+		       : SERIES_CPU;
+}
+
 /* Whether a textual marker field of this format holds a string's index, not the text itself. */
 static inline bool firefox_field_is_indexed(const char *format)
 {

@@ -230,7 +230,8 @@ static void firefox_reader_deinit(struct firefox_reader *reader)
 {
 	struct u32_vec *maps[] = { &reader->categories, &reader->libs,	    &reader->strings,
 				   &reader->sources,	&reader->resources, &reader->symbols,
-				   &reader->funcs,	&reader->frames,    &reader->stacks };
+				   &reader->funcs,	&reader->frames,    &reader->stacks,
+				   &reader->series,	&reader->attributes };
 
 	for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
 		vec_free(maps[i]);

@@ -1,4 +1,6 @@
 /* Reads processes, threads with their samples and markers, and counters. */
+#include <sys/param.h>
+
 #include "format/firefox/reader.h"
 
 /* A table's `time` or `timeDeltas`, read row after row. */
@@ -59,23 +61,73 @@ static void read_samples(struct file_object table, struct sample_vec *samples)
 	struct file_array stacks = member_column(table, "stack", REQUIRED);
 	struct file_array weights = member_column(table, "weight", OPTIONAL);
 	struct file_array cpu_times = member_column(table, "threadCPUDelta", OPTIONAL);
+	struct file_array series = member_column(table, "series", OPTIONAL);
+	struct file_array counts = member_column(table, "count", OPTIONAL);
+	struct file_array attributes = member_column(table, "attributes", OPTIONAL);
 	struct clock clock = table_clock(table);
 	double unit = weight_unit(table);
+	int64_t max_weight = MIN(MAX_TIME_NS / MAX(reader->profile->interval_ns, 1), UINT32_MAX);
 
 	if (stacks.count)
 		vec_reserve(samples, stacks.count);
 	FOR_ROWS(i, table.length, reader) {
+		int64_t cpu_ns =
+			amount_at(&cpu_times, i, reader->cpu_unit_ns, MAX_EXACT_INTEGER, 0);
 		struct profile_sample sample = {
 			.time_ns = clock_next(&clock, i),
-			.cpu_ns =
-				amount_at(&cpu_times, i, reader->cpu_unit_ns, MAX_EXACT_INTEGER, 0),
+			.cpu_ns = MIN(cpu_ns, MAX_SAMPLE_CPU_NS),
 			.stack = row_at(&stacks, i, &reader->stacks, OPTIONAL),
-			.weight = amount_at(&weights, i, unit, UINT32_MAX, 1),
 		};
 
-		if (sample.stack == NO_INDEX)
-			sample.weight = 0;
+		if (sample.stack != NO_INDEX) {
+			sample.series = series.node ? row_at(&series, i, &reader->series, REQUIRED)
+						    : firefox_unstated_series(reader->profile,
+									      sample.stack);
+			sample.value = profile_step(reader->profile, sample.series) *
+				       amount_at(&weights, i, unit,
+						 series_is_time(sample.series) ? max_weight
+									       : MAX_EXACT_INTEGER,
+						 1);
+			sample.count = integer_at(&counts, i, 0, UINT16_MAX, 1);
+			if (attributes.node)
+				sample.attributes =
+					row_at(&attributes, i, &reader->attributes, REQUIRED);
+		}
 		vec_push(samples, sample);
+	}
+}
+
+/* The way back from write_sample_kinds(). */
+static void read_sample_kinds(struct file_object own)
+{
+	struct firefox_reader *reader = own.reader;
+	struct file_object series = member_table(own, "series", OPTIONAL);
+	struct file_array names = member_column(series, "name", REQUIRED);
+	struct file_array units = member_column(series, "unit", REQUIRED);
+	struct file_object sets = member_table(own, "attributes", OPTIONAL);
+	struct file_array rests = member_column(sets, "rest", REQUIRED);
+	struct file_array keys = member_column(sets, "key", REQUIRED);
+	struct file_array values = member_column(sets, "value", REQUIRED);
+
+	vec_push(&reader->series, SERIES_CPU);
+	vec_push(&reader->series, SERIES_WAIT);
+	vec_push(&reader->attributes, NO_ATTRIBUTES);
+	if (series.length > MAX_SERIES - SERIES_OF_TIME_COUNT)
+		read_fail(reader, "it has more than the limit of %d measures", MAX_SERIES);
+	FOR_ROWS(i, series.length, reader) {
+		struct profile_series type = { row_at(&names, i, &reader->strings, REQUIRED),
+					       row_at(&units, i, &reader->strings, REQUIRED) };
+
+		vec_push(&reader->series, profile_add_series(reader->profile, type));
+	}
+	FOR_ROWS(i, sets.length, reader) {
+		uint32_t rest = row_at(&rests, i, &reader->attributes, REQUIRED);
+		string_id key = row_at(&keys, i, &reader->strings, REQUIRED);
+		string_id value = row_at(&values, i, &reader->strings, REQUIRED);
+
+		if (!reader->error)
+			vec_push(&reader->attributes,
+				 profile_set_attribute(reader->profile, rest, key, value));
 	}
 }
 
@@ -227,6 +279,10 @@ static void read_thread(struct file_object object, struct file_object own, struc
 	thread.identity = read_identity(own, thread.tid);
 	firefox_read_tables(object);
 	read_samples(member_table(object, "samples", REQUIRED), &thread.samples);
+	if (json_member(object.node, "otherSamples")) {
+		read_samples(member_table(object, "otherSamples", REQUIRED), &thread.samples);
+		profile_sort_samples(&thread.samples);
+	}
 	read_markers(member_table(object, "markers", REQUIRED), &thread);
 	vec_push(&object.reader->profile->threads, thread);
 	if (object.node)
@@ -289,6 +345,7 @@ void firefox_read_tracks(struct file_object root, struct file_object own)
 		read_fail(reader,
 			  "it is corrupt: it has %zu threads, but plumbline.threads has %zu",
 			  threads.count, own_threads.count);
+	read_sample_kinds(own);
 	FOR_ROWS(i, own_processes.count, reader)
 		read_own_process(object_at(&own_processes, i, REQUIRED), &pids);
 	FOR_ROWS(i, threads.count, reader)

@@ -22,7 +22,7 @@ struct firefox_reader {
 	struct error *error;
 	/* For each row of the file's tables, the profile's row. A resource becomes a lib. */
 	struct u32_vec categories, libs, strings, sources, resources, symbols, funcs, frames,
-		stacks;
+		stacks, series, attributes;
 	struct u32_vec subcategories[UINT8_MAX + 1]; /* by the profile's category */
 	struct byte_vec frame_inherits_category;
 	struct table schema_names; /* of string_id, in step with the profile's schemas */

@@ -40,30 +40,58 @@ static void put_start(struct firefox_writer *writer, const char *key, int64_t st
 	json_put_ms(writer->document.json, key, start_ns == NO_TIME ? earliest_ns : start_ns);
 }
 
-static bool is_weighted(const struct sample_vec *samples)
+/* A column that says only what a reader assumes without it is left out. */
+static void write_sample_table(struct firefox_writer *writer, const char *key,
+			       const struct sample_vec *samples)
 {
-	for (size_t i = 0; i < samples->count; i++)
-		if (samples->items[i].weight != 1)
-			return true;
-	return false;
-}
-
-static void write_samples(struct firefox_writer *writer, const struct sample_vec *samples)
-{
+	const struct profile *profile = writer->profile;
 	const struct profile_sample *rows = samples->items;
 	size_t count = samples->count;
+	bool has_weights = false, has_series = false, has_counts = false, has_attributes = false;
+	uint64_t owed[SERIES_OF_TIME_COUNT] = { 0 };
 
-	document_begin_table(&writer->document, "samples", count);
+	vec_for_each(row, samples) {
+		has_weights |= row->value != profile_step(profile, row->series);
+		has_series |= row->series != firefox_unstated_series(profile, row->stack);
+		has_counts |= row->count != (row->stack != NO_INDEX);
+		has_attributes |= row->attributes != NO_ATTRIBUTES;
+	}
+	document_begin_table(&writer->document, key, count);
 	json_put_string(writer->document.json, "weightType", "samples");
 	COLUMN("stack", COLUMN_PLAIN,
 	       rows[i].stack == NO_INDEX ? COLUMN_NULL : writer->stack_rows[rows[i].stack]);
 	COLUMN("timeDeltas", COLUMN_MS, rows[i].time_ns - (i ? rows[i - 1].time_ns : 0));
-	if (is_weighted(samples))
-		COLUMN("weight", COLUMN_PLAIN, rows[i].weight);
+	if (has_weights)
+		COLUMN("weight", COLUMN_PLAIN,
+		       series_is_time(rows[i].series)
+			       ? in_whole_steps(rows[i].value, profile->interval_ns,
+						&owed[rows[i].series])
+			       : rows[i].value);
 	else
 		json_put_null(writer->document.json, "weight");
 	COLUMN("threadCPUDelta", COLUMN_PLAIN, rows[i].cpu_ns);
+	if (has_series)
+		COLUMN("series", COLUMN_PLAIN, rows[i].series);
+	if (has_counts)
+		COLUMN("count", COLUMN_PLAIN, rows[i].count);
+	if (has_attributes)
+		COLUMN("attributes", COLUMN_PLAIN, rows[i].attributes);
 	document_end_table(&writer->document, count);
+}
+
+/* Clients take all of `samples` for time, so other measures get a table that they do not read. */
+static void write_samples(struct firefox_writer *writer, const struct sample_vec *samples)
+{
+	CLEANUP(vec_free) struct sample_vec times = { 0 };
+	CLEANUP(vec_free) struct sample_vec others = { 0 };
+	bool has_others = writer->profile->series.count > SERIES_OF_TIME_COUNT;
+
+	for (size_t i = 0; has_others && i < samples->count; i++)
+		vec_push(series_is_time(samples->items[i].series) ? &times : &others,
+			 samples->items[i]);
+	write_sample_table(writer, "samples", has_others ? &times : samples);
+	if (others.count)
+		write_sample_table(writer, "otherSamples", &others);
 }
 
 static void write_field(struct firefox_writer *writer, const struct marker_field *field,
@@ -269,12 +297,36 @@ static void put_identity(struct json_writer *json, uint64_t identity)
 	json_put_string(json, "identity", text);
 }
 
+/* Neither table has the rows that every profile starts with. */
+static void write_sample_kinds(struct firefox_writer *writer)
+{
+	const struct profile_series *series = profile_series(writer->profile, SERIES_OF_TIME_COUNT);
+	const struct profile_attributes *sets = profile_attributes(writer->profile, 1);
+	size_t count = writer->profile->series.count - SERIES_OF_TIME_COUNT;
+
+	if (count) {
+		document_begin_table(&writer->document, "series", count);
+		COLUMN("name", COLUMN_PLAIN, string_row(writer, series[i].name));
+		COLUMN("unit", COLUMN_PLAIN, string_row(writer, series[i].unit));
+		document_end_table(&writer->document, count);
+	}
+	count = writer->profile->attributes.count - 1;
+	if (count) {
+		document_begin_table(&writer->document, "attributes", count);
+		COLUMN("rest", COLUMN_PLAIN, sets[i].rest);
+		COLUMN("key", COLUMN_PLAIN, string_row(writer, sets[i].key));
+		COLUMN("value", COLUMN_PLAIN, string_row(writer, sets[i].value));
+		document_end_table(&writer->document, count);
+	}
+}
+
 static void write_own_key(struct firefox_writer *writer)
 {
 	struct json_writer *json = writer->document.json;
 
 	json_begin_object(json, "plumbline");
 	json_put_int(json, "formatVersion", OWN_FORMAT_VERSION);
+	write_sample_kinds(writer);
 	json_begin_array(json, "processes");
 	vec_for_each(process, &writer->profile->processes) {
 		json_begin_object(json, NULL);

@@ -17,7 +17,7 @@ struct line_key {
 
 struct line {
 	struct line_key key;
-	uint64_t weight;
+	uint64_t value;
 };
 
 struct folder {
@@ -26,6 +26,7 @@ struct folder {
 	uint32_t *names_plus_one; /* by string_id */
 	uint32_t *path_of_stack;
 	struct table paths, lines;
+	uint64_t owed;
 };
 
 /* The format has no way to quote its separator. */
@@ -63,15 +64,15 @@ static void add_thread(struct folder *folder, const struct profile_thread *threa
 	uint32_t name = safe_name(folder, folder->profile->processes.items[thread->process].name);
 
 	vec_for_each(sample, &thread->samples) {
-		if (sample->stack == NO_INDEX || !sample->weight)
+		if (!profile_shows(folder->profile, sample))
 			continue;
 		struct line_key key = { name, folder->path_of_stack[sample->stack] };
 
-		((struct line *)table_add(&folder->lines, &key, NULL))->weight += sample->weight;
+		((struct line *)table_add(&folder->lines, &key, NULL))->value += sample->value;
 	}
 }
 
-static void write_line(const struct folder *folder, const struct line *line, struct sink *sink)
+static void write_line(struct folder *folder, const struct line *line, struct sink *sink)
 {
 	CLEANUP(vec_free) struct u32_vec names = { 0 };
 
@@ -86,7 +87,10 @@ static void write_line(const struct folder *folder, const struct line *line, str
 		sink_puts(sink, ";");
 		sink_puts(sink, string_table_get(&folder->names, names.items[--names.count]));
 	}
-	sink_printf(sink, " %" PRIu64 "\n", line->weight);
+	sink_printf(sink, " %" PRIu64 "\n",
+		    in_whole_steps(line->value,
+				   profile_step(folder->profile, folder->profile->measure),
+				   &folder->owed));
 }
 
 struct error *folded_write(const struct profile *profile, struct sink *sink)

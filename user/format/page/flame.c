@@ -33,13 +33,13 @@ struct node {
 };
 
 struct load_key {
-	uint32_t group, node;
+	uint32_t group, node, is_wait;
 };
 
 /* The samples of one group of threads that end in one node. */
 struct load {
 	struct load_key key;
-	uint64_t samples[2]; /* by side */
+	double samples[2]; /* by side, in the measure's steps */
 };
 
 /* The call tree of one profile or of two. A group is the processes of one name. */
@@ -98,8 +98,8 @@ static uint32_t add_function(struct graph *graph, const struct flame_side *side,
 static bool is_drawn(const struct graph *graph, const struct profile *profile,
 		     const struct profile_thread *thread, const struct profile_sample *sample)
 {
-	return !thread->is_cpu_track && sample->stack != NO_INDEX && sample->weight &&
-	       !(graph->difference && profile_stack_is_idle(profile, sample->stack));
+	return !thread->is_cpu_track && profile_shows(profile, sample) &&
+	       !(graph->difference && sample->series == SERIES_WAIT);
 }
 
 /* Adds the stacks that are drawn, and gives the node of each. */
@@ -149,8 +149,9 @@ static void add_side(struct graph *graph, int side)
 				key.group = string_table_intern(
 					&graph->groups, profile_string(profile, name) ?: "");
 			key.node = nodes[sample->stack];
+			key.is_wait = sample->series == SERIES_WAIT;
 			((struct load *)table_add(&graph->loads, &key, NULL))->samples[side] +=
-				sample->weight;
+				(double)sample->value / profile_step(profile, sample->series);
 		}
 	}
 }
@@ -163,19 +164,20 @@ static void put_strings(struct json_writer *json, const char *key, const struct 
 	json_end_array(json);
 }
 
-/* One array with an integer for each row of a table. */
-#define PUT_COLUMN(json, key, type, row, table, value)   \
-	do {                                             \
-		json_begin_array(json, key);             \
-		table_for_each(type, row, table)         \
-			json_put_int(json, NULL, value); \
-		json_end_array(json);                    \
+/* One array with a number for each row of a table. */
+#define PUT_COLUMN(json, key, type, row, table, value)      \
+	do {                                                \
+		json_begin_array(json, key);                \
+		table_for_each(type, row, table)            \
+			json_put_double(json, NULL, value); \
+		json_end_array(json);                       \
 	} while (0)
 
 static void put_graph(const struct graph *graph, struct sink *sink)
 {
 	CLEANUP(json_writer_deinit) struct json_writer writer;
 	struct json_writer *json = &writer;
+	const struct profile *profile = graph->sides[0].profile;
 	const struct table *functions = &graph->functions, *loads = &graph->loads;
 
 	json_writer_init(json, sink, JSON_IN_HTML);
@@ -192,6 +194,11 @@ static void put_graph(const struct graph *graph, struct sink *sink)
 	PUT_COLUMN(json, "nodeFunction", struct node, row, &graph->nodes, row->function);
 	PUT_COLUMN(json, "loadProcess", struct load, row, loads, row->key.group);
 	PUT_COLUMN(json, "loadNode", struct load, row, loads, row->key.node);
+	PUT_COLUMN(json, "loadIsWait", struct load, row, loads, row->key.is_wait);
+	if (!series_is_time(profile->measure))
+		json_put_string(
+			json, "unit",
+			profile_string(profile, profile_series(profile, profile->measure)->unit));
 	json_begin_array(json, "sides");
 	for (int side = 0; side < graph->side_count; side++) {
 		AUTO_FREE char *title =
@@ -248,7 +255,9 @@ struct error *flame_write(const struct profile *profile, struct sink *sink)
 	struct flame_side side = {
 		.profile = profile,
 		.title = profile_string(profile, profile->title) ?: "",
-		.ms_per_sample = (double)profile->interval_ns / NS_PER_MS,
+		.ms_per_sample = series_is_time(profile->measure)
+					 ? (double)profile->interval_ns / NS_PER_MS
+					 : 1,
 	};
 
 	write_page(&side, NULL, sink);

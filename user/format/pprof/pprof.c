@@ -85,6 +85,7 @@ struct encoder {
 	struct table mappings, functions, chains;
 	struct u32_vec locations; /* their chains */
 	struct stack_end *stack_ends;
+	uint64_t owed_ns;
 	struct byte_vec top, message, inner; /* under construction, by depth */
 };
 
@@ -123,11 +124,14 @@ static void write_heading(struct encoder *encoder)
 	const struct profile *profile = encoder->profile;
 
 	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
-	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wait", "nanoseconds");
+	table_for_each(struct profile_series, series, &profile->series)
+		write_value_type(encoder, PROFILE_SAMPLE_TYPE,
+				 profile_string(profile, series->name),
+				 profile_string(profile, series->unit));
 	write_value_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 	protobuf_number(&encoder->top, PROFILE_PERIOD, profile->interval_ns);
-	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE, text_index(encoder, "cpu"));
+	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
+			string_index(encoder, profile_series(profile, profile->measure)->name));
 	protobuf_number(&encoder->top, PROFILE_TIME_NANOS,
 			profile->start_unix_ns + profile->begin_ns);
 	protobuf_number(&encoder->top, PROFILE_DURATION_NANOS, profile->end_ns - profile->begin_ns);
@@ -174,6 +178,16 @@ static void add_label(struct encoder *encoder, const char *key, string_id text, 
 	protobuf_nest(&encoder->message, SAMPLE_LABEL, &encoder->inner);
 }
 
+static void add_attributes(struct encoder *encoder, uint32_t set)
+{
+	const struct profile_attributes *last = profile_attributes(encoder->profile, set);
+
+	if (set == NO_ATTRIBUTES)
+		return;
+	add_attributes(encoder, last->rest);
+	add_label(encoder, profile_string(encoder->profile, last->key), last->value, 0);
+}
+
 static void add_labels(struct encoder *encoder, const struct profile_thread *thread)
 {
 	const struct profile_process *process = &encoder->profile->processes.items[thread->process];
@@ -189,9 +203,9 @@ static void add_labels(struct encoder *encoder, const struct profile_thread *thr
 static void write_sample(struct encoder *encoder, const struct pprof_sample *sample)
 {
 	const struct profile *profile = encoder->profile;
-	uint64_t cpu_weight = profile_stack_is_idle(profile, sample->stack) ? 0 : sample->weight;
+	struct pprof_key key = sample->key;
 
-	for (uint32_t stack = sample->stack; stack != NO_INDEX;) {
+	for (uint32_t stack = key.stack; stack != NO_INDEX;) {
 		struct stack_end *end = &encoder->stack_ends[stack];
 
 		if (!end->location_id)
@@ -200,12 +214,15 @@ static void write_sample(struct encoder *encoder, const struct pprof_sample *sam
 		stack = end->caller;
 	}
 	protobuf_nest(&encoder->message, SAMPLE_LOCATION_IDS, &encoder->inner);
-	protobuf_varint(&encoder->inner, cpu_weight);
-	protobuf_varint(&encoder->inner, cpu_weight * profile->interval_ns);
-	protobuf_varint(&encoder->inner, (sample->weight - cpu_weight) * profile->interval_ns);
+	protobuf_varint(&encoder->inner,
+			in_whole_steps(key.series == SERIES_CPU ? sample->value : 0,
+				       profile->interval_ns, &encoder->owed_ns));
+	for (uint32_t series = 0; series < profile->series.count; series++)
+		protobuf_varint(&encoder->inner, series == key.series ? sample->value : 0);
 	protobuf_nest(&encoder->message, SAMPLE_VALUES, &encoder->inner);
-	if (sample->thread != NO_INDEX)
-		add_labels(encoder, &profile->threads.items[sample->thread]);
+	if (key.thread != NO_INDEX)
+		add_labels(encoder, &profile->threads.items[key.thread]);
+	add_attributes(encoder, key.attributes);
 	emit(encoder, PROFILE_SAMPLE);
 }
 
@@ -319,7 +336,7 @@ void pprof_write_samples(const struct profile *profile, const struct pprof_sampl
 
 	text_index(&encoder, ""); /* has to be the first */
 	write_heading(&encoder);
-	choose_first_mapping(&encoder, count ? samples[0].stack : NO_INDEX);
+	choose_first_mapping(&encoder, count ? samples[0].key.stack : NO_INDEX);
 	for (size_t i = 0; i < count; i++)
 		write_sample(&encoder, &samples[i]);
 	vec_for_each(chain, &encoder.locations)
@@ -334,31 +351,29 @@ void pprof_write_samples(const struct profile *profile, const struct pprof_sampl
 	}
 }
 
-void pprof_collect(const struct profile *profile, uint32_t thread, struct pprof_sample_vec *samples)
+void pprof_collect(const struct profile *profile, uint32_t thread, bool with_labels,
+		   struct table *samples)
 {
-	CLEANUP(table_deinit) struct table stacks = TABLE_INIT(uint32_t, uint32_t);
-	size_t first = samples->count;
-
 	if (profile->threads.items[thread].is_cpu_track)
 		return;
 	vec_for_each(sample, &profile->threads.items[thread].samples) {
-		if (sample->stack == NO_INDEX || !sample->weight)
-			continue;
-		uint32_t row = table_intern(&stacks, &sample->stack, NULL);
+		struct pprof_key key = { sample->stack, sample->series,
+					 with_labels ? thread : NO_INDEX,
+					 with_labels ? sample->attributes : NO_ATTRIBUTES };
 
-		if (first + row == samples->count)
-			vec_push(samples, (struct pprof_sample){ thread, sample->stack });
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): each row has been pushed */
-		samples->items[first + row].weight += sample->weight;
+		if (sample->stack != NO_INDEX && sample->value)
+			((struct pprof_sample *)table_add(samples, &key, NULL))->value +=
+				sample->value;
 	}
 }
 
 struct error *pprof_write(const struct profile *profile, struct sink *sink)
 {
-	CLEANUP(vec_free) struct pprof_sample_vec samples = { 0 };
+	CLEANUP(table_deinit)
+	struct table samples = TABLE_INIT(struct pprof_key, struct pprof_sample);
 
 	for (uint32_t thread = 0; thread < profile->threads.count; thread++)
-		pprof_collect(profile, thread, &samples);
-	pprof_write_samples(profile, samples.items, samples.count, sink);
+		pprof_collect(profile, thread, true, &samples);
+	pprof_write_samples(profile, samples.rows, samples.count, sink);
 	return NULL;
 }

@@ -1,7 +1,6 @@
 /*
- * Google's pprof format: a protocol buffer, which files hold gzipped. It has no time axis, so a
- * thread's samples of one stack become one. The sample types are `samples` (count, on a CPU), `cpu`
- * and `wait` (both nanoseconds).
+ * Google's pprof format: a protocol buffer, which files hold gzipped. It has no time axis, so like
+ * samples become one. The sample types are `samples` (intervals on a CPU), and then each series.
  */
 #pragma once
 
@@ -10,16 +9,16 @@
 #include "profile/profile.h"
 
 struct pprof_sample {
-	uint32_t thread; /* gives the labels; none for a sample without any */
-	uint32_t stack;
-	uint64_t weight;
+	struct pprof_key {
+		uint32_t stack, series;
+		uint32_t thread, attributes; /* give the labels; the thread may be none */
+	} key;
+	uint64_t value;
 };
 
-struct pprof_sample_vec VEC_OF(struct pprof_sample);
-
-/* Appends one thread's samples, added up by stack. A CPU track has none. */
-void pprof_collect(const struct profile *profile, uint32_t thread,
-		   struct pprof_sample_vec *samples);
+/* Adds a thread's samples to a table of struct pprof_sample. A CPU track has none. */
+void pprof_collect(const struct profile *profile, uint32_t thread, bool with_labels,
+		   struct table *samples);
 
 /*
  * Writes a profile of just these samples, with only the locations and names that they use. That
