@@ -206,7 +206,7 @@ static struct error *run_report(int argc, char **argv, int *status __attribute__
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 	TRY(arguments.error);
 	TRY(check_arguments(&arguments));
-	memory_reuse_freed_blocks();
+	memory_start_with_huge_pages();
 	return arguments.is_diff ? report_on_two(&arguments) : report_on_one(&arguments);
 }
 

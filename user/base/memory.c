@@ -60,6 +60,11 @@ void memory_reuse_freed_blocks(void)
 {
 	mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
 	mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
+void memory_start_with_huge_pages(void)
+{
+	memory_reuse_freed_blocks();
 	/* What comes next is cut from this block, and faults in once for each huge page. */
 	AUTO_FREE void *first = aligned_alloc(getpagesize(), FIRST_HEAP_BYTES);
 

@@ -31,6 +31,8 @@ char *xvasprintf(const char *format, va_list arguments)
  */
 void memory_reuse_freed_blocks(void);
 void memory_return_freed_blocks(void);
+/* Reuses freed blocks, and asks for huge pages under the next 16 MiB. Once, at the start. */
+void memory_start_with_huge_pages(void);
 
 /* `CLEANUP(x_deinit) struct x value = { 0 };` releases `value` when it leaves scope. */
 #define CLEANUP(function) __attribute__((cleanup(function)))
