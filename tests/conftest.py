@@ -1,10 +1,18 @@
 """Rules for the whole suite: a skip fails in CI, and the run closes with one plain count."""
 
 import os
+import signal
 
 import pytest
 
 pytest.register_assert_rewrite("support")
+
+
+def pytest_configure():
+    """A background job and nohup ignore signals, and children inherit that, but no handler."""
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.hookimpl(hookwrapper=True)

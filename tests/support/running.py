@@ -46,6 +46,9 @@ class Recording(subprocess.Popen):
     def status(self):
         return (self.proc / "status").read_text()
 
+    def command_pid(self):
+        return int((self.proc / f"task/{self.pid}/children").read_text())
+
     def await_line(self):
         assert self.stdout.readline(), self.stderr.read()
 

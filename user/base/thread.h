@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "base/error.h"
+#include "base/signals.h"
 
 DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
 
@@ -11,10 +12,11 @@ DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
 	CLEANUP(pthread_mutex_unlockp) \
 	__attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
 
-/* `*thread` stays 0 if this fails. */
+/* The thread takes no signals but its own faults. `*thread` stays 0 if this fails. */
 static inline struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
 					 void *context)
 {
+	WITH_SIGNALS_HELD;
 	pthread_t started;
 	int failure = pthread_create(&started, NULL, run, context);
 

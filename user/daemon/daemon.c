@@ -5,15 +5,11 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
-#include <systemd/sd-daemon.h>
 
-#include "base/late_library.h"
+#include "base/signals.h"
+#include "daemon/notify.h"
 #include "daemon/rotation.h"
 #include "record/privileges.h"
-
-#define SYSTEMD_LIBRARY "libsystemd.so.0"
-#define sd_notify LATE_FUNCTION(SYSTEMD_LIBRARY, sd_notify)
-#define sd_notifyf LATE_FUNCTION(SYSTEMD_LIBRARY, sd_notifyf)
 
 #define TICK_NS NS_PER_SECOND
 
@@ -38,19 +34,15 @@ static void daemon_deinit(struct daemon *daemon)
 	closep(&daemon->wake_fd);
 }
 
-/* Comes before any thread is started, as threads inherit the mask. */
 static struct error *listen_for_wakeups(struct daemon *daemon)
 {
-	static const int numbers[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1 };
 	struct epoll_event readable = { EPOLLIN };
-	sigset_t signals;
+	sigset_t signals = signals_that_end();
 
-	sigemptyset(&signals);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		sigaddset(&signals, numbers[i]);
+	/* With this one, systemd's watchdog ends a daemon that no longer reads its signals. */
+	sigdelset(&signals, SIGABRT);
+	signals_ignore_failed_writes(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
 	daemon->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 	daemon->wake_fd = epoll_create1(EPOLL_CLOEXEC);
 	if (epoll_ctl(daemon->wake_fd, EPOLL_CTL_ADD, daemon->signal_fd, &readable) ||
@@ -106,17 +98,26 @@ static struct error *reload(struct daemon *daemon)
 
 static struct error *obey_signal(struct daemon *daemon, int number)
 {
-	if (number == SIGUSR1)
+	switch (number) {
+	case SIGUSR1:
 		return rotation_trigger(daemon->rotation, "SIGUSR1");
-	if (number != SIGHUP) {
+	case SIGHUP:
+		notify_manager("RELOADING=1\nMONOTONIC_USEC=%lld",
+			       (long long)(clock_ns(CLOCK_MONOTONIC) / NS_PER_US));
+		TRY(reload(daemon));
+		notify_manager("READY=1");
+		return NULL;
+	case SIGINT:
+	case SIGTERM:
+	case SIGQUIT:
+	case SIGXCPU:
 		daemon->is_stopping = true;
 		return NULL;
+	default:
+		warning("signal %d (%s) means nothing to the daemon, which goes on", number,
+			strsignal(number));
+		return NULL;
 	}
-	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%lld",
-		   (long long)(clock_ns(CLOCK_MONOTONIC) / NS_PER_US));
-	TRY(reload(daemon));
-	sd_notify(0, "READY=1");
-	return NULL;
 }
 
 static struct error *tick(struct daemon *daemon)
@@ -128,7 +129,7 @@ static struct error *tick(struct daemon *daemon)
 
 	TRY(rotation_run(daemon->rotation, MIN(end_ns, clock_ns(CLOCK_MONOTONIC) + TICK_NS),
 			 daemon->wake_fd));
-	sd_notify(0, "WATCHDOG=1");
+	notify_manager("WATCHDOG=1");
 	daemon->is_stopping = clock_ns(CLOCK_MONOTONIC) >= end_ns;
 	if (!daemon->is_stopping && read(daemon->signal_fd, &received, sizeof(received)) > 0)
 		TRY(obey_signal(daemon, (int)received.ssi_signo));
@@ -145,7 +146,6 @@ struct error *daemon_run(int argc, char **argv)
 	struct error *error = NULL;
 
 	memory_return_freed_blocks();
-	TRY(late_library_load(SYSTEMD_LIBRARY));
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
 	TRY(rotation_create(argc, argv, &daemon.rotation));
@@ -153,10 +153,10 @@ struct error *daemon_run(int argc, char **argv)
 	TRY(services_start(&daemon.services, rotation_settings(daemon.rotation), &daemon.shared));
 	TRY(start_sampling(&daemon));
 	daemon.started_ns = clock_ns(CLOCK_MONOTONIC);
-	sd_notify(0, "READY=1");
+	notify_manager("READY=1");
 	while (!error && !daemon.is_stopping)
 		error = tick(&daemon);
-	sd_notify(0, "STOPPING=1");
+	notify_manager("STOPPING=1");
 	if (daemon.services.finisher)
 		error_keep_first(&error, rotation_stop(daemon.rotation));
 	return error;

@@ -19,6 +19,7 @@ struct recording {
 	struct child child;
 	const struct interrupts *interrupts;
 	struct recorder *recorder;
+	int early_signal; /* the latest before the recording began, or 0 */
 	bool reached_memory_limit;
 };
 
@@ -89,16 +90,26 @@ static struct error *prepare(struct recording *recording)
 	return recorder_create(settings, recording->child.pid, &recording->recorder);
 }
 
+static struct error *error_too_early(int number)
+{
+	return error_new("signal %d (%s) came before the recording began, so nothing was saved",
+			 number, strsignal(number));
+}
+
 static struct error *take_chunk(struct recording *recording, struct chunk **chunk)
 {
 	const struct settings *settings = recording->settings;
 
+	if (recording->interrupts->stop)
+		return error_too_early(recording->interrupts->latest);
 	if (!settings->delay_ns)
 		TRY(recorder_start(recording->recorder));
 	if (has_command(settings))
 		TRY(child_release(&recording->child));
+	recording->early_signal = recording->interrupts->latest;
 	if (settings->delay_ns) {
 		TRY(collect(recording, settings->delay_ns, false));
+		recording->early_signal = recording->interrupts->latest;
 		TRY(recorder_start(recording->recorder));
 	}
 	struct error *error = collect(recording, settings->duration_ns, !settings->quiet);
@@ -160,6 +171,8 @@ static struct error *save(struct recording *recording, struct chunk *chunk)
 		warning("the recording reached its memory limit and was stopped; raise "
 			"--memory-limit, or lower --rate");
 	}
+	if (!profile->threads.count && recording->early_signal)
+		return error_too_early(recording->early_signal);
 	if (!profile->threads.count)
 		return error_new(
 			"no target was running, so there is nothing to save; check --name, "
@@ -175,7 +188,7 @@ struct error *record(const struct settings *settings, int *status)
 	CLEANUP(recording_deinit) struct recording recording = { settings, .child = NO_CHILD };
 	struct chunk *chunk;
 
-	memory_reuse_freed_blocks();
+	memory_start_with_huge_pages();
 	TRY(prepare(&recording));
 	/* Growing lists of samples would leave holes in the heap. */
 	memory_return_freed_blocks();

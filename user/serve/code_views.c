@@ -227,5 +227,7 @@ struct error *code_views_assembly(const struct code_views *views, const char *bo
 			    end - start < CODE_LIMIT_BYTES ? end - start : CODE_LIMIT_BYTES, start,
 			    put_instruction, reply);
 	json_end_array(reply);
+	if (!error && !object_is_intact(object))
+		return error_new("%s was rewritten while it was being read", object->path);
 	return error;
 }

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
-#include <signal.h>
 
 #include "base/late_library.h"
+#include "base/signals.h"
 
 #define MHD_LIBRARY "libmicrohttpd.so.12"
 #define MHD_add_response_header LATE_FUNCTION(MHD_LIBRARY, MHD_add_response_header)
@@ -124,7 +124,7 @@ static struct error *listen_at(const char *address, int *out_fd)
 struct error *http_server_create(const char *address, enum http_threading threading,
 				 http_handler *handler, void *context, struct http_server **out)
 {
-	sigset_t all_signals, earlier_signals;
+	WITH_SIGNALS_HELD;
 	int fd = -1;
 
 	TRY(late_library_load(MHD_LIBRARY));
@@ -132,9 +132,6 @@ struct error *http_server_create(const char *address, enum http_threading thread
 	AUTO_FREE struct http_server *server = xcalloc(1, sizeof(*server));
 
 	*server = (struct http_server){ .handler = handler, .context = context };
-	sigfillset(&all_signals);
-	/* The new thread inherits this mask, and so leaves every signal to the program's own. */
-	pthread_sigmask(SIG_SETMASK, &all_signals, &earlier_signals);
 	server->daemon = MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD |
 			(threading == HTTP_CONCURRENT ? MHD_USE_THREAD_PER_CONNECTION : 0),
@@ -142,7 +139,6 @@ struct error *http_server_create(const char *address, enum http_threading thread
 		MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL, MHD_OPTION_CONNECTION_LIMIT,
 		CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SECONDS,
 		MHD_OPTION_END);
-	pthread_sigmask(SIG_SETMASK, &earlier_signals, NULL);
 	if (!server->daemon)
 		return error_new("cannot start the HTTP server on %s", address);
 	*out = TAKE(server);

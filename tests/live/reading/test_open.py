@@ -12,6 +12,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -20,6 +21,7 @@ import pytest
 from support.client import opened
 from support.made_up import MadeUp, frame
 from support.profiles import record
+from support.running import wait_until
 from support.tools import PLUMBLINE, PROGRAMS, build, need, need_root, plumbline, run
 
 NOBODY = 65534
@@ -73,6 +75,9 @@ class Program:
         self.binary, self.tools = folder / "app", prefix
         shutil.copy(PROGRAMS / "chain.c", self.source)
         self.private.write_text("private")
+        self.build()
+
+    def build(self):
         self.compile("-O2")
         symbol = re.search(r"(\w+) (\w+) t leaf$", run("nm", "-S", self.binary).stdout, re.M)
         self.address, self.size = int(symbol[1], 16), int(symbol[2], 16)
@@ -81,7 +86,7 @@ class Program:
         made.lib_details["app"] = {
             "path": str(self.binary), "breakpadId": DEBUG_ID,
             "codeId": re.search(r"Build ID: (\w+)", run("readelf", "-n", self.binary).stdout)[1]}
-        self.profile = made.save(folder / "profile.json")
+        self.profile = made.save(self.binary.with_name("profile.json"))
 
     def compile(self, level):
         run(self.tools + "gcc", level, "-g", f"-I{PROGRAMS}", self.source, "-o", self.binary)
@@ -219,6 +224,29 @@ def test_assembly_has_the_functions_instructions_where_llvm_finds_them(folder, t
             offset for offset in offsets if offset < program.size]
         assert "ret" in [text for _, text in reply["instructions"]]
         assert "no code" in program.ask_assembly(server, 1 << 30)["error"]
+
+
+def test_a_binary_that_is_cut_short_during_a_request_is_an_error_and_not_the_end(folder):
+    program = Program(folder)
+    with program.source.open("a") as source:
+        source.write('__asm__(".pushsection .text.zz; .zero 4 << 20; .popsection");')
+    program.build()
+    whole = program.binary.read_bytes()
+
+    def is_mapped():
+        return str(program.binary) in Path(f"/proc/{server.process.pid}/maps").read_text()
+
+    def ask_and_truncate():
+        program.binary.write_bytes(whole)
+        reply = pool.submit(server.ask, "/asm/v1", startAddress=hex(program.address),
+                            size="0x100000")
+        wait_until(lambda: is_mapped() or reply.done())
+        os.truncate(program.binary, 0)
+        return reply.result().get("error", "")
+
+    with serving(program.profile) as server, ThreadPoolExecutor() as pool:
+        assert any("rewritten while" in ask_and_truncate() for _ in range(20))
+        server.stop()
 
 
 def test_bad_requests_get_errors_and_the_server_lives_on(profile):

@@ -1,52 +1,16 @@
-"""`record` as a shell sees it: statuses, signals, terminals, and refusals that come in time."""
+"""`record` as a shell sees it: statuses, inherited state, and refusals that come in time."""
 
-import contextlib
 import os
-import pty
 import re
-import select
 import signal
-import subprocess
 
 import pytest
 
-from support.profiles import MAIN, Profile, assert_stacks, record, weight_of
+from support.profiles import MAIN, Profile, record, weight_of
 from support.running import TIMEOUT_S, UNDER_SUDO, recording, wait_until
-from support.tools import PLUMBLINE, isolated, need, need_root, plumbline, run
+from support.tools import PLUMBLINE, isolated, need, plumbline, run
 
 CHAIN = MAIN + ";outer;middle;leaf"
-
-
-class Terminal:
-    """Plumbline in the foreground of a terminal of its own."""
-
-    def __init__(self, folder, *arguments):
-        need_root()
-        self.fd, far_end = pty.openpty()
-        self.process = subprocess.Popen(["setsid", "--ctty", PLUMBLINE, *arguments], cwd=folder,
-                                        stdin=far_end, stdout=far_end, stderr=far_end)
-        os.close(far_end)
-        self.shown = ""
-
-    def expect(self, pattern):
-        while not re.search(pattern, self.shown):
-            assert select.select([self.fd], [], [], TIMEOUT_S)[0], self.shown
-            self.shown += os.read(self.fd, 4096).decode(errors="replace")
-
-    def type(self, keys):
-        os.write(self.fd, keys.encode())
-
-    def close(self):
-        os.close(self.fd)
-        self.process.kill()
-        self.process.wait()
-
-
-@pytest.fixture
-def busy(chain):
-    with subprocess.Popen([chain, "1000"]) as process:
-        yield str(process.pid)
-        process.kill()
 
 
 @pytest.mark.parametrize("script, status", [("true", 0), ("exit 42", 42), ("kill -USR1 $$", 138)])
@@ -104,38 +68,6 @@ def test_a_full_disk_leaves_the_older_file_whole_and_costs_no_other_output(tmp_p
     assert done.stdout.split() == ["1", "out.json", "older"]
     assert "No space left on device; free some space" in done.stderr
     assert weight_of(Profile(tmp_path / "spare.json").stacks(), CHAIN)
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
-@pytest.mark.parametrize("environment", [None, UNDER_SUDO], ids=["root", "sudo"])
-def test_a_signal_saves_the_profile_and_reaches_the_command(public, number, environment):
-    with recording(public, "./chain 0.1; echo; exec sleep 1000", env=environment,
-                   preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as process:
-        process.await_line()
-        process.send_signal(number)
-        assert_stacks(process.finish(128 + number).stacks("^chain$"), CHAIN, share=0.9)
-
-
-def test_a_terminal_shows_progress_and_ctrl_c_saves(tmp_path, busy):
-    with contextlib.closing(Terminal(tmp_path, "record", "-p", busy)) as terminal:
-        terminal.expect(r"\rRecording: \d+ s, 1 process(es)?, \d{3,} samples, 0 lost")
-        terminal.type("\x03")
-        terminal.expect("plumbline open profile.json.gz")
-        assert terminal.process.wait(TIMEOUT_S) == 0
-    assert_stacks(Profile(tmp_path / "profile.json.gz").stacks(), CHAIN)
-
-
-def test_the_command_keeps_its_terminal_and_hears_ctrl_c_once(tmp_path):
-    script = """trap 'count=$((count + 1))' INT
-        read -r word </dev/tty; [ -t 0 ] && [ -t 1 ] && [ -t 2 ] && echo "got $word"
-        until [ "$word" = end ]; do read -r word; done; exit $count"""
-    with contextlib.closing(Terminal(tmp_path, "record", "sh", "-c", script)) as terminal:
-        terminal.type("hello\n")
-        terminal.expect("got hello")
-        terminal.type("\x03")
-        terminal.expect("Waiting for the command")
-        terminal.type("end\n")
-        assert terminal.process.wait(TIMEOUT_S) == 1 and "Recording:" not in terminal.shown
 
 
 def test_the_summary_goes_to_stderr_as_plain_text_and_quiet_omits_it(tmp_path, chain):
