@@ -14,7 +14,7 @@ DEFINES := -D_GNU_SOURCE -DPLUMBLINE_VERSION='"$(VERSION)"'
 HARDENING := -fstack-protector-strong -fPIE
 COMPILE = -std=gnu11 $(DEFINES) $(INCLUDES) $(WARNINGS) $(HARDENING) $(CPPFLAGS) $(CFLAGS)
 LINK = -pie -Wl,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
-LIBS := -lbpf -lz -ldeflate -lzstd -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
+LIBS := -lbpf -lelf -lz -ldeflate -lzstd -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
 	-lm -pthread
 # Loaded on first use; see user/base/late_library.h.
 LATE_LIBS := -lcurl -ldebuginfod -lmicrohttpd

@@ -14,7 +14,7 @@ $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@$(AR) rcsT $@ $^
 
 $(UNIT_PROGRAMS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
-	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka -ldw -lelf
+	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka -ldw
 
 unit-programs: $(UNIT_PROGRAMS)
 test-tools: $(TEST_TOOLS)

@@ -20,7 +20,7 @@ struct image {
 static int create_file(const Elf64_Phdr *segments, size_t count)
 {
 	struct image image = { { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-					      ELFDATA2LSB },
+					      ELFDATA2LSB, EV_CURRENT },
 				 .e_phoff = sizeof(Elf64_Ehdr),
 				 .e_phentsize = sizeof(Elf64_Phdr),
 				 .e_phnum = count } };
@@ -128,7 +128,7 @@ TEST(the_vdso_has_code_and_a_build_id)
 
 TEST(what_is_not_elf_is_refused_with_the_reason)
 {
-	static const uint8_t script[] = "#!/bin/sh\nexit 0\n", stub[EI_NIDENT] = ELFMAG "\2\1";
+	static const uint8_t script[] = "#!/bin/sh\nexit 0\n", stub[EI_NIDENT] = ELFMAG "\2\1\1";
 	AUTO_CLOSE int directory = open(".", O_RDONLY);
 	struct object *object;
 
@@ -140,16 +140,37 @@ TEST(what_is_not_elf_is_refused_with_the_reason)
 	assert_fails_with(object_open(directory, "c", &object), "not a regular file");
 }
 
-TEST(a_segment_that_is_repeated_without_end_is_cut_at_the_limit)
+TEST(a_file_that_claims_millions_of_sections_is_refused)
 {
-	const struct {
+	AUTO_CLOSE int fd = create_file(NULL, 0);
+	const Elf64_Shdr first = { .sh_size = 1 << 26 };
+	const Elf64_Off offset = sizeof(Elf64_Ehdr);
+	struct object *object;
+
+	assert_true(pwrite(fd, &offset, sizeof(offset), offsetof(Elf64_Ehdr, e_shoff)) > 0);
+	assert_true(pwrite(fd, &first, sizeof(first), offset) > 0);
+	assert_int_equal(ftruncate(fd, offset + first.sh_size * sizeof(first)), 0);
+	assert_fails_with(object_open(fd, "sparse", &object), "too many sections");
+}
+
+TEST(a_file_that_lost_its_end_keeps_its_segments_and_build_id)
+{
+	CLEANUP(object_unrefp) struct object *whole = NULL, *cut = NULL;
+	AUTO_CLOSE int fd = open("/proc/self/exe", O_RDONLY);
+
+	assert_ok(object_open(fd, "self", &whole));
+	assert_ok(object_from_memory(bytes_slice(whole->file, 0, 8192), "cut", &cut));
+	assert_int_equal(cut->segment_count, whole->segment_count);
+	assert_true(cut->build_id.size && build_id_equal(&cut->build_id, &whole->build_id));
+}
+
+TEST(segments_beyond_any_real_number_are_left_out)
+{
+	static struct {
 		Elf64_Ehdr header;
-		Elf64_Phdr segment;
-	} file = { { .e_ident = { 0x7f, 'E', 'L', 'F', ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
-		     .e_type = ET_DYN,
-		     .e_phoff = sizeof(Elf64_Ehdr),
-		     .e_phnum = UINT16_MAX - 1 },
-		   { .p_type = PT_LOAD, .p_memsz = 1 } };
+		Elf64_Phdr segments[1000];
+	} file = { { ELFMAG "\2\1\1", .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1000 },
+		   { [0 ... 999] = { .p_type = PT_LOAD, .p_memsz = 1 } } };
 	CLEANUP(object_unrefp) struct object *object = NULL;
 
 	assert_ok(object_from_memory((struct bytes){ (const uint8_t *)&file, sizeof(file) }, "made",

@@ -86,6 +86,11 @@ DEFINE_READ(reader_u32, uint32_t)
 DEFINE_READ(reader_u64, uint64_t)
 #undef DEFINE_READ
 
+static inline uint64_t reader_word(struct reader *reader, bool is_64_bit)
+{
+	return is_64_bit ? reader_u64(reader) : reader_u32(reader);
+}
+
 static inline uint64_t reader_leb128(struct reader *reader, bool is_signed)
 {
 	uint64_t value = 0;
@@ -121,4 +126,12 @@ static inline const char *reader_string(struct reader *reader)
 	size_t length = left ? strnlen((const char *)reader->bytes.data + reader->offset, left) : 0;
 
 	return (const char *)reader_take(reader, length + 1).data ?: "";
+}
+
+/* The same, at an offset in a table of strings. */
+static inline const char *bytes_string(struct bytes strings, uint64_t offset)
+{
+	struct reader reader = reader_at(strings, offset);
+
+	return reader_string(&reader);
 }

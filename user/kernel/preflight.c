@@ -7,7 +7,7 @@
 #include "kernel/kernel_types.h"
 #include "kernel/source.h"
 #include "kernel/sysctl.h"
-#include "object/elf_records.h"
+#include "object/object.h"
 
 struct checkup {
 	FILE *report;
@@ -48,12 +48,9 @@ const struct arch *machine_arch(void)
 static uint32_t kernel_version(void)
 {
 	CLEANUP(object_unrefp) struct object *vdso = NULL;
-	struct object_section notes = { 0 };
 
 	error_destroy(object_open_vdso(&vdso));
-	if (vdso)
-		object_find_section(vdso, ".note", &notes);
-	struct reader version = { elf_find_note(notes.bytes, 4, "Linux", 0) };
+	struct reader version = { vdso ? object_find_note(vdso, "Linux", 0) : (struct bytes){ 0 } };
 
 	if (version.bytes.size)
 		return reader_u32(&version);

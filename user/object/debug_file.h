@@ -2,8 +2,7 @@
  * Finding the files that hold an object's debug information apart from it.
  *
  * Objects name these files, so the names are untrusted: only ordinary files are opened, with the
- * invoking user's rights, and one is accepted only if its build id or checksum is the one asked
- * for.
+ * invoking user's rights, and one is accepted only if its build id or checksum is the right one.
  *
  * Each search sets `*out` to a reference for the caller, or to NULL. If it found only files that it
  * had to refuse, it returns why it refused the first. `directories` may be NULL; they are searched
@@ -27,8 +26,7 @@ struct error *debug_file_find_supplement(const struct object *object, const stru
 /* The ".dwp" file named after the object. The caller checks each unit's id. */
 struct error *debug_file_find_package(const struct object *object,
 				      const struct string_vec *directories, struct object **out);
-/* A ".dwo" file at `path`, in a directory or beside the object, or an error. Its id is unchecked.
- */
+/* A ".dwo" file at `path`, in a directory or beside the object, or an error. Unchecked too. */
 struct error *debug_file_find_split(const struct object *object, const char *path,
 				    const struct string_vec *directories, struct object **out);
 

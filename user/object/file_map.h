@@ -3,8 +3,7 @@
  *
  * Reading a mapped page that the file no longer has raises SIGBUS. A handler, installed with the
  * first map, then turns that whole map into zeros, so threads that read one must not block SIGBUS.
- * At least one zero byte follows the bytes, so that a string in them ends whatever the file
- * becomes.
+ * At least one zero byte follows the bytes, so that a string in them ends whatever happens.
  */
 #pragma once
 

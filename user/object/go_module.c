@@ -1,7 +1,5 @@
 #include "object/go_module.h"
 
-#include "object/elf_records.h"
-
 /* Places in the runtime's `moduledata`, in words. */
 enum {
 	MODULE_NAMES = 1,
@@ -65,8 +63,7 @@ static struct reader relocations(const struct object *object)
 	return (struct reader){ .bytes = section.bytes };
 }
 
-/* The words at an address as the loader would leave them: lld puts pointers in relocations alone.
- */
+/* The words at an address once loaded: lld puts pointers in relocations alone. */
 static void read_words(const struct object *object, uint64_t virtual_address,
 		       uint64_t words[MODULE_WORD_LIMIT])
 {
@@ -74,11 +71,11 @@ static void read_words(const struct object *object, uint64_t virtual_address,
 					 object, virtual_address - object->base_virtual_address) };
 
 	for (size_t i = 0; i < MODULE_WORD_LIMIT; i++)
-		words[i] = elf_read_word(&reader, object->is_64_bit);
+		words[i] = reader_word(&reader, object->is_64_bit);
 	if (words[0])
 		return;
 	for (reader = relocations(object); reader_left(&reader);) {
-		Elf64_Rela relocation = elf_read_relocation(&reader, object->is_64_bit, true);
+		Elf64_Rela relocation = reader_relocation(&reader);
 		uint64_t index = (relocation.r_offset - virtual_address) / word_size(object);
 
 		if (index < MODULE_WORD_LIMIT)
@@ -101,14 +98,14 @@ static size_t find_pointers(const struct object *object, uint64_t target,
 		while (reader_left(&reader) && count < CANDIDATE_LIMIT) {
 			uint64_t place = section.relative_address + reader.offset;
 
-			if (elf_read_word(&reader, object->is_64_bit) == target)
+			if (reader_word(&reader, object->is_64_bit) == target)
 				places[count++] = place + object->base_virtual_address;
 		}
 	}
 	if (count)
 		return count;
 	for (reader = relocations(object); reader_left(&reader) && count < CANDIDATE_LIMIT;) {
-		Elf64_Rela relocation = elf_read_relocation(&reader, object->is_64_bit, true);
+		Elf64_Rela relocation = reader_relocation(&reader);
 
 		if ((uint64_t)relocation.r_addend == target)
 			places[count++] = relocation.r_offset;

@@ -1,7 +1,6 @@
 #include "object/go_table.h"
 
 #include "base/vec.h"
-#include "object/elf_records.h"
 #include "object/go_module.h"
 
 enum {
@@ -12,7 +11,7 @@ enum {
 
 static uint64_t read_word(const struct go_table *table, struct reader *reader)
 {
-	return elf_read_word(reader, table->object->is_64_bit);
+	return reader_word(reader, table->object->is_64_bit);
 }
 
 /* Entries and offsets were words until Go 1.18. */
@@ -23,7 +22,7 @@ static size_t field_size(const struct go_table *table)
 
 static uint64_t read_field(const struct go_table *table, struct reader *reader)
 {
-	return elf_read_word(reader, field_size(table) == 8);
+	return reader_word(reader, field_size(table) == 8);
 }
 
 static struct bytes read_part(const struct go_table *table, struct reader *header)
@@ -89,7 +88,7 @@ static bool read_function(const struct go_table *table, uint64_t offset, struct 
 	uint8_t data_count;
 
 	read_field(table, &record); /* the entry again */
-	out->name = elf_string(table->names, reader_u32(&record));
+	out->name = bytes_string(table->names, reader_u32(&record));
 	reader_take(&record, 2 * sizeof(uint32_t)); /* about arguments and `defer` */
 	out->sp_values = reader_u32(&record);
 	out->file_values = reader_u32(&record);
@@ -160,7 +159,7 @@ static struct go_frame frame_at(const struct go_table *table, const struct go_fu
 	int32_t line = value_at(table, function, function->line_values, relative_address);
 	struct reader files =
 		reader_at(table->unit_files, ((uint64_t)function->unit + file) * sizeof(uint32_t));
-	const char *path = elf_string(table->file_names, reader_u32(&files));
+	const char *path = bytes_string(table->file_names, reader_u32(&files));
 	bool is_known = file >= 0 && line >= 0 && !files.failed && *path;
 
 	return (struct go_frame){ function->name, is_known ? path : NULL, is_known ? line : 0,
@@ -175,7 +174,7 @@ static bool leave_inlined_call(const struct go_table *table, const struct go_fun
 	size_t call_size = is_compact ? 16 : 20, name_offset = is_compact ? 4 : 12;
 	int32_t index = value_at(table, function, function->inline_values, *relative_address);
 	struct reader call = reader_at(function->inline_tree, index * call_size + name_offset);
-	const char *name = elf_string(table->names, reader_u32(&call));
+	const char *name = bytes_string(table->names, reader_u32(&call));
 	uint32_t call_offset = reader_u32(&call), start_line = is_compact ? reader_u32(&call) : 0;
 
 	if (index < 0 || call.failed || !*name || call_offset >= function->size_bytes)

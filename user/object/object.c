@@ -6,16 +6,13 @@
 #include <sys/param.h>
 
 #include "base/table.h"
-#include "object/elf_records.h"
+#include "object/contents.h"
 #include "object/file_map.h"
 
 enum {
 	HEAD_BYTES = 4096,
-	/* A larger file with no build id is told from others by samples and its modification time.
-	 */
+	/* A larger file with no build id is known by samples and its modification time. */
 	WHOLE_HASH_LIMIT_BYTES = 8 << 20,
-	/* Real files have a dozen or two, and each look-up of an address goes through them all. */
-	PROGRAM_HEADER_LIMIT = 256,
 	HASH_SAMPLES = 32,
 };
 
@@ -25,7 +22,6 @@ struct owned_object {
 	struct file_map map;
 	struct bytes build_id_note;
 	uint64_t fingerprint; /* of the bytes as they were when opened */
-	Elf64_Ehdr header;
 };
 
 static struct owned_object *owned(const struct object *object)
@@ -72,136 +68,28 @@ static uint64_t fingerprint(const struct owned_object *self)
 	return hash;
 }
 
-static Elf64_Shdr section_header(const struct owned_object *self, uint64_t index)
-{
-	struct reader reader = reader_at(self->object.file, self->header.e_shoff);
-
-	reader_take(&reader, index * self->header.e_shentsize);
-	return elf_read_section(&reader, self->object.is_64_bit);
-}
-
-static struct bytes section_bytes(const struct object *object, const Elf64_Shdr *header)
-{
-	return bytes_slice(object->file, header->sh_offset,
-			   header->sh_type == SHT_NOBITS ? 0 : header->sh_size);
-}
-
-bool object_section_at(const struct object *object, uint32_t index, struct object_section *out)
-{
-	const struct owned_object *self = owned(object);
-	const Elf64_Ehdr *elf = &self->header;
-	Elf64_Shdr header, names;
-
-	/* Numbers too large for the file's header are kept in section 0. */
-	if (!elf->e_shoff || elf->e_shentsize < sizeof(Elf32_Shdr) ||
-	    index >= object->file.size / elf->e_shentsize ||
-	    index >= (elf->e_shnum ?: section_header(self, 0).sh_size))
-		return false;
-	names = section_header(self, elf->e_shstrndx == SHN_XINDEX ? section_header(self, 0).sh_link
-								   : elf->e_shstrndx);
-	header = section_header(self, index);
-	*out = (struct object_section){
-		.relative_address = header.sh_addr - object->base_virtual_address,
-		.bytes = section_bytes(object, &header),
-		.is_compressed = header.sh_flags & SHF_COMPRESSED,
-		.is_executable = header.sh_flags & SHF_EXECINSTR,
-		.name = elf_string(section_bytes(object, &names), header.sh_name),
-		.type = header.sh_type,
-		.link = header.sh_link,
-		.memory_size = header.sh_size,
-		.entry_size = header.sh_entsize,
-		.alignment = header.sh_addralign,
-	};
-	return true;
-}
-
 bool object_find_section(const struct object *object, const char *name, struct object_section *out)
 {
-	for (uint32_t index = 1; object_section_at(object, index, out); index++) {
-		if (out->bytes.size && strcmp(out->name, name) == 0)
+	vec_for_each(section, &object->sections) {
+		if (section->bytes.size && strcmp(section->name, name) == 0) {
+			*out = *section;
 			return true;
+		}
 	}
 	*out = (struct object_section){ 0 };
 	return false;
 }
 
-static void look_for_build_id(struct owned_object *self, struct bytes notes, uint64_t alignment)
+struct bytes object_find_note(const struct object *object, const char *owner, uint32_t type)
 {
-	if (!self->build_id_note.size)
-		self->build_id_note = elf_find_note(notes, alignment, "GNU", NT_GNU_BUILD_ID);
-}
-
-static void read_segments(struct owned_object *self)
-{
-	struct object *object = &self->object;
-	VEC(struct object_segment) segments = { 0 };
-
-	for (uint64_t i = 0; i < self->header.e_phnum && i < PROGRAM_HEADER_LIMIT; i++) {
-		struct reader reader = reader_at(object->file, self->header.e_phoff);
-		Elf64_Phdr header;
-		struct bytes bytes;
-
-		reader_take(&reader, i * self->header.e_phentsize);
-		header = elf_read_segment(&reader, object->is_64_bit);
-		/* A file that was cut short keeps what it has. */
-		reader = reader_at(object->file, header.p_offset);
-		bytes = reader_take(&reader, MIN(header.p_filesz, reader_left(&reader)));
-		if (header.p_type == PT_NOTE)
-			look_for_build_id(self, bytes, header.p_align);
-		if (header.p_type == PT_GNU_EH_FRAME)
-			object->eh_frame_hdr = (struct object_section){ header.p_vaddr, bytes };
-		if (header.p_type != PT_LOAD)
-			continue;
-		if (!segments.count)
-			object->base_virtual_address = header.p_vaddr;
-		vec_push(&segments,
-			 (struct object_segment){
-				 .relative_address = header.p_vaddr - object->base_virtual_address,
-				 .memory_size = header.p_memsz,
-				 .file_offset = header.p_offset,
-				 .bytes = bytes,
-				 .is_executable = header.p_flags & PF_X,
-				 .is_writable = header.p_flags & PF_W,
-			 });
-	}
-	object->segments = segments.items;
-	object->segment_count = segments.count;
-	if (object->eh_frame_hdr.bytes.size)
-		object->eh_frame_hdr.relative_address -= object->base_virtual_address;
-}
-
-static struct error *parse(struct owned_object *self)
-{
-	struct object *object = &self->object;
-	struct reader reader = { .bytes = object->file };
-	struct object_section section;
-
-	if (object->file.size < EI_NIDENT || memcmp(object->file.data, ELFMAG, SELFMAG) != 0)
-		return error_new("it is not an ELF file");
-	if (object->file.data[EI_DATA] != ELFDATA2LSB)
-		return error_new("it is not little-endian");
-	object->is_64_bit = object->file.data[EI_CLASS] == ELFCLASS64;
-	self->header = elf_read_header(&reader, object->is_64_bit);
-	if (reader.failed)
-		return error_new("its ELF header is cut short");
-	object->elf_machine = self->header.e_machine;
-	read_segments(self);
-	if (self->header.e_entry)
-		object->entry_relative_address =
-			self->header.e_entry - object->base_virtual_address;
-
-	/* Some debug files, and Go's linker, leave the note out of every segment. */
-	for (uint32_t i = 1; !self->build_id_note.size && object_section_at(object, i, &section);
-	     i++) {
-		if (section.type == SHT_NOTE)
-			look_for_build_id(self, section.bytes, section.alignment);
-	}
-	object->build_id = build_id_from_bytes(self->build_id_note);
-	return NULL;
+	vec_for_each(note, &object->notes)
+		if (note->type == type && strcmp(note->owner, owner) == 0)
+			return note->contents;
+	return (struct bytes){ 0 };
 }
 
 /* Takes over `map`. */
-static struct error *create(struct file_map map, const char *path, struct timespec modified,
+static struct error *create(struct file_map map, int fd, const char *path, struct timespec modified,
 			    struct object **out)
 {
 	static atomic_uint_least64_t last_serial;
@@ -213,7 +101,9 @@ static struct error *create(struct file_map map, const char *path, struct timesp
 	object->serial = ++last_serial;
 	object->path = xstrdup(path);
 	object->file = map.bytes;
-	TRY(error_wrap(parse(self), "%s", path));
+	TRY(error_wrap(contents_read(object, map.guard ? fd : -1), "%s", path));
+	self->build_id_note = object_find_note(object, "GNU", NT_GNU_BUILD_ID);
+	object->build_id = build_id_from_bytes(self->build_id_note);
 	self->fingerprint = fingerprint(self);
 	if (!object->build_id.size)
 		object->content_hash =
@@ -235,7 +125,7 @@ struct error *object_open(int fd, const char *path, struct object **out)
 	if (!S_ISREG(status.st_mode))
 		return error_new("%s: it is not a regular file", path);
 	TRY(error_wrap(file_map_init(&map, fd, &status), "%s", path));
-	return create(map, path, status.st_mtim, out);
+	return create(map, fd, path, status.st_mtim, out);
 }
 
 struct error *object_from_memory(struct bytes image, const char *path, struct object **out)
@@ -243,7 +133,7 @@ struct error *object_from_memory(struct bytes image, const char *path, struct ob
 	struct file_map map;
 
 	file_map_init_copy(&map, image);
-	return create(map, path, (struct timespec){ 0 }, out);
+	return create(map, -1, path, (struct timespec){ 0 }, out);
 }
 
 struct error *object_open_vdso(struct object **out)
@@ -271,7 +161,7 @@ void object_unref(struct object *object)
 	for (size_t i = 0; i < ATTACHED_FILE_COUNT; i++)
 		object_unref(object->attached[i]);
 	file_map_deinit(&owned(object)->map);
-	free(object->segments);
+	contents_free(object);
 	free(object->path);
 	free(object);
 }

@@ -9,8 +9,11 @@
  */
 #pragma once
 
+#include <elf.h>
+
 #include "base/error.h"
 #include "base/reader.h"
+#include "base/vec.h"
 
 enum {
 	BUILD_ID_LIMIT_BYTES = 32,
@@ -37,11 +40,27 @@ struct object_section {
 	bool is_compressed;
 	bool is_executable;
 	const char *name;
-	uint32_t type;
-	uint32_t link;	      /* the number of a related section */
 	uint64_t memory_size; /* known even where a debug file leaves the bytes out */
-	uint64_t entry_size;
-	uint64_t alignment;
+};
+
+struct object_note {
+	uint32_t type;
+	const char *owner;
+	struct bytes contents;
+};
+
+/* Copy an entry before checking it, as it may lie in the file. */
+struct object_symbols {
+	const Elf64_Sym *entries;
+	size_t count;
+	struct bytes names; /* for object_string() */
+	Elf64_Sym *copy;    /* private */
+};
+
+enum {
+	SYMBOLS_FULL,
+	SYMBOLS_DYNAMIC,
+	SYMBOLS_KIND_COUNT,
 };
 
 enum attached_file {
@@ -63,6 +82,9 @@ struct object {
 	uint64_t entry_relative_address; /* 0 if there is none */
 	struct object_segment *segments; /* the loadable ones */
 	size_t segment_count;
+	VEC(struct object_section) sections;
+	VEC(struct object_note) notes; /* one may be listed twice */
+	struct object_symbols symbols[SYMBOLS_KIND_COUNT];
 	struct object_section eh_frame_hdr; /* from the program headers; empty if there is none */
 	struct object *attached[ATTACHED_FILE_COUNT]; /* see debug_files_attach() */
 };
@@ -70,6 +92,21 @@ struct object {
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {
 	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+/* A name in one of an object's string tables, or "". It ends with the file at the latest. */
+static inline const char *object_string(struct bytes strings, uint64_t offset)
+{
+	return offset < strings.size ? (const char *)strings.data + offset : "";
+}
+
+/* Of the processors that we know, only the 64-bit ones have relocations with addends. */
+static inline Elf64_Rela reader_relocation(struct reader *reader)
+{
+	Elf64_Rela relocation;
+
+	reader_copy(reader, &relocation, sizeof(relocation));
+	return relocation;
 }
 
 /* An id that is too long loses its end. */
@@ -97,10 +134,10 @@ bool object_is_intact(const struct object *object);
 /* Gives back the memory of the pages read so far. They are read again when needed. */
 void object_release_pages(const struct object *object);
 
-/* Section number `index`. False past the last one, so that a loop can visit them all. */
-bool object_section_at(const struct object *object, uint32_t index, struct object_section *out);
 /* The first section with this name that has bytes in the file. */
 bool object_find_section(const struct object *object, const char *name, struct object_section *out);
+/* The contents of the first such note; empty if there is none. */
+struct bytes object_find_note(const struct object *object, const char *owner, uint32_t type);
 /* The segment whose file bytes hold an address, or NULL. */
 const struct object_segment *object_segment_at(const struct object *object,
 					       uint64_t relative_address);

@@ -5,8 +5,6 @@
 #include <zstd.h>
 
 #include "base/text.h"
-#include "base/vec.h"
-#include "object/elf_records.h"
 
 enum {
 	COMPRESSION_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which glibc 2.36 lacks */
@@ -65,11 +63,17 @@ static struct error *read_section(struct section_data *data, const struct object
 				  const struct object_section *section)
 {
 	struct reader reader = { .bytes = section->bytes };
+	Elf64_Chdr wide;
+	Elf32_Chdr narrow;
 
+	/* gelf_getchdr() would have read the whole section, and at the file's opening. */
+	if (section->is_compressed && object->is_64_bit) {
+		reader_copy(&reader, &wide, sizeof(wide));
+		return decompress(data, &reader, wide.ch_type, wide.ch_size);
+	}
 	if (section->is_compressed) {
-		Elf64_Chdr header = elf_read_compression(&reader, object->is_64_bit);
-
-		return decompress(data, &reader, header.ch_type, header.ch_size);
+		reader_copy(&reader, &narrow, sizeof(narrow));
+		return decompress(data, &reader, narrow.ch_type, narrow.ch_size);
 	}
 	if (text_starts_with(section->name, ".zdebug")) {
 		reader_take(&reader, strlen("ZLIB"));

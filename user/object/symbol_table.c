@@ -4,7 +4,6 @@
 
 #include "base/table.h"
 #include "base/text.h"
-#include "object/elf_records.h"
 #include "object/section_data.h"
 
 /* What makes one alias better than another, before its spelling. */
@@ -18,88 +17,51 @@ enum {
 	NESTING_LIMIT = 16
 };
 
-struct code_section {
-	uint64_t start, end; /* both 0 if the section holds no code */
-};
-
-struct code_section_vec VEC_OF(struct code_section);
-
 /* NASM's "function.label", an assembler's temporaries, and Arm's "$x" and "$d". */
 static bool is_label(const char *name)
 {
 	return name[0] == '$' || strchr(name, '.');
 }
 
-static void add_symbol(struct symbol_table *table, const Elf64_Sym *entry, const char *name,
-		       uint64_t relative_address, const struct code_section *section)
+static void add_symbol(struct symbol_table *table, const struct object *file, struct bytes names,
+		       Elf64_Sym entry)
 {
-	unsigned int type = ELF64_ST_TYPE(entry->st_info), binding = ELF64_ST_BIND(entry->st_info);
+	unsigned int type = ELF64_ST_TYPE(entry.st_info), binding = ELF64_ST_BIND(entry.st_info);
 	bool is_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+	/* Names are not read until they are wanted, as each is a cache miss. */
+	const char *name = object_string(names, entry.st_name);
 
-	if ((!is_code && type != STT_OBJECT) || relative_address < section->start ||
-	    relative_address >= section->end)
+	if ((!is_code && type != STT_OBJECT) || !entry.st_name || entry.st_name >= names.size ||
+	    entry.st_shndx >= file->sections.count)
 		return;
-	if (type == STT_NOTYPE && binding == STB_LOCAL && !entry->st_size && is_label(name))
+	const struct object_section *section = &file->sections.items[entry.st_shndx];
+	uint64_t offset = entry.st_value - file->base_virtual_address - section->relative_address;
+
+	if (!section->is_executable || offset >= section->memory_size ||
+	    (type == STT_NOTYPE && binding == STB_LOCAL && !entry.st_size && is_label(name)))
 		return;
 	vec_push(&table->symbols,
 		 (struct symbol){
-			 .relative_address = relative_address,
+			 /* A debug file may have lost the segments that addresses count from. */
+			 .relative_address =
+				 entry.st_value - table->files.items[0]->base_virtual_address,
 			 .size_bytes =
-				 MIN(entry->st_size ?: UINT64_MAX, section->end - relative_address),
+				 MIN(entry.st_size ?: UINT64_MAX, section->memory_size - offset),
 			 .name = name,
 			 .rank = RANK_CODE * is_code + RANK_EXPORTED * (binding != STB_LOCAL) +
 				 RANK_STRONG * (binding == STB_GLOBAL),
-			 .is_unsized = !entry->st_size,
+			 .is_unsized = !entry.st_size,
 		 });
-}
-
-static void add_symbols(struct symbol_table *table, const struct object *file,
-			const struct object_section *symbols, const struct code_section_vec *code)
-{
-	struct reader reader = { .bytes = symbols->bytes };
-	struct object_section names;
-
-	if (!object_section_at(file, symbols->link, &names) || !names.bytes.size)
-		return;
-	/* Names are not read until they are wanted, as each is a cache miss. */
-	const uint8_t *last_end = memrchr(names.bytes.data, '\0', names.bytes.size);
-	size_t name_limit = last_end ? last_end - names.bytes.data : 0;
-
-	while (reader_left(&reader)) {
-		Elf64_Sym entry = elf_read_symbol(&reader, file->is_64_bit);
-
-		if (entry.st_name && entry.st_name < name_limit && entry.st_shndx < code->count &&
-		    code->items[entry.st_shndx].end)
-			add_symbol(table, &entry, (const char *)names.bytes.data + entry.st_name,
-				   entry.st_value - table->files.items[0]->base_virtual_address,
-				   &code->items[entry.st_shndx]);
-	}
 }
 
 static void add_file(struct symbol_table *table, struct object *file)
 {
-	CLEANUP(vec_free) struct code_section_vec code = { 0 };
-	struct object_section section, full = { 0 }, dynamic = { 0 };
-	uint64_t shift;
-
 	vec_push(&table->files, object_ref(file));
-	/* A debug file may have lost the program headers that addresses count from. */
-	shift = file->base_virtual_address - table->files.items[0]->base_virtual_address;
-	for (uint32_t i = 0; object_section_at(file, i, &section); i++) {
-		struct code_section *range = vec_extend(&code, 1);
-
-		if (section.is_executable) {
-			range->start = section.relative_address + shift;
-			range->end = range->start + section.memory_size;
-		}
-		if (section.type == SHT_SYMTAB)
-			full = section;
-		if (section.type == SHT_DYNSYM)
-			dynamic = section;
-	}
-	table->has_local_symbols |= full.bytes.size > 0;
-	add_symbols(table, file, &full, &code);
-	add_symbols(table, file, &dynamic, &code);
+	table->has_local_symbols |= file->symbols[SYMBOLS_FULL].count > 0;
+	for (size_t kind = 0; kind < SYMBOLS_KIND_COUNT; kind++)
+		for (size_t i = 0; i < file->symbols[kind].count; i++)
+			add_symbol(table, file, file->symbols[kind].names,
+				   file->symbols[kind].entries[i]);
 }
 
 static size_t leading_underscores(const char *name)
@@ -136,8 +98,7 @@ static uint32_t innermost(const struct symbol *symbols, uint32_t index, uint64_t
 	return NO_INDEX;
 }
 
-/* Leaves one symbol an address, ends each unsized one at the next, and drops those that are labels.
- */
+/* Leaves one symbol an address, ends each unsized one at the next, and drops labels. */
 static void settle(struct symbol_table *table)
 {
 	struct symbol *symbols = table->symbols.items;
@@ -197,6 +158,25 @@ const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_
 	uint32_t index = innermost(symbols, after - 1, relative_address);
 
 	return index == NO_INDEX || !*symbols[index].name ? NULL : &symbols[index];
+}
+
+bool object_find_symbol(const struct object *object, const char *name, struct symbol *out)
+{
+	/* The exported ones are fewer, and so go first. */
+	for (size_t kind = SYMBOLS_KIND_COUNT; kind--;) {
+		for (size_t i = 0; i < object->symbols[kind].count; i++) {
+			Elf64_Sym entry = object->symbols[kind].entries[i];
+			const char *found =
+				object_string(object->symbols[kind].names, entry.st_name);
+
+			if (entry.st_shndx == SHN_UNDEF || strcmp(found, name) != 0)
+				continue;
+			*out = (struct symbol){ entry.st_value - object->base_virtual_address,
+						entry.st_size, found };
+			return true;
+		}
+	}
+	return false;
 }
 
 uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name)

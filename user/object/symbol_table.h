@@ -34,5 +34,7 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* The innermost symbol that holds the address, or NULL. */
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t relative_address);
+/* Any symbol that the object defines, code or data, by a search from end to end. */
+bool object_find_symbol(const struct object *object, const char *name, struct symbol *out);
 /* The address of a function by any of its aliases, spelled as stored; or 0. Slow. */
 uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name);

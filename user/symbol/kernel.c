@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "base/text.h"
-#include "object/elf_records.h"
 #include "symbol/answer.h"
 #include "symbol/demangle.h"
 #include "symbol/kernel_lookup.h"
@@ -26,14 +25,22 @@ struct kernel_names {
 	char *module_name;
 };
 
+/* sysfs gives the bare notes, and libelf reads only those of an image. */
 static struct build_id read_build_id(const char *path)
 {
 	CLEANUP(fclosep) FILE *file = fopen(path, "re");
-	uint8_t notes[NOTES_LIMIT_BYTES];
-	size_t size = file ? fread(notes, 1, sizeof(notes), file) : 0;
+	CLEANUP(object_unrefp) struct object *object = NULL;
+	struct image {
+		Elf64_Ehdr header;
+		Elf64_Phdr segment;
+		uint8_t notes[NOTES_LIMIT_BYTES];
+	} image = { { ELFMAG "\2\1\1", .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1 },
+		    { PT_NOTE, .p_offset = offsetof(struct image, notes) } };
 
-	return build_id_from_bytes(
-		elf_find_note((struct bytes){ notes, size }, 4, "GNU", NT_GNU_BUILD_ID));
+	image.segment.p_filesz = file ? fread(image.notes, 1, sizeof(image.notes), file) : 0;
+	error_destroy(object_from_memory((struct bytes){ (uint8_t *)&image, sizeof(image) }, path,
+					 &object));
+	return object ? object->build_id : (struct build_id){ 0 };
 }
 
 /* The start of the text, which is near the top of the list. */

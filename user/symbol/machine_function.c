@@ -1,7 +1,5 @@
 #include "symbol/machine_function.h"
 
-#include <elf.h>
-
 #include "symbol/plt.h"
 
 enum {
@@ -28,8 +26,7 @@ static const char *vdso_export_leading_to(const struct object *object,
 	return NULL;
 }
 
-/* With no size to go by, a symbol holds only what cannot belong to a function that lost its name.
- */
+/* With no size, a symbol holds only what cannot belong to a function that lost its name. */
 static bool find_unsized(const struct symbol_table *symbols, struct function_bounds *bounds,
 			 const struct symbol *symbol, uint64_t relative_address,
 			 struct machine_function *out)

@@ -1,7 +1,6 @@
 #include "symbol/plt.h"
 
 #include "base/text.h"
-#include "object/elf_records.h"
 
 enum {
 	STUB_LIMIT_BYTES = 24,
@@ -68,25 +67,21 @@ static bool decode(const struct object *object, struct plt_stub *stub, uint64_t 
 
 static const char *relocation_target(const struct object *object,
 				     const struct symbol_table *symbols,
-				     const struct object_section *relocations,
 				     const Elf64_Rela *relocation)
 {
 	uint64_t index = ELF64_R_SYM(relocation->r_info);
 	uint64_t resolver = relocation->r_addend - object->base_virtual_address;
-	struct object_section entries, names;
+	const struct object_symbols *dynamic = &object->symbols[SYMBOLS_DYNAMIC];
 	const struct symbol *symbol;
-	struct reader reader;
 
 	/* An indirect function's slot names no symbol, only the code that will fill it in. */
 	if (!index) {
 		symbol = symbol_table_find(symbols, resolver);
 		return symbol && symbol->relative_address == resolver ? symbol->name : "";
 	}
-	if (!object_section_at(object, relocations->link, &entries) ||
-	    !object_section_at(object, entries.link, &names))
-		return "";
-	reader = reader_at(entries.bytes, index * entries.entry_size);
-	return elf_string(names.bytes, elf_read_symbol(&reader, object->is_64_bit).st_name);
+	return index < dynamic->count
+		       ? object_string(dynamic->names, dynamic->entries[index].st_name)
+		       : "";
 }
 
 static const char *slot_target(const struct object *object, const struct symbol_table *symbols,
@@ -100,37 +95,35 @@ static const char *slot_target(const struct object *object, const struct symbol_
 
 		object_find_section(object, sections[i], &section);
 		for (reader.bytes = section.bytes; reader_left(&reader);) {
-			Elf64_Rela relocation =
-				elf_read_relocation(&reader, object->is_64_bit, true);
+			Elf64_Rela relocation = reader_relocation(&reader);
 
 			if (relocation.r_offset - object->base_virtual_address == slot)
-				return relocation_target(object, symbols, &section, &relocation);
+				return relocation_target(object, symbols, &relocation);
 		}
 	}
 	return "";
 }
 
-static bool find_plt_section(const struct object *object, uint64_t relative_address,
-			     struct object_section *section)
+static const struct object_section *find_plt(const struct object *object, uint64_t relative_address)
 {
-	for (uint32_t i = 1; object_section_at(object, i, section); i++) {
+	vec_for_each(section, &object->sections)
 		if (section->is_executable &&
-		    relative_address - section->relative_address < section->memory_size)
-			return text_starts_with(section->name, ".plt") ||
-			       strcmp(section->name, ".iplt") == 0;
-	}
-	return false;
+		    relative_address - section->relative_address < section->memory_size &&
+		    (text_starts_with(section->name, ".plt") ||
+		     strcmp(section->name, ".iplt") == 0))
+			return section;
+	return NULL;
 }
 
 bool plt_find_stub(const struct object *object, const struct symbol_table *symbols,
 		   uint64_t relative_address, struct plt_stub *out)
 {
-	struct object_section section;
+	const struct object_section *section = find_plt(object, relative_address);
 	uint64_t offset, slot;
 
-	if (!find_plt_section(object, relative_address, &section))
+	if (!section || !object->is_64_bit)
 		return false;
-	offset = relative_address - section.relative_address;
+	offset = relative_address - section->relative_address;
 	/* Linkers differ in a stub's size, and seldom record it. */
 	for (uint64_t back = offset % STUB_ALIGNMENT; back <= offset && back < STUB_LIMIT_BYTES;
 	     back += STUB_ALIGNMENT) {

@@ -9,7 +9,6 @@ struct plt_stub {
 	const char *target; /* the symbol that it jumps to, as stored */
 };
 
-/* Reads the stub's code for the slot that it jumps through, and that slot's relocation for a name.
- */
+/* Reads the stub's code for the slot that it jumps through, and its relocation for a name. */
 bool plt_find_stub(const struct object *object, const struct symbol_table *symbols,
 		   uint64_t relative_address, struct plt_stub *out);

@@ -13,16 +13,11 @@ enum {
 	WORK_LIMIT = 1 << 26,
 };
 
-static int compare_addresses(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 void jit_history_init(struct jit_history *history, struct u64_vec addresses, int64_t begin_ns,
 		      int64_t end_ns)
 {
 	*history = (struct jit_history){ .begin_ns = begin_ns, .end_ns = end_ns };
-	vec_sort(&addresses, compare_addresses);
+	sort_by_leading_u64(addresses.items, addresses.count, sizeof(uint64_t));
 	vec_for_each(address, &addresses)
 		if (address == addresses.items || address[-1] != *address)
 			vec_push(&history->addresses, (struct jit_address){ *address });

@@ -1,7 +1,7 @@
 #include "runtime/python/interpreter.h"
 
 #include "base/text.h"
-#include "object/named_symbol.h"
+#include "object/symbol_table.h"
 #include "runtime/runtime.h"
 
 /* Every supported version has the section, even inside another program. Older ones go by name. */

@@ -6,7 +6,6 @@
 #include "base/path_search.h"
 #include "base/regular_file.h"
 #include "kernel/preflight.h"
-#include "object/elf_records.h"
 
 enum {
 	USDT_NOTE_TYPE = 3
@@ -40,13 +39,12 @@ struct error *probe_refusal(void)
 bool uprobe_find_usdt(const struct object *object, const char *provider, const char *name,
 		      struct uprobe_site *site)
 {
-	struct object_section section;
+	vec_for_each(found, &object->notes) {
+		struct reader note = { found->contents };
 
-	if (!object->is_64_bit || !object_find_section(object, ".note.stapsdt", &section))
-		return false;
-	for (struct reader notes = { section.bytes }; reader_left(&notes);) {
-		struct reader note = { elf_next_note(&notes, 4, "stapsdt", USDT_NOTE_TYPE) };
-
+		if (!object->is_64_bit || found->type != USDT_NOTE_TYPE ||
+		    strcmp(found->owner, "stapsdt") != 0)
+			continue;
 		site->address = reader_u64(&note) - object->base_virtual_address;
 		reader_u64(&note); /* for prelinked files */
 		site->semaphore = reader_u64(&note) - object->base_virtual_address;

@@ -59,8 +59,7 @@ DEFINE_CLEANUP(struct dw_file *, dw_file_destroy)
 struct bytes dw_file_section(struct dw_file *file, enum dw_section section);
 /* Fills in `units`, once. */
 void dw_file_list_units(struct dw_file *file);
-/* The number of the last unit that starts at or before an offset in the info section, or NO_INDEX.
- */
+/* The number of the last unit that starts at or before an offset in DW_INFO, or NO_INDEX. */
 uint32_t dw_file_unit_number(struct dw_file *file, uint64_t offset);
 /* That unit, kept open until the file is destroyed. NULL if it is damaged. */
 struct dw_unit *dw_file_unit_at(struct dw_file *file, uint64_t offset);

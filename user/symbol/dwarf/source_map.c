@@ -35,13 +35,11 @@ struct source_map {
 
 static uint64_t code_start_address(const struct object *file)
 {
-	struct object_section section;
 	uint64_t start = UINT64_MAX;
 
-	for (uint32_t i = 1; object_section_at(file, i, &section); i++) {
-		if (section.is_executable)
-			start = MIN(start, section.relative_address + file->base_virtual_address);
-	}
+	vec_for_each(section, &file->sections)
+		if (section->is_executable)
+			start = MIN(start, section->relative_address + file->base_virtual_address);
 	return start;
 }
 

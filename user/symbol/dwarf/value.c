@@ -1,7 +1,5 @@
 #include "symbol/dwarf/value.h"
 
-#include "object/elf_records.h"
-
 int dw_form_size(const struct dw_encoding *encoding, uint16_t form)
 {
 	switch (form) {
@@ -110,7 +108,7 @@ static const char *indexed_string(const struct dw_unit *unit, uint64_t index)
 	struct reader reader = dw_unit_reader(unit, DW_STR_OFFSETS, base + index * size);
 	uint64_t offset = dw_read_number(&reader, size);
 
-	return reader.failed ? "" : elf_string(dw_file_section(unit->file, DW_STR), offset);
+	return reader.failed ? "" : bytes_string(dw_file_section(unit->file, DW_STR), offset);
 }
 
 static const char *string_of(const struct dw_unit *unit, struct bytes source, struct dw_value value)
@@ -119,16 +117,16 @@ static const char *string_of(const struct dw_unit *unit, struct bytes source, st
 
 	switch (value.form) {
 	case DW_FORM_string:
-		return elf_string(source, value.number);
+		return bytes_string(source, value.number);
 	case DW_FORM_strp:
-		return elf_string(dw_file_section(file, DW_STR), value.number);
+		return bytes_string(dw_file_section(file, DW_STR), value.number);
 	case DW_FORM_line_strp:
-		return elf_string(dw_file_section(file, DW_LINE_STR), value.number);
+		return bytes_string(dw_file_section(file, DW_LINE_STR), value.number);
 	case DW_FORM_strp_sup:
 	case DW_FORM_GNU_strp_alt:
-		return file->supplement
-			       ? elf_string(dw_file_section(file->supplement, DW_STR), value.number)
-			       : "";
+		return file->supplement ? bytes_string(dw_file_section(file->supplement, DW_STR),
+						       value.number)
+					: "";
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 	case DW_FORM_GNU_str_index:
