@@ -55,7 +55,9 @@ int main(void)
 		printf("\n## %s\n\n| Key | Flag | Value | Default | Meaning |\n"
 		       "|---|---|---|---|---|\n",
 		       group->title);
-		for_each_setting(setting) if (setting_group(setting) == group) print_row(setting);
+		for_each_setting(setting)
+			if (setting_group(setting) == group)
+				print_row(setting);
 	}
 	return 0;
 }

@@ -117,8 +117,9 @@ static void check_flag_against_key(const struct setting *setting, enum settings_
 TEST(every_flag_does_what_its_key_does_and_is_written_back)
 {
 	for (enum settings_use use = SETTINGS_FOR_RECORD; use <= SETTINGS_FOR_DAEMON; use++)
-		for_each_setting(setting) if (setting_applies(setting, use))
-			check_flag_against_key(setting, use);
+		for_each_setting(setting)
+			if (setting_applies(setting, use))
+				check_flag_against_key(setting, use);
 }
 
 TEST(flags_override_the_file_and_replace_its_lists)

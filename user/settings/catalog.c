@@ -208,7 +208,9 @@ const struct setting_group setting_groups[] = {
 
 const struct setting *setting_find(const char *key)
 {
-	for_each_setting(setting) if (strcmp(setting->key, key) == 0) return setting;
+	for_each_setting(setting)
+		if (strcmp(setting->key, key) == 0)
+			return setting;
 	return NULL;
 }
 

@@ -26,9 +26,8 @@ struct setting {
 	const char *key; /* with dots; the keys of one section stand together */
 	enum setting_type type;
 	size_t offset;
-	const char *flag; /* a switch also has --no-FLAG */
-	const char
-		*argument; /* its name in --help; for a choice, the choices in the enum's order */
+	const char *flag;     /* a switch also has --no-FLAG */
+	const char *argument; /* its name in --help; or the choices, in the enum's order */
 	const char *help;
 	const char *letters;	    /* short flags */
 	const char *initial;	    /* the default, as one would type it */

@@ -105,8 +105,7 @@ static struct error *check_triggers(struct draft *draft)
 
 	if (continuous->store.directory || continuous->triggers.directory)
 		return NULL;
-	for_each_setting(setting)
-	{
+	for_each_setting(setting) {
 		if (!text_starts_with(setting->key, "continuous.triggers.") ||
 		    !setting->zero_is_off ||
 		    !*(int64_t *)((char *)draft->settings + setting->offset))
@@ -137,10 +136,10 @@ struct error *draft_check_use(struct draft *draft)
 		TRY(check_needs(draft, "targets.environment", "targets.command"));
 		return check_needs(draft, "targets.directory", "targets.command");
 	}
-	for_each_setting(setting) if (setting->only_for == SETTINGS_FOR_RECORD &&
-				      draft_origin(draft, setting)->line &&
-				      !is_empty(draft, setting))
-		error_warn(draft_blame(draft, setting,
-				       error_usage("ignored, as it is for `record` only")));
+	for_each_setting(setting)
+		if (setting->only_for == SETTINGS_FOR_RECORD &&
+		    draft_origin(draft, setting)->line && !is_empty(draft, setting))
+			error_warn(draft_blame(draft, setting,
+					       error_usage("ignored, as it is for `record` only")));
 	return NULL;
 }

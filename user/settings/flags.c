@@ -85,9 +85,10 @@ static void add_options(struct command_line *line, enum settings_use use)
 
 		add_option(line, (struct argp_option){
 					 .doc = keep(line, xasprintf("%s:", group->title)) });
-		for_each_setting(setting) if (setting->flag && setting_applies(setting, use) &&
-					      setting_group(setting) == group)
-			add_setting(line, setting, use);
+		for_each_setting(setting)
+			if (setting->flag && setting_applies(setting, use) &&
+			    setting_group(setting) == group)
+				add_setting(line, setting, use);
 		if (line->options.count == heading + 1)
 			line->options.count--;
 	}
@@ -98,8 +99,9 @@ static const struct setting *find_by_key(int key)
 {
 	if (key >= FIRST_KEY && key < FIRST_KEY + 2 * SETTING_COUNT)
 		return &setting_catalog[(key - FIRST_KEY) / 2];
-	for_each_setting(setting) if (key > 0 && key < 128 && setting->letters &&
-				      strchr(setting->letters, key)) return setting;
+	for_each_setting(setting)
+		if (key > 0 && key < 128 && setting->letters && strchr(setting->letters, key))
+			return setting;
 	return NULL;
 }
 

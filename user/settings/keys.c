@@ -24,8 +24,7 @@ struct string_vec key_children(const char *section)
 	AUTO_FREE char *prefix = key_join(section, "");
 	struct string_vec names = { 0 };
 
-	for_each_setting(setting)
-	{
+	for_each_setting(setting) {
 		if (!text_starts_with(setting->key, prefix))
 			continue;
 		const char *rest = setting->key + strlen(prefix);

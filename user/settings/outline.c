@@ -3,267 +3,193 @@
 #include "base/text.h"
 #include "settings/keys.h"
 
-/* The ids are of nodes in `plain`. */
-struct walk {
-	struct outline *outline;
-	struct yaml_file *file;
-	yaml_document_t plain;
-};
-
-static int add_text(struct walk *walk, const char *text)
+static bool is_null(const struct yaml_node *node)
 {
-	return yaml_document_add_scalar(&walk->plain, NULL, (const yaml_char_t *)text, -1,
-					YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+	return node->is_unquoted && (!*node->text || strcmp(node->text, "~") == 0 ||
+				     strcasecmp(node->text, "null") == 0);
 }
 
-static int add_list(struct walk *walk)
+static struct error *wrong_shape(const struct yaml_file *file, const char *key,
+				 const struct yaml_node *node, const char *expected)
 {
-	return yaml_document_add_sequence(&walk->plain, NULL, YAML_ANY_SEQUENCE_STYLE);
+	static const char *const found[] = {
+		[YAML_TEXT] = "a single value",
+		[YAML_LIST] = "a list",
+		[YAML_MAPPING] = "keys with values; text with braces or a colon needs quotes",
+	};
+
+	return yaml_file_error(
+		file, node, "%s: expected %s, not %s%s", *key ? key : "the session", expected,
+		found[node->kind],
+		strchr(node->text ?: "", ':') ? "; put a space after each key's colon" : "");
 }
 
-static int add_mapping(struct walk *walk)
-{
-	return yaml_document_add_mapping(&walk->plain, NULL, YAML_ANY_MAPPING_STYLE);
-}
-
-static void add_entry(struct walk *walk, int mapping, const char *key, int value)
-{
-	yaml_document_append_mapping_pair(&walk->plain, mapping, add_text(walk, key), value);
-}
-
-static struct error *wrong_shape(struct walk *walk, const char *key, const yaml_node_t *node,
-				 const char *expected)
-{
-	const char *found = node->type == YAML_SCALAR_NODE     ? "a single value"
-			    : node->type == YAML_SEQUENCE_NODE ? "a list"
-							       : "keys with values";
-	const char *advice = "";
-
-	if (node->type == YAML_MAPPING_NODE)
-		advice = "; text with braces or a colon needs quotes";
-	else if (node->type == YAML_SCALAR_NODE && strchr(yaml_node_text(node), ':'))
-		advice = "; put a space after each key's colon";
-	return yaml_file_error(walk->file, node, "%s: expected %s, not %s%s",
-			       *key ? key : "the session", expected, found, advice);
-}
-
-static struct error *check_text(struct walk *walk, const char *key, const yaml_node_t *node)
+static struct error *check_text(const struct yaml_file *file, const char *key,
+				const struct yaml_node *node)
 {
 	static const char *const curly_quotes[] = { "\u201c", "\u2018", "\u201e" };
 
-	if (node->type != YAML_SCALAR_NODE)
-		return wrong_shape(walk, key, node, "a single value");
+	if (node->kind != YAML_TEXT)
+		return wrong_shape(file, key, node, "a single value");
 	for (size_t i = 0; i < ARRAY_SIZE(curly_quotes); i++)
-		if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-		    text_starts_with(yaml_node_text(node), curly_quotes[i]))
-			return yaml_file_error(walk->file, node,
+		if (node->is_unquoted && text_starts_with(node->text, curly_quotes[i]))
+			return yaml_file_error(file, node,
 					       "%s: %s has curly quotes; type straight ones", key,
-					       yaml_node_text(node));
+					       node->text);
 	return NULL;
 }
-
-struct node_vec VEC_OF(const yaml_node_t *);
 
 /* Nothing is an empty list, and anything else but a list is a list of one. */
-static struct error *list_items(struct walk *walk, const yaml_node_t *node, struct node_vec *items)
+static struct error *open_list(struct yaml_file *file, struct yaml_node **node)
 {
-	if (node->type != YAML_SEQUENCE_NODE) {
-		if (!yaml_node_is_null(node))
-			vec_push(items, node);
-		return NULL;
-	}
-	for (const int *id = node->data.sequence.items.start; id < node->data.sequence.items.top;
-	     id++)
-		TRY(yaml_file_node(walk->file, *id, vec_extend(items, 1)));
+	struct yaml_node *only = *node;
+
+	if (only->kind == YAML_LIST)
+		return yaml_file_open(file, node);
+	*node = yaml_file_spell_out(file, YAML_LIST, only);
+	if (!is_null(only))
+		vec_push(&(*node)->entries, (struct yaml_entry){ .value = only });
 	return NULL;
 }
 
-static struct error *copy_prefixes(struct walk *walk, const yaml_node_t *node, int list)
+static struct error *check_prefixes(struct yaml_file *file, struct yaml_node **list)
 {
-	CLEANUP(vec_free) struct node_vec items = { 0 };
-
-	TRY(list_items(walk, node, &items));
-	if (!items.count)
-		return yaml_file_error(walk->file, node, "labels.prefixes: the list is empty");
-	vec_for_each(item, &items) {
-		TRY(check_text(walk, "labels.prefixes", *item));
-		if (!*yaml_node_text(*item))
+	TRY(open_list(file, list));
+	if (!(*list)->entries.count)
+		return yaml_file_error(file, *list, "labels.prefixes: the list is empty");
+	vec_for_each(item, &(*list)->entries) {
+		TRY(check_text(file, "labels.prefixes", item->value));
+		if (!*item->value->text)
 			return yaml_file_error(
-				walk->file, *item,
+				file, item->value,
 				"labels.prefixes: an empty prefix matches everything");
-		yaml_document_append_sequence_item(&walk->plain, list,
-						   add_text(walk, yaml_node_text(*item)));
 	}
 	return NULL;
 }
 
-static struct error *copy_label(struct walk *walk, const yaml_node_t *node, int label)
+static struct error *check_label(struct yaml_file *file, struct yaml_node **label)
 {
-	CLEANUP(vec_free) struct yaml_entry_vec entries = { 0 };
-	const yaml_node_t *name = NULL, *prefixes = NULL;
-	int list = add_list(walk);
+	bool has_name = false, has_prefixes = false;
 
-	if (node->type != YAML_MAPPING_NODE)
-		return wrong_shape(walk, "labels", node, "a label with `name` and `prefixes`");
-	TRY(yaml_file_entries(walk->file, node, &entries));
-	vec_for_each(entry, &entries) {
-		const char *key = yaml_node_text(entry->key);
-
-		if (strcmp(key, "name") == 0)
-			name = entry->value;
-		else if (strcmp(key, "prefixes") == 0)
-			prefixes = entry->value;
-		else
+	if ((*label)->kind != YAML_MAPPING)
+		return wrong_shape(file, "labels", *label, "a label with `name` and `prefixes`");
+	TRY(yaml_file_open(file, label));
+	vec_for_each(entry, &(*label)->entries) {
+		if (strcmp(entry->key->text, "name") == 0) {
+			TRY(check_text(file, "labels.name", entry->value));
+			has_name = *entry->value->text;
+		} else if (strcmp(entry->key->text, "prefixes") == 0) {
+			TRY(check_prefixes(file, &entry->value));
+			has_prefixes = true;
+		} else {
 			return yaml_file_error(
-				walk->file, entry->key,
-				"labels.%s: unknown key; the keys here are name, prefixes", key);
+				file, entry->key,
+				"labels.%s: unknown key; the keys here are name, prefixes",
+				entry->key->text);
+		}
 	}
-	if (name)
-		TRY(check_text(walk, "labels.name", name));
-	if (!name || !*yaml_node_text(name) || !prefixes)
-		return yaml_file_error(walk->file, node, "labels: this label has no `%s`",
-				       prefixes ? "name" : "prefixes");
-	add_entry(walk, label, "name", add_text(walk, yaml_node_text(name)));
-	add_entry(walk, label, "prefixes", list);
-	return copy_prefixes(walk, prefixes, list);
+	if (has_name && has_prefixes)
+		return NULL;
+	return yaml_file_error(file, *label, "labels: this label has no `%s`",
+			       has_prefixes ? "name" : "prefixes");
 }
 
-static void add_item(struct walk *walk, const struct setting *setting, int list, int item,
-		     const yaml_node_t *source)
+/* Adds a mapping's entries to the list, as NAME=VALUE. */
+static struct error *spell_out_pairs(struct yaml_file *file, const char *key,
+				     struct yaml_node *mapping, struct yaml_node *list)
 {
-	yaml_document_append_sequence_item(&walk->plain, list, item);
-	vec_push(&walk->outline->item_lines[setting - setting_catalog], yaml_node_line(source));
-}
+	TRY(yaml_file_open(file, &mapping));
+	vec_for_each(entry, &mapping->entries) {
+		struct yaml_node *pair = yaml_file_spell_out(file, YAML_TEXT, entry->key);
 
-static struct error *copy_pairs(struct walk *walk, const struct setting *setting,
-				const yaml_node_t *mapping, int list)
-{
-	CLEANUP(vec_free) struct yaml_entry_vec entries = { 0 };
-
-	TRY(yaml_file_entries(walk->file, mapping, &entries));
-	vec_for_each(entry, &entries) {
-		TRY(check_text(walk, setting->key, entry->value));
-		AUTO_FREE char *pair = xasprintf("%s=%s", yaml_node_text(entry->key),
-						 yaml_node_text(entry->value));
-
-		add_item(walk, setting, list, add_text(walk, pair), entry->key);
+		TRY(check_text(file, key, entry->value));
+		pair->text = xasprintf("%s=%s", entry->key->text, entry->value->text);
+		vec_push(&list->entries, (struct yaml_entry){ .value = pair });
 	}
+	file->has_short_forms = true; /* even if it was empty */
 	return NULL;
 }
 
-static struct error *copy_list(struct walk *walk, const struct setting *setting,
-			       const yaml_node_t *node, int list)
+static struct error *check_list(struct yaml_file *file, const struct setting *setting,
+				struct yaml_node **list)
 {
-	CLEANUP(vec_free) struct node_vec items = { 0 };
-
-	if (setting->type == SETTING_COMMAND && node->type == YAML_SCALAR_NODE &&
-	    strpbrk(yaml_node_text(node), " \t\n"))
-		return yaml_file_error(walk->file, node,
+	if (setting->type == SETTING_COMMAND && strpbrk((*list)->text ?: "", " \t\n"))
+		return yaml_file_error(file, *list,
 				       "%s: list the words, as in [make, -j8], or for a shell "
 				       "[sh, -c, \"make -j8\"]",
 				       setting->key);
-	TRY(list_items(walk, node, &items));
+	TRY(open_list(file, list));
+	CLEANUP(vec_free) typeof((*list)->entries) items = (*list)->entries;
+
+	(*list)->entries = (typeof(items)){ 0 };
 	vec_for_each(item, &items) {
-		if (setting->type == SETTING_LABELS) {
-			int label = add_mapping(walk);
-
-			add_item(walk, setting, list, label, *item);
-			TRY(copy_label(walk, *item, label));
-		} else if (setting->type == SETTING_PAIRS && (*item)->type == YAML_MAPPING_NODE) {
-			TRY(copy_pairs(walk, setting, *item, list));
-		} else {
-			TRY(check_text(walk, setting->key, *item));
-			add_item(walk, setting, list, add_text(walk, yaml_node_text(*item)), *item);
-		}
-	}
-	return NULL;
-}
-
-static struct error *copy_setting(struct walk *walk, const struct setting *setting,
-				  const struct yaml_entry *entry, int mapping)
-{
-	const char *name = yaml_node_text(entry->key);
-
-	walk->outline->key_lines[setting - setting_catalog] = yaml_node_line(entry->key);
-	if (setting_is_list(setting)) {
-		int list = add_list(walk);
-
-		add_entry(walk, mapping, name, list);
-		return copy_list(walk, setting, entry->value, list);
-	}
-	TRY(check_text(walk, setting->key, entry->value));
-	if (!yaml_node_is_null(entry->value))
-		add_entry(walk, mapping, name, add_text(walk, yaml_node_text(entry->value)));
-	else if (setting->type != SETTING_TEXT)
-		return yaml_file_error(walk->file, entry->key,
-				       "%s: has no value; give one, or remove the key",
-				       setting->key);
-	return NULL;
-}
-
-static struct error *copy_section(struct walk *walk, const char *section, const yaml_node_t *node,
-				  int mapping)
-{
-	CLEANUP(vec_free) struct yaml_entry_vec entries = { 0 };
-	CLEANUP(string_vec_free) struct string_vec names = key_children(section);
-
-	walk->outline->has_continuous |= strcmp(section, "continuous") == 0;
-	if (yaml_node_is_null(node))
-		return NULL;
-	if (node->type != YAML_MAPPING_NODE) {
-		AUTO_FREE char *expected = xasprintf("keys such as `%s`", names.items[0]);
-
-		return wrong_shape(walk, section, node, expected);
-	}
-	TRY(yaml_file_entries(walk->file, node, &entries));
-	vec_for_each(entry, &entries) {
-		const char *name = yaml_node_text(entry->key);
-		AUTO_FREE char *key = key_join(section, name);
-
-		if (!string_vec_contains(&names, name)) {
-			AUTO_FREE char *advice = key_advice(section, name);
-
-			return yaml_file_error(walk->file, entry->key, "%s: unknown key; %s", key,
-					       advice);
-		}
-		if (setting_find(key)) {
-			TRY(copy_setting(walk, setting_find(key), entry, mapping));
+		if (setting->type == SETTING_PAIRS && item->value->kind == YAML_MAPPING) {
+			TRY(spell_out_pairs(file, setting->key, item->value, *list));
 			continue;
 		}
-		int inner = add_mapping(walk);
-
-		add_entry(walk, mapping, name, inner);
-		TRY(copy_section(walk, key, entry->value, inner));
+		TRY(setting->type == SETTING_LABELS ? check_label(file, &item->value)
+						    : check_text(file, setting->key, item->value));
+		vec_push(&(*list)->entries, *item);
 	}
 	return NULL;
 }
 
-static int append_output(void *bytes, unsigned char *piece, size_t size)
+static struct error *check_setting(struct yaml_file *file, const struct setting *setting,
+				   struct yaml_entry *entry)
 {
-	vec_append((struct byte_vec *)bytes, piece, size);
-	return true;
+	if (setting_is_list(setting))
+		return check_list(file, setting, &entry->value);
+	if (!is_null(entry->value))
+		return check_text(file, setting->key, entry->value);
+	if (setting->type != SETTING_TEXT)
+		return yaml_file_error(file, entry->key,
+				       "%s: has no value; give one, or remove the key",
+				       setting->key);
+	entry->value = yaml_file_spell_out(file, YAML_TEXT, entry->value);
+	entry->value->text = xstrdup("");
+	return NULL;
 }
 
-struct error *outline_read(struct outline *outline, struct yaml_file *file)
+static struct error *check_section(struct outline *outline, const char *section,
+				   struct yaml_node **node)
 {
-	struct walk walk = { outline, file };
-	CLEANUP(yaml_emitter_delete) yaml_emitter_t emitter;
+	CLEANUP(string_vec_free) struct string_vec names = key_children(section);
+	struct yaml_file *file = &outline->file;
 
-	yaml_emitter_initialize(&emitter);
-	yaml_emitter_set_output(&emitter, append_output, &outline->plain_yaml);
-	yaml_document_initialize(&walk.plain, NULL, NULL, NULL, true, true);
-	struct error *error = copy_section(&walk, "", yaml_document_get_root_node(&file->document),
-					   add_mapping(&walk));
+	outline->has_continuous |= strcmp(section, "continuous") == 0;
+	if (is_null(*node))
+		*node = yaml_file_spell_out(file, YAML_MAPPING, *node);
+	if ((*node)->kind != YAML_MAPPING) {
+		AUTO_FREE char *expected = xasprintf("keys such as `%s`", names.items[0]);
 
-	if (!error && !yaml_emitter_dump(&emitter, &walk.plain))
-		error = error_usage("%s: %s", file->path, emitter.problem);
-	yaml_document_delete(&walk.plain);
-	return error;
+		return wrong_shape(file, section, *node, expected);
+	}
+	TRY(yaml_file_open(file, node));
+	vec_for_each(entry, &(*node)->entries) {
+		AUTO_FREE char *key = key_join(section, entry->key->text);
+		const struct setting *setting = setting_find(key);
+
+		if (!string_vec_contains(&names, entry->key->text)) {
+			AUTO_FREE char *advice = key_advice(section, entry->key->text);
+
+			return yaml_file_error(file, entry->key, "%s: unknown key; %s", key,
+					       advice);
+		}
+		TRY(setting ? check_setting(file, setting, entry)
+			    : check_section(outline, key, &entry->value));
+		if (setting)
+			outline->given[setting - setting_catalog] = *entry;
+	}
+	return NULL;
+}
+
+struct error *outline_read(struct outline *outline, const char *path, struct bytes text)
+{
+	TRY(yaml_file_parse(&outline->file, path, text));
+	return check_section(outline, "", &outline->file.root);
 }
 
 void outline_deinit(struct outline *outline)
 {
-	vec_free(&outline->plain_yaml);
-	for (size_t i = 0; i < SETTING_COUNT; i++)
-		vec_free(&outline->item_lines[i]);
+	yaml_file_deinit(&outline->file);
 }

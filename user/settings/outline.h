@@ -1,7 +1,6 @@
 /*
- * Prepares a session file for libcyaml, which knows no line numbers and one spelling of each shape.
- * The outline checks keys and shapes, notes where everything stands, and writes the file again with
- * aliases expanded, empty values left out, and each list as a list of texts.
+ * What libcyaml cannot do for a session file. The outline names a wrong key or shape with its line,
+ * and spells out the short forms: a list of one, an empty value, and pairs as a mapping.
  */
 #pragma once
 
@@ -9,12 +8,11 @@
 #include "settings/yaml_file.h"
 
 struct outline {
-	struct byte_vec plain_yaml;
-	unsigned int key_lines[SETTING_COUNT]; /* 0 for a setting that is not given */
-	struct u32_vec item_lines[SETTING_COUNT];
+	struct yaml_file file;
+	struct yaml_entry given[SETTING_COUNT]; /* zeroed for a setting that is not */
 	bool has_continuous;
 };
 
 /* Fills in a zeroed `outline`. */
-struct error *outline_read(struct outline *outline, struct yaml_file *file);
+struct error *outline_read(struct outline *outline, const char *path, struct bytes text);
 void outline_deinit(struct outline *outline);

@@ -11,23 +11,14 @@
 #include "settings/outline.h"
 
 /* What libcyaml loads and saves. Values stay text, so that files and flags share one parser. */
-struct session_label {
-	char *name;
-	char **prefixes;
-	uint32_t prefix_count;
-};
-
-struct session_value {
-	union {
-		char *text;
-		char **items;
-		struct session_label *labels;
-	};
-	uint32_t count;
+union session_value {
+	char *text;
+	struct string_vec texts;
+	struct label_vec labels;
 };
 
 struct session {
-	struct session_value values[SETTING_COUNT];
+	union session_value values[SETTING_COUNT];
 };
 
 struct schema {
@@ -45,15 +36,14 @@ static const cyaml_schema_value_t text_schema = {
 	CYAML_VALUE_STRING(QUOTED_POINTER, char, 0, CYAML_UNLIMITED),
 };
 static const cyaml_schema_field_t label_fields[] = {
-	CYAML_FIELD_STRING_PTR("name", QUOTED_POINTER, struct session_label, name, 1,
-			       CYAML_UNLIMITED),
-	CYAML_FIELD_SEQUENCE_COUNT("prefixes", CYAML_FLAG_POINTER | CYAML_FLAG_FLOW,
-				   struct session_label, prefixes, prefix_count, &text_schema, 1,
+	CYAML_FIELD_STRING_PTR("name", QUOTED_POINTER, struct label, name, 1, CYAML_UNLIMITED),
+	CYAML_FIELD_SEQUENCE_COUNT("prefixes", CYAML_FLAG_POINTER | CYAML_FLAG_FLOW, struct label,
+				   prefixes.items, prefixes.count, &text_schema, 1,
 				   CYAML_UNLIMITED),
 	CYAML_FIELD_END,
 };
 static const cyaml_schema_value_t label_schema = {
-	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct session_label, label_fields),
+	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct label, label_fields),
 };
 
 static cyaml_schema_value_t setting_schema(const struct setting *setting)
@@ -62,8 +52,7 @@ static cyaml_schema_value_t setting_schema(const struct setting *setting)
 
 	if (setting->type == SETTING_LABELS)
 		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
-			CYAML_FLAG_POINTER, struct session_label, &label_schema, 0,
-			CYAML_UNLIMITED) };
+			CYAML_FLAG_POINTER, struct label, &label_schema, 0, CYAML_UNLIMITED) };
 	if (setting_is_list(setting))
 		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
 			list_flags, char *,
@@ -83,16 +72,16 @@ static cyaml_schema_value_t section_schema(struct schema *schema, const char *se
 	vec_for_each(name, &names) {
 		AUTO_FREE char *key = key_join(section, *name);
 		const struct setting *setting = setting_find(key);
-		cyaml_schema_field_t field = { .count_size = sizeof(uint32_t) };
+		cyaml_schema_field_t field = { .count_size = sizeof(size_t) };
 
 		if (setting) {
 			size_t index = setting - setting_catalog;
 
 			if (only && !only->values[index].text)
 				continue;
-			field.data_offset = index * sizeof(struct session_value);
+			field.data_offset = index * sizeof(union session_value);
 			field.count_offset =
-				field.data_offset + offsetof(struct session_value, count);
+				field.data_offset + offsetof(union session_value, texts.count);
 			field.value = setting_schema(setting);
 		} else {
 			field.value = section_schema(schema, key, only);
@@ -122,66 +111,60 @@ static void schema_deinit(struct schema *schema)
 	vec_free(&schema->allocations);
 }
 
-static void add_label(struct label_vec *labels, const struct session_label *given)
-{
-	struct label label = { xstrdup(given->name) };
-
-	for (uint32_t i = 0; i < given->prefix_count; i++)
-		vec_push(&label.prefixes, xstrdup(given->prefixes[i]));
-	vec_push(labels, label);
-}
-
-static struct error *apply_value(struct draft *draft, const struct setting *setting,
-				 const struct session_value *value, const uint32_t *item_lines)
+static struct error *apply(struct draft *draft, const struct setting *setting,
+			   union session_value *value, const struct yaml_entry *given)
 {
 	struct settings *settings = draft->settings;
 
+	draft_origin(draft, setting)->line = given->key->line;
 	setting_clear(settings, setting);
-	if (!setting_is_list(setting) && value->text)
+	if (!setting_is_list(setting))
 		return draft_blame(draft, setting, setting_parse(settings, setting, value->text));
-	for (uint32_t i = 0; i < value->count; i++) {
-		if (setting->type == SETTING_LABELS)
-			add_label(&settings->labels, &value->labels[i]);
-		else
-			TRY(error_wrap(setting_parse(settings, setting, value->items[i]),
-				       "%s:%u: %s", settings->file, item_lines[i], setting->key));
+	if (setting->type == SETTING_LABELS) {
+		settings->labels = value->labels;
+		value->labels = (struct label_vec){ 0 };
+		return NULL;
 	}
+	for (size_t i = 0; i < value->texts.count; i++)
+		TRY(error_wrap(setting_parse(settings, setting, value->texts.items[i]), "%s:%u: %s",
+			       settings->file, given->value->entries.items[i].value->line,
+			       setting->key));
 	return NULL;
 }
 
-static struct error *apply(struct draft *draft, const struct session *session,
-			   const struct outline *outline)
+static struct error *load(struct draft *draft, const struct outline *outline, struct bytes text)
 {
-	draft->settings->file_has_continuous = outline->has_continuous;
-	for (size_t i = 0; i < SETTING_COUNT; i++) {
-		draft->origins[i].line = outline->key_lines[i];
-		if (outline->key_lines[i])
-			TRY(apply_value(draft, &setting_catalog[i], &session->values[i],
-					outline->item_lines[i].items));
-	}
-	return NULL;
+	CLEANUP(schema_deinit) struct schema schema;
+	struct session *session = NULL;
+	struct error *error = NULL;
+
+	schema_init(&schema, NULL);
+	cyaml_err_t failure = cyaml_load_data(text.data, text.size, &config, &schema.root,
+					      (cyaml_data_t **)&session, NULL);
+
+	if (failure)
+		return error_usage("%s: %s", outline->file.path, cyaml_strerror(failure));
+	for (size_t i = 0; i < SETTING_COUNT && !error; i++)
+		if (outline->given[i].key)
+			error = apply(draft, &setting_catalog[i], &session->values[i],
+				      &outline->given[i]);
+	cyaml_free(&config, &schema.root, session, 0);
+	return error;
 }
 
 struct error *session_parse(struct draft *draft, const char *path, struct bytes text)
 {
-	CLEANUP(yaml_file_deinit) struct yaml_file file = { 0 };
 	CLEANUP(outline_deinit) struct outline outline = { 0 };
-	CLEANUP(schema_deinit) struct schema schema;
-	cyaml_data_t *session = NULL;
+	CLEANUP(vec_free) struct byte_vec long_form = { 0 };
 
-	schema_init(&schema, NULL);
 	draft->settings->file = xstrdup(path);
-	TRY(yaml_file_parse(&file, path, text));
-	TRY(outline_read(&outline, &file));
-	cyaml_err_t failure = cyaml_load_data(outline.plain_yaml.items, outline.plain_yaml.count,
-					      &config, &schema.root, &session, NULL);
-
-	if (failure)
-		return error_usage("%s: %s", path, cyaml_strerror(failure));
-	struct error *error = apply(draft, session, &outline);
-
-	cyaml_free(&config, &schema.root, session, 0);
-	return error;
+	TRY(outline_read(&outline, path, text));
+	draft->settings->file_has_continuous = outline.has_continuous;
+	if (!outline.file.has_short_forms)
+		return load(draft, &outline, text);
+	/* libcyaml knows one spelling of each shape, and not `<<`. */
+	TRY(yaml_file_write(&outline.file, &long_form));
+	return load(draft, &outline, (struct bytes){ long_form.items, long_form.count });
 }
 
 static struct error *read_file(const char *path, struct byte_vec *text)
@@ -227,26 +210,20 @@ static struct error *save(const struct session *session, FILE *out)
 
 struct error *session_write(const struct settings *settings, FILE *out)
 {
-	CLEANUP(vec_free) VEC(struct session_label) labels = { 0 };
 	struct string_vec texts[SETTING_COUNT] = { 0 };
 	struct session session = { 0 };
 
-	vec_for_each(label, &settings->labels)
-		vec_push(&labels, (struct session_label){ label->name, label->prefixes.items,
-							  label->prefixes.count });
 	for (size_t i = 0; i < SETTING_COUNT; i++) {
 		const struct setting *setting = &setting_catalog[i];
-		struct session_value *value = &session.values[i];
 
 		if (is_written(settings, setting))
 			texts[i] = setting_spell(settings, setting);
-		value->count = texts[i].count;
 		if (setting->type == SETTING_LABELS)
-			value->labels = labels.items;
+			session.values[i].labels = settings->labels;
 		else if (setting_is_list(setting))
-			value->items = texts[i].items;
-		else if (value->count)
-			value->text = texts[i].items[0];
+			session.values[i].texts = texts[i];
+		else if (texts[i].count)
+			session.values[i].text = texts[i].items[0];
 	}
 	struct error *error = save(&session, out);
 

@@ -21,19 +21,22 @@ static void set_default(struct settings *settings, const struct setting *setting
 void settings_init(struct settings *settings, enum settings_use use)
 {
 	*settings = (struct settings){ .use = use };
-	for_each_setting(setting) set_default(settings, setting);
+	for_each_setting(setting)
+		set_default(settings, setting);
 }
 
 void settings_deinit(struct settings *settings)
 {
-	for_each_setting(setting) setting_clear(settings, setting);
+	for_each_setting(setting)
+		setting_clear(settings, setting);
 	free(TAKE(settings->file));
 }
 
 static bool is_for_daemon(struct draft *draft)
 {
-	for_each_setting(setting) if (setting->only_for == SETTINGS_FOR_RECORD &&
-				      draft_origin(draft, setting)->line) return false;
+	for_each_setting(setting)
+		if (setting->only_for == SETTINGS_FOR_RECORD && draft_origin(draft, setting)->line)
+			return false;
 	return draft->settings->file_has_continuous;
 }
 
@@ -45,8 +48,9 @@ struct error *settings_from_file(struct settings *settings, const char *path)
 	TRY(session_load(&draft, path));
 	if (is_for_daemon(&draft)) {
 		settings->use = SETTINGS_FOR_DAEMON;
-		for_each_setting(setting) if (!draft_origin(&draft, setting)->line)
-			set_default(settings, setting);
+		for_each_setting(setting)
+			if (!draft_origin(&draft, setting)->line)
+				set_default(settings, setting);
 	}
 	return draft_finish(&draft);
 }
@@ -111,8 +115,7 @@ static char *without_secret(const struct setting *setting, const char *text)
 
 void settings_add_facts(const struct settings *settings, struct profile *profile)
 {
-	for_each_setting(setting)
-	{
+	for_each_setting(setting) {
 		CLEANUP(string_vec_free) struct string_vec texts = setting_spell(settings, setting);
 
 		if (!texts.count || !setting_applies(setting, settings->use))

@@ -1,14 +1,34 @@
 #include "settings/yaml_file.h"
 
+#include <yaml.h>
+
 #include "base/table.h"
 
 #define QUOTING_ADVICE "text that starts with one of * & { [ % @ or holds ': ' needs quotes"
 
-static void start_parser(yaml_parser_t *parser, struct bytes text)
+struct parse {
+	struct yaml_file *file;
+	struct bytes text;
+	yaml_parser_t parser;
+	yaml_event_t event; /* the latest */
+	struct string_table anchors;
+	struct yaml_node *anchored[YAML_MAX_ANCHORS]; /* numbered as `anchors` is */
+};
+
+static void parse_deinit(struct parse *parse)
 {
-	if (!yaml_parser_initialize(parser))
-		abort();
-	yaml_parser_set_input_string(parser, text.data ?: (const uint8_t *)"", text.size);
+	yaml_event_delete(&parse->event);
+	yaml_parser_delete(&parse->parser);
+	string_table_deinit(&parse->anchors);
+}
+
+static struct yaml_node *add_node(struct yaml_file *file, enum yaml_kind kind, unsigned int line)
+{
+	struct yaml_node *node = xcalloc(1, sizeof(*node));
+
+	*node = (struct yaml_node){ kind, line };
+	vec_push(&file->nodes, node);
+	return node;
 }
 
 static size_t line_at(struct bytes text, size_t offset)
@@ -45,87 +65,115 @@ static struct error *syntax_error(const char *path, const yaml_parser_t *parser,
 			   path, line, parser->problem, context ?: "", QUOTING_ADVICE);
 }
 
-struct extent {
-	unsigned int depth, anchors, documents;
-};
-
-static struct error *measure_event(struct extent *extent, const yaml_event_t *event)
+static struct error *next_event(struct parse *parse)
 {
-	switch (event->type) {
-	case YAML_DOCUMENT_START_EVENT:
-		extent->documents++;
+	yaml_event_delete(&parse->event);
+	if (yaml_parser_parse(&parse->parser, &parse->event))
 		return NULL;
-	case YAML_SEQUENCE_END_EVENT:
-	case YAML_MAPPING_END_EVENT:
-		extent->depth--;
+	return syntax_error(parse->file->path, &parse->parser, parse->text);
+}
+
+static struct error *at_event(const struct parse *parse, struct error *error)
+{
+	return error_wrap(error, "%s:%zu", parse->file->path, parse->event.start_mark.line + 1);
+}
+
+/* Gives `*node` the name, or for an alias finds the node that has it. */
+static struct error *use_anchor(struct parse *parse, const yaml_char_t *name,
+				struct yaml_node **node)
+{
+	if (!name)
 		return NULL;
-	case YAML_SEQUENCE_START_EVENT:
-		extent->anchors += !!event->data.sequence_start.anchor;
-		extent->depth++;
-		break;
-	case YAML_MAPPING_START_EVENT:
-		extent->anchors += !!event->data.mapping_start.anchor;
-		extent->depth++;
-		break;
-	case YAML_SCALAR_EVENT:
-		/* A `---` on the last line starts a document that is empty. */
-		if (!event->data.scalar.length && !extent->depth)
-			return NULL;
-		if (memchr(event->data.scalar.value, 0, event->data.scalar.length))
-			return error_usage("text cannot hold a NUL character");
-		extent->anchors += !!event->data.scalar.anchor;
-		break;
-	default:
-		return NULL;
-	}
-	if (extent->documents > 1)
-		return error_usage("a second document begins; remove the `---` above it");
-	if (extent->depth > YAML_MAX_DEPTH)
-		return error_usage("nested deeper than the limit of %d levels", YAML_MAX_DEPTH);
-	if (extent->anchors > YAML_MAX_ANCHORS)
+	uint32_t index = string_table_intern(&parse->anchors, (const char *)name);
+
+	if (index >= YAML_MAX_ANCHORS)
 		return error_usage("more anchors than the limit of %d", YAML_MAX_ANCHORS);
-	return NULL;
+	*node = parse->anchored[index] = *node ?: parse->anchored[index];
+	return *node ? NULL : error_usage("*%s is an alias of nothing; %s", name, QUOTING_ADVICE);
 }
 
-/* Comes first because libyaml's loader takes time that is quadratic in depth and in anchors. */
-static struct error *check_extent(const char *path, struct bytes text)
+/* Reads the node that the latest event begins. */
+static struct error *read_node(struct parse *parse, int depth, struct yaml_node **node)
 {
-	CLEANUP(yaml_parser_delete) yaml_parser_t parser;
-	struct extent extent = { 0 };
+	const yaml_event_t *event = &parse->event;
+	unsigned int line = event->start_mark.line + 1;
+	bool is_list = event->type == YAML_SEQUENCE_START_EVENT;
 
-	start_parser(&parser, text);
+	if (event->type == YAML_ALIAS_EVENT) {
+		parse->file->has_short_forms = true;
+		return at_event(parse, use_anchor(parse, event->data.alias.anchor, node));
+	}
+	if (event->type == YAML_SCALAR_EVENT) {
+		*node = add_node(parse->file, YAML_TEXT, line);
+		(*node)->text = xstrdup((const char *)event->data.scalar.value);
+		(*node)->is_unquoted = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+		if (strlen((*node)->text) != event->data.scalar.length)
+			return at_event(parse, error_usage("text cannot hold a NUL character"));
+		return at_event(parse, use_anchor(parse, event->data.scalar.anchor, node));
+	}
+	if (depth > YAML_MAX_DEPTH)
+		return at_event(parse, error_usage("nested deeper than the limit of %d levels",
+						   YAML_MAX_DEPTH));
+	*node = add_node(parse->file, is_list ? YAML_LIST : YAML_MAPPING, line);
+	TRY(at_event(parse, use_anchor(parse,
+				       is_list ? event->data.sequence_start.anchor
+					       : event->data.mapping_start.anchor,
+				       node)));
 	for (;;) {
-		CLEANUP(yaml_event_delete) yaml_event_t event = { 0 };
-
-		if (!yaml_parser_parse(&parser, &event))
-			return syntax_error(path, &parser, text);
-		if (event.type == YAML_STREAM_END_EVENT)
+		TRY(next_event(parse));
+		if (event->type == YAML_SEQUENCE_END_EVENT || event->type == YAML_MAPPING_END_EVENT)
 			return NULL;
-		TRY(error_wrap(measure_event(&extent, &event), "%s:%zu", path,
-			       event.start_mark.line + 1));
+		struct yaml_entry *entry = vec_extend(&(*node)->entries, 1);
+
+		if (!is_list)
+			TRY(read_node(parse, depth + 1, &entry->key) ?: next_event(parse));
+		TRY(read_node(parse, depth + 1, &entry->value));
 	}
 }
 
+/* libyaml's own loader has no limits, and takes time that is quadratic in depth and in anchors. */
 struct error *yaml_file_parse(struct yaml_file *file, const char *path, struct bytes text)
 {
-	CLEANUP(yaml_parser_delete) yaml_parser_t parser;
+	CLEANUP(parse_deinit) struct parse parse = { file, text };
 
 	file->path = path;
-	start_parser(&parser, text);
-	TRY(check_extent(path, text));
-	if (!yaml_parser_load(&parser, &file->document))
-		return syntax_error(path, &parser, text);
-	if (!yaml_document_get_root_node(&file->document))
-		return error_usage("%s has no settings; for the defaults, leave out -c", path);
-	return NULL;
+	yaml_parser_initialize(&parse.parser);
+	yaml_parser_set_input_string(&parse.parser, text.data ?: (const uint8_t *)"", text.size);
+	while (parse.event.type != YAML_STREAM_END_EVENT) {
+		bool has_node = parse.event.type == YAML_DOCUMENT_START_EVENT;
+
+		TRY(next_event(&parse));
+		if (has_node && !file->root)
+			TRY(read_node(&parse, 1, &file->root));
+		/* A `---` on the last line starts a document that is empty. */
+		else if (has_node &&
+			 (parse.event.type != YAML_SCALAR_EVENT || parse.event.data.scalar.length))
+			return at_event(
+				&parse,
+				error_usage("a second document begins; remove the `---` above it"));
+	}
+	return file->root ? NULL
+			  : error_usage("%s has no settings; for the defaults, leave out -c", path);
 }
 
 void yaml_file_deinit(struct yaml_file *file)
 {
-	yaml_document_delete(&file->document);
+	vec_for_each(node, &file->nodes) {
+		free((*node)->text);
+		vec_free(&(*node)->entries);
+		free(*node);
+	}
+	vec_free(&file->nodes);
 }
 
-struct error *yaml_file_error(const struct yaml_file *file, const yaml_node_t *node,
+struct yaml_node *yaml_file_spell_out(struct yaml_file *file, enum yaml_kind kind,
+				      const struct yaml_node *short_form)
+{
+	file->has_short_forms = true;
+	return add_node(file, kind, short_form->line);
+}
+
+struct error *yaml_file_error(const struct yaml_file *file, const struct yaml_node *node,
 			      const char *format, ...)
 {
 	va_list arguments;
@@ -134,96 +182,112 @@ struct error *yaml_file_error(const struct yaml_file *file, const yaml_node_t *n
 	AUTO_FREE char *message = xvasprintf(format, arguments);
 
 	va_end(arguments);
-	return error_usage("%s:%u: %s", file->path, yaml_node_line(node), message);
+	return error_usage("%s:%u: %s", file->path, node->line, message);
 }
 
-struct error *yaml_file_node(struct yaml_file *file, int id, const yaml_node_t **node)
+static struct error *count_expansion(struct yaml_file *file, const struct yaml_node *node)
 {
-	*node = yaml_document_get_node(&file->document, id);
-	file->expanded_bytes += 4; /* about what the shortest value takes in a file */
-	if ((*node)->type == YAML_SCALAR_NODE)
-		file->expanded_bytes += (*node)->data.scalar.length;
-	if (file->expanded_bytes > YAML_MAX_EXPANDED_BYTES)
-		return yaml_file_error(file, *node, "aliases expand beyond the limit of %d MiB",
-				       YAML_MAX_EXPANDED_BYTES >> 20);
-	return NULL;
+	/* The shortest value takes about four bytes in a file. */
+	file->expanded_bytes += 4 + strlen(node->text ?: "");
+	if (file->expanded_bytes <= YAML_MAX_EXPANDED_BYTES)
+		return NULL;
+	return yaml_file_error(file, node, "aliases expand beyond the limit of %d MiB",
+			       YAML_MAX_EXPANDED_BYTES >> 20);
 }
 
-bool yaml_node_is_null(const yaml_node_t *node)
+/* Adds a mapping's entries to `copy`, but for the `keys` that it has; or those of a list of them.
+ */
+static struct error *merge(struct yaml_file *file, const struct yaml_node *source, int depth,
+			   struct yaml_node *copy, struct string_table *keys)
 {
-	return node->type == YAML_SCALAR_NODE &&
-	       node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-	       (!*yaml_node_text(node) || strcmp(yaml_node_text(node), "~") == 0 ||
-		strcasecmp(yaml_node_text(node), "null") == 0);
-}
+	CLEANUP(string_table_deinit) struct string_table own_keys = { 0 };
+	const struct yaml_node *merged = NULL;
 
-/* Entries on their way out of a mapping and those merged into it. The first of each key stays. */
-struct gathering {
-	struct yaml_file *file;
-	struct yaml_entry_vec *entries;
-	struct string_table keys; /* numbered as `entries` is */
-};
-
-static struct error *gather(struct gathering *gathering, const yaml_node_t *mapping, int depth);
-
-static struct error *merge(struct gathering *gathering, const yaml_node_t *source, int depth)
-{
 	if (depth > YAML_MAX_DEPTH)
-		return yaml_file_error(gathering->file, source,
+		return yaml_file_error(file, source,
 				       "`<<` is nested deeper than the limit of %d levels",
 				       YAML_MAX_DEPTH);
-	if (source->type == YAML_MAPPING_NODE)
-		return gather(gathering, source, depth);
-	if (source->type != YAML_SEQUENCE_NODE)
-		return yaml_file_error(gathering->file, source, "`<<` merges only mappings");
-	for (const int *id = source->data.sequence.items.start;
-	     id < source->data.sequence.items.top; id++) {
-		const yaml_node_t *item;
+	if (source->kind == YAML_TEXT)
+		return yaml_file_error(file, source, "`<<` merges only mappings");
+	vec_for_each(entry, &source->entries) {
+		TRY(count_expansion(file, entry->value));
+		if (!entry->key) {
+			TRY(merge(file, entry->value, depth + 1, copy, keys));
+			continue;
+		}
+		TRY(count_expansion(file, entry->key));
+		const char *key = entry->key->text;
 
-		TRY(yaml_file_node(gathering->file, *id, &item));
-		TRY(merge(gathering, item, depth + 1));
+		if (!key)
+			return yaml_file_error(file, entry->key, "a key must be a word; %s",
+					       QUOTING_ADVICE);
+		const struct yaml_entry *first =
+			&source->entries.items[string_table_intern(&own_keys, key)];
+
+		if (first != entry)
+			return yaml_file_error(file, entry->key,
+					       "%s: duplicate key; it is also on line %u", key,
+					       first->key->line);
+		if (strcmp(key, "<<") == 0)
+			merged = entry->value;
+		else if (string_table_intern(keys, key) == copy->entries.count)
+			vec_push(&copy->entries, *entry);
+	}
+	file->has_short_forms |= !!merged;
+	return merged ? merge(file, merged, depth + 1, copy, keys) : NULL;
+}
+
+struct error *yaml_file_open(struct yaml_file *file, struct yaml_node **node)
+{
+	CLEANUP(string_table_deinit) struct string_table keys = { 0 };
+	const struct yaml_node *shared = *node;
+
+	*node = add_node(file, shared->kind, shared->line);
+	if (shared->kind == YAML_MAPPING)
+		return merge(file, shared, 0, *node, &keys);
+	vec_for_each(entry, &shared->entries) {
+		TRY(count_expansion(file, entry->value));
+		vec_push(&(*node)->entries, *entry);
 	}
 	return NULL;
 }
 
-static struct error *gather(struct gathering *gathering, const yaml_node_t *mapping, int depth)
+static int add_to_document(yaml_document_t *document, const struct yaml_node *node)
 {
-	struct yaml_file *file = gathering->file;
-	CLEANUP(string_table_deinit) struct string_table own_keys = { 0 };
-	CLEANUP(vec_free) struct u32_vec lines = { 0 };
-	const yaml_node_t *merged = NULL;
+	if (node->kind == YAML_TEXT)
+		return yaml_document_add_scalar(document, NULL, (yaml_char_t *)node->text, -1,
+						YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+	int id = node->kind == YAML_LIST ? yaml_document_add_sequence(document, NULL, 0)
+					 : yaml_document_add_mapping(document, NULL, 0);
 
-	for (const yaml_node_pair_t *pair = mapping->data.mapping.pairs.start;
-	     pair < mapping->data.mapping.pairs.top; pair++) {
-		struct yaml_entry entry;
+	vec_for_each(entry, &node->entries) {
+		int value = add_to_document(document, entry->value);
 
-		TRY(yaml_file_node(file, pair->key, &entry.key));
-		TRY(yaml_file_node(file, pair->value, &entry.value));
-		if (entry.key->type != YAML_SCALAR_NODE)
-			return yaml_file_error(file, entry.key, "a key must be a word; %s",
-					       QUOTING_ADVICE);
-		const char *key = yaml_node_text(entry.key);
-		uint32_t index = string_table_intern(&own_keys, key);
-
-		if (index < lines.count)
-			return yaml_file_error(file, entry.key,
-					       "%s: duplicate key; it is also on line %u", key,
-					       lines.items[index]);
-		vec_push(&lines, yaml_node_line(entry.key));
-		if (strcmp(key, "<<") == 0)
-			merged = entry.value;
-		else if (string_table_intern(&gathering->keys, key) == gathering->entries->count)
-			vec_push(gathering->entries, entry);
+		if (entry->key)
+			yaml_document_append_mapping_pair(
+				document, id, add_to_document(document, entry->key), value);
+		else
+			yaml_document_append_sequence_item(document, id, value);
 	}
-	return merged ? merge(gathering, merged, depth + 1) : NULL;
+	return id;
 }
 
-struct error *yaml_file_entries(struct yaml_file *file, const yaml_node_t *mapping,
-				struct yaml_entry_vec *entries)
+static int append_output(void *text, unsigned char *piece, size_t size)
 {
-	struct gathering gathering = { file, entries };
-	struct error *error = gather(&gathering, mapping, 0);
+	vec_append((struct byte_vec *)text, piece, size);
+	return true;
+}
 
-	string_table_deinit(&gathering.keys);
-	return error;
+struct error *yaml_file_write(const struct yaml_file *file, struct byte_vec *text)
+{
+	CLEANUP(yaml_emitter_delete) yaml_emitter_t emitter;
+	yaml_document_t document; /* dumping destroys it */
+
+	yaml_emitter_initialize(&emitter);
+	yaml_emitter_set_output(&emitter, append_output, text);
+	yaml_document_initialize(&document, NULL, NULL, NULL, true, true);
+	add_to_document(&document, file->root);
+	return yaml_emitter_dump(&emitter, &document)
+		       ? NULL
+		       : error_usage("%s: %s", file->path, emitter.problem);
 }

@@ -1,7 +1,8 @@
-/* A YAML file as libyaml's tree, within limits that keep a hostile one cheap to refuse. */
+/*
+ * A YAML file as a tree that knows its lines, parsed once and within limits that keep a hostile
+ * file cheap to refuse. Every error here is a usage error with the path and the line.
+ */
 #pragma once
-
-#include <yaml.h>
 
 #include "base/error.h"
 #include "base/reader.h"
@@ -14,39 +15,43 @@ enum {
 	YAML_MAX_ANCHORS = 1000,
 };
 
+struct yaml_entry {
+	struct yaml_node *key; /* NULL in a list */
+	struct yaml_node *value;
+};
+
+struct yaml_node {
+	enum yaml_kind {
+		YAML_TEXT,
+		YAML_LIST,
+		YAML_MAPPING
+	} kind;
+	unsigned int line;
+	bool is_unquoted;
+	char *text;
+	VEC(struct yaml_entry) entries;
+};
+
 struct yaml_file {
 	const char *path; /* borrowed, for messages */
-	yaml_document_t document;
-	size_t expanded_bytes; /* of the nodes handed out so far, aliases included */
+	struct yaml_node *root;
+	bool has_short_forms; /* the tree now says outright what the text only implies */
+	VEC(struct yaml_node *) nodes;
+	size_t expanded_bytes; /* of the nodes opened so far */
 };
 
-struct yaml_entry {
-	const yaml_node_t *key, *value;
-};
-
-struct yaml_entry_vec VEC_OF(struct yaml_entry);
-
-/* Fills in a zeroed `file`. Every error in this module is a usage error with the path and line. */
+/* Fills in a zeroed `file`. */
 struct error *yaml_file_parse(struct yaml_file *file, const char *path, struct bytes text);
 void yaml_file_deinit(struct yaml_file *file);
-
-/* The node with this id, counted against the limit on expansion. */
-struct error *yaml_file_node(struct yaml_file *file, int id, const yaml_node_t **node);
-/* A mapping's entries, with those that `<<` merges in. Each key is a scalar, and occurs once. */
-struct error *yaml_file_entries(struct yaml_file *file, const yaml_node_t *mapping,
-				struct yaml_entry_vec *entries);
-struct error *yaml_file_error(const struct yaml_file *file, const yaml_node_t *node,
+/*
+ * Replaces a list or a mapping, which aliases may share, with a copy that the caller may change. A
+ * mapping's copy has the entries that `<<` merges in; each key is text, and occurs once.
+ */
+struct error *yaml_file_open(struct yaml_file *file, struct yaml_node **node);
+/* An empty node to put in the place of a short form. The file owns it. */
+struct yaml_node *yaml_file_spell_out(struct yaml_file *file, enum yaml_kind kind,
+				      const struct yaml_node *short_form);
+/* Every list and mapping in the tree must have been opened. */
+struct error *yaml_file_write(const struct yaml_file *file, struct byte_vec *text);
+struct error *yaml_file_error(const struct yaml_file *file, const struct yaml_node *node,
 			      const char *format, ...) PRINTF_LIKE(3) MAKES_ERROR;
-
-/* Nothing, `~` or `null`, without quotes. */
-bool yaml_node_is_null(const yaml_node_t *node);
-
-static inline unsigned int yaml_node_line(const yaml_node_t *node)
-{
-	return node->start_mark.line + 1;
-}
-
-static inline const char *yaml_node_text(const yaml_node_t *scalar)
-{
-	return (const char *)scalar->data.scalar.value;
-}
