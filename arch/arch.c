@@ -24,14 +24,13 @@ const struct arch arch_x86_64 = {
 	.callee_saved = BIT(X86_RBX) | BIT(X86_RBP) | BIT(X86_R12) | BIT(X86_R13) | BIT(X86_R14) |
 			BIT(X86_R15),
 	.instructions = &x86_64_instructions,
-	.analyze = x86_64_analyze,
 	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
 	.signal_rule = x86_64_signal_rule,
 	.plt_rule = x86_64_plt_rule,
 	.starts_thread = x86_64_starts_thread,
 	.takes_address = x86_64_takes_address,
-	.sets_frame_pointer = x86_64_sets_frame_pointer,
+	.last_prologue = x86_64_last_prologue,
 };
 
 /* Calls are encoded as on x86_64. */
@@ -49,7 +48,7 @@ const struct arch arch_i386 = {
 	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
 	.takes_address = x86_64_takes_address,
-	.sets_frame_pointer = x86_64_sets_frame_pointer,
+	.last_prologue = i386_last_prologue,
 };
 
 const struct arch arch_aarch64 = {
@@ -64,14 +63,13 @@ const struct arch arch_aarch64 = {
 	.word_size = 8,
 	.callee_saved = BIT(ARM64_FP + 1) - BIT(19), /* x19 to x29 */
 	.instructions = &aarch64_instructions,
-	.analyze = aarch64_analyze,
 	.follows_call = aarch64_follows_call,
 	.system_call_before = aarch64_system_call_before,
 	.signal_rule = aarch64_signal_rule,
 	.plt_rule = aarch64_plt_rule,
 	.starts_thread = aarch64_starts_thread,
 	.takes_address = aarch64_takes_address,
-	.sets_frame_pointer = aarch64_sets_frame_pointer,
+	.last_prologue = aarch64_last_prologue,
 };
 
 static const struct arch *const machines[] = { &arch_x86_64, &arch_aarch64 };

@@ -12,8 +12,7 @@
 
 /* The code that an analysis may look at. Addresses are in any one space of the caller's choice. */
 struct code_view {
-	/* The executable bytes from `address` to the end of their segment; NULL if there are none.
-	 */
+	/* The executable bytes from `address` to the end of their segment, or NULL. */
 	const uint8_t *(*bytes_at)(const struct code_view *view, uint64_t address, size_t *size);
 	/* The same for constant data, such as jump tables. May be NULL. */
 	const uint8_t *(*data_at)(const struct code_view *view, uint64_t address, size_t *size);
@@ -36,11 +35,6 @@ static inline const uint8_t *code_view_bytes(const struct code_view *view, uint6
 	return available >= size ? bytes : NULL;
 }
 
-/* Working memory for instruction analysis, which allocates nothing itself. */
-struct analysis_scratch;
-struct analysis_scratch *analysis_scratch_create(void);
-void analysis_scratch_destroy(struct analysis_scratch *scratch);
-
 enum {
 	NO_REGISTER = 0xfe
 };
@@ -60,13 +54,6 @@ struct arch {
 	uint32_t callee_saved;			    /* a bit for each register */
 	const struct instruction_set *instructions; /* NULL for a processor that has no analysis */
 
-	/*
-	 * Derives the rule at `address` from the instructions, in bounded time. `after_call` says
-	 * that it is a return address, not an interrupted pc. False if the code does not prove one
-	 * rule. NULL for a processor that has no analysis.
-	 */
-	bool (*analyze)(struct analysis_scratch *scratch, const struct code_view *code,
-			uint64_t address, bool after_call, struct rule *rule);
 	/* Whether a call instruction ends just before `address`. */
 	bool (*follows_call)(const struct code_view *code, uint64_t address);
 
@@ -84,8 +71,8 @@ struct arch {
 	bool (*starts_thread)(const struct code_view *code, uint64_t address, bool after_call);
 	/* Whether an instruction shortly before `address` puts that address in a register. */
 	bool (*takes_address)(const struct code_view *code, uint64_t address);
-	/* Whether the instructions at `address` point the frame pointer at a new frame record. */
-	bool (*sets_frame_pointer)(const struct code_view *code, uint64_t address);
+	/* The last instruction in `code` that begins to set up a frame pointer, or NULL. */
+	const uint8_t *(*last_prologue)(const uint8_t *code, size_t size);
 };
 
 extern const struct arch arch_x86_64, arch_aarch64;

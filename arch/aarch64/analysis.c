@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "analysis/code.h"
-#include "analysis/derive.h"
 
 static uint32_t field(uint32_t word, unsigned int low, unsigned int count)
 {
@@ -359,13 +358,6 @@ const struct instruction_set aarch64_instructions = {
 	.final_system_calls = { 93, 94, 139 },
 	.decode = decode,
 };
-
-bool aarch64_analyze(struct analysis_scratch *scratch, const struct code_view *code,
-		     uint64_t address, bool after_call, struct rule *rule)
-{
-	return analysis_derive_rule(scratch, &aarch64_instructions, code, address, after_call,
-				    rule);
-}
 
 bool aarch64_follows_call(const struct code_view *code, uint64_t address)
 {

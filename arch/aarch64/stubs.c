@@ -108,8 +108,12 @@ bool aarch64_takes_address(const struct code_view *code, uint64_t address)
 }
 
 /* "add x29, sp, #offset", of which "mov x29, sp" is a case. */
-bool aarch64_sets_frame_pointer(const struct code_view *code, uint64_t address)
+const uint8_t *aarch64_last_prologue(const uint8_t *code, size_t size)
 {
-	return address % INSTRUCTION_SIZE == 0 &&
-	       (instruction_at(code, address, 0) & 0xffc003ff) == 0x910003fd;
+	for (uint32_t word; size >= INSTRUCTION_SIZE; size -= INSTRUCTION_SIZE) {
+		memcpy(&word, code + size - INSTRUCTION_SIZE, sizeof(word));
+		if ((word & 0xffc003ff) == 0x910003fd)
+			return code + size - INSTRUCTION_SIZE;
+	}
+	return NULL;
 }

@@ -12,4 +12,4 @@ bool aarch64_plt_rule(const struct code_view *code, uint64_t table_address, uint
 		      struct rule *rule);
 bool aarch64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);
 bool aarch64_takes_address(const struct code_view *code, uint64_t address);
-bool aarch64_sets_frame_pointer(const struct code_view *code, uint64_t address);
+const uint8_t *aarch64_last_prologue(const uint8_t *code, size_t size);

@@ -15,6 +15,7 @@ enum {
 	FORWARD_FETCH_LIMIT = 50000,
 	ANCHOR_FETCH_LIMIT = 70000,
 	PROLOGUE_FETCH_LIMIT = 30000,
+	BRIEF_FETCH_LIMIT = 1000,
 	/* Anchors are sought in steps that start this short and grow, up to the limit. */
 	FIRST_STEP_BYTES = 256,
 	STEP_LIMIT_BYTES = 4096,
@@ -241,9 +242,10 @@ static void derive_from_prologue(struct analysis_scratch *scratch, uint64_t addr
 }
 
 bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruction_set *set,
-			  const struct code_view *view, uint64_t address, bool after_call,
+			  const struct code_view *view, uint64_t address, unsigned int options,
 			  struct rule *rule)
 {
+	bool after_call = options & ANALYSIS_AFTER_CALL, is_brief = options & ANALYSIS_BRIEF;
 	struct search *search = &scratch->search;
 	struct instruction call;
 	struct outcome outcome;
@@ -251,7 +253,7 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	if (!code_view_bytes(view, address - after_call, 1) ||
 	    (after_call && !code_call_before(set, view, address, &call)))
 		return false;
-	code_open(&search->code, set, view, FORWARD_FETCH_LIMIT);
+	code_open(&search->code, set, view, is_brief ? BRIEF_FETCH_LIMIT : FORWARD_FETCH_LIMIT);
 	search->callees = (struct callees){ 0 };
 	search_restart(search);
 	search_exit(search, address, after_call ? &call : NULL, &outcome);
@@ -264,7 +266,7 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 		return true;
 	}
 	if (!outcome.has_continuation)
-		return derive_from_anchor(scratch, address, after_call, rule);
+		return !is_brief && derive_from_anchor(scratch, address, after_call, rule);
 	*rule = outcome.continuation;
 	return true;
 }

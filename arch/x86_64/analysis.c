@@ -5,7 +5,6 @@
 #include <sys/param.h>
 
 #include "analysis/code.h"
-#include "analysis/derive.h"
 
 struct decoding {
 	ZydisDecodedInstruction zydis;
@@ -350,12 +349,6 @@ const struct instruction_set x86_64_instructions = {
 	.final_system_calls = { 60, 231, 15 },
 	.decode = decode,
 };
-
-bool x86_64_analyze(struct analysis_scratch *scratch, const struct code_view *code,
-		    uint64_t address, bool after_call, struct rule *rule)
-{
-	return analysis_derive_rule(scratch, &x86_64_instructions, code, address, after_call, rule);
-}
 
 bool x86_64_follows_call(const struct code_view *code, uint64_t address)
 {

@@ -5,6 +5,4 @@
 
 extern const struct instruction_set x86_64_instructions;
 
-bool x86_64_analyze(struct analysis_scratch *scratch, const struct code_view *code,
-		    uint64_t address, bool after_call, struct rule *rule);
 bool x86_64_follows_call(const struct code_view *code, uint64_t address);

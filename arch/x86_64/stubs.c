@@ -1,6 +1,7 @@
 #include "x86_64/stubs.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 
@@ -152,11 +153,25 @@ bool x86_64_takes_address(const struct code_view *code, uint64_t address)
 	return false;
 }
 
-/* "push %rbp; mov %rsp, %rbp", in both encodings, and the same for %ebp. */
-bool x86_64_sets_frame_pointer(const struct code_view *code, uint64_t address)
+/* The last "push %rbp" that one of the two encodings of "mov %rsp, %rbp" follows. */
+static const uint8_t *last_prologue(const uint8_t *code, size_t size, const char *move,
+				    const char *other_move)
 {
-	return MATCHES(code, address, "\x55") &&
-	       (MATCHES(code, address + 1, "\x48\x89\xe5") ||
-		MATCHES(code, address + 1, "\x48\x8b\xec") ||
-		MATCHES(code, address + 1, "\x89\xe5") || MATCHES(code, address + 1, "\x8b\xec"));
+	size_t move_size = strlen(move);
+
+	for (const uint8_t *at = code + size - MIN(size, move_size);
+	     (at = memrchr(code, 0x55, at - code));)
+		if (!memcmp(at + 1, move, move_size) || !memcmp(at + 1, other_move, move_size))
+			return at;
+	return NULL;
+}
+
+const uint8_t *x86_64_last_prologue(const uint8_t *code, size_t size)
+{
+	return last_prologue(code, size, "\x48\x89\xe5", "\x48\x8b\xec");
+}
+
+const uint8_t *i386_last_prologue(const uint8_t *code, size_t size)
+{
+	return last_prologue(code, size, "\x89\xe5", "\x8b\xec");
 }

@@ -12,4 +12,5 @@ bool x86_64_plt_rule(const struct code_view *code, uint64_t table_address, uint6
 		     struct rule *rule);
 bool x86_64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);
 bool x86_64_takes_address(const struct code_view *code, uint64_t address);
-bool x86_64_sets_frame_pointer(const struct code_view *code, uint64_t address);
+const uint8_t *x86_64_last_prologue(const uint8_t *code, size_t size);
+const uint8_t *i386_last_prologue(const uint8_t *code, size_t size);

@@ -55,6 +55,7 @@ NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 PLAIN = MAIN + "outer;middle;leaf"
 HANDLERS = r"main;interrupted;[^;]+;outer_handler;(?:[^;]+;){2,5}inner_handler"
 KERNELS = "unwind/kernels.c unwind/kernels.S"
+MIXED = "unwind/mixed_frames.c unwind/mixed_frames.S"
 FIBER = "unwind/fiber.c unwind/planted.S"
 LAST_CALL = "unwind/last_call.c unwind/last_call.S"
 CLOCK = r"main\.readClock;time\.Now;(?:time\.runtimeNow;)?time\.now;"
@@ -99,6 +100,7 @@ PORTABLE_CASES = [
     chain("assembly", KERNELS, "0", MAIN + "caller;no_table;callback"),
     chain("wrong-table", KERNELS, "1", MAIN + "caller;wrong_table;callback"),
     chain("generated", KERNELS, "2", MAIN + "caller;[^;]+;callback"),
+    chain("mixed-frames", MIXED, "", MAIN + "framed;unframed;grown;pushing;leaf", only_on="x86_64"),
     StackCase(Program("stubs", "unwind/stubs.c"), "", (
         Expectation(MAIN + "caller(;|$)", r"caller|strto|clock_gettime|getpagesize", share=1),
         Expectation(COMPLETE))),

@@ -15,6 +15,7 @@
 #include "../unit/support/bare_code.h"
 #include "aarch64/analysis.h"
 #include "analysis/code.h"
+#include "analysis/derive.h"
 #include "base/vec.h"
 #include "x86_64/analysis.h"
 
@@ -147,9 +148,10 @@ static void compare_at(struct comparison *c, uint64_t address, bool after_call)
 	    dwarf_frame_cfa(frame, &cfa, &count) || count != 1 || cfa->atom != DW_OP_bregx)
 		return;
 
-	enum verdict verdict = arch->analyze(c->scratch, &c->code.view, address, after_call, &rule)
-				       ? judge(arch, frame, cfa, &rule)
-				       : REFUSED;
+	enum verdict verdict =
+		analysis_derive_rule(c->scratch, c->set, &c->code.view, address, after_call, &rule)
+			? judge(arch, frame, cfa, &rule)
+			: REFUSED;
 
 	c->counts[verdict]++;
 	if (c->is_verbose && verdict != RIGHT)

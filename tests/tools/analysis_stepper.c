@@ -1,7 +1,8 @@
 /*
  * analysis_stepper [-v] [-n STEPS] [-l NAME] [-b BURST] -- CMD...: single-steps the main thread of
  * CMD, and at each instruction unwinds up to four frames by analysis alone, with no table and no
- * symbol. The truth is a shadow stack of the calls that it has seen. Prints counts as JSON.
+ * symbol. As in a walk, a prologue is tried first where most functions have one. The truth is a
+ * shadow stack of the calls that it has seen. Prints counts as JSON.
  *
  * -n stops after judging so many instructions; -l judges only those in files with NAME in their
  * path; -b lets the program run freely for a moment after each BURST steps; -v lists what is not
@@ -20,6 +21,8 @@
 #include "../unit/support/bare_code.h"
 #include "aarch64/analysis.h"
 #include "analysis/code.h"
+#include "analysis/derive.h"
+#include "analysis/prologue.h"
 #include "base/vec.h"
 #include "x86_64/analysis.h"
 
@@ -42,13 +45,15 @@ struct mapping {
 	uint64_t start, end, bias;
 	struct object *object;
 	struct bare_code code;
+	bool keeps_frame_pointers;
 };
 
 struct known_rule {
 	uint64_t key;
-	bool exists;
+	bool is_derived, exists;
+	bool is_presumed, is_underway;
 	bool is_reported;
-	struct rule rule;
+	struct rule rule, presumed;
 };
 
 struct call {
@@ -68,7 +73,7 @@ struct stepper {
 	const char *file_name;
 	bool is_verbose;
 	uint64_t counts[VERDICT_COUNT];
-	uint64_t judged, addresses;
+	uint64_t judged, addresses, presumptions;
 };
 
 static void forget_mappings(struct stepper *s)
@@ -104,6 +109,9 @@ static void add_mapping_at(struct stepper *s, uint64_t address)
 			mapping.bias = mapping.start - relative_address -
 				       mapping.object->base_virtual_address;
 			mapping.code = bare_code_of(mapping.object);
+			mapping.keeps_frame_pointers = prologues_are_usual(
+				s->set->arch, &mapping.code.view, mapping.start - mapping.bias,
+				mapping.end - mapping.start);
 		}
 		vec_push(&s->mappings, mapping);
 	}
@@ -135,26 +143,44 @@ static void read_registers(const struct stepper *s, struct registers *registers)
 			words[arch == &arch_x86_64 ? x86_places[i] : i];
 }
 
-static struct known_rule *rule_at(struct stepper *s, const struct mapping *mapping, uint64_t pc,
-				  bool after_call)
-{
-	uint64_t key = pc * 2 + after_call;
-	struct known_rule *known = &s->known[key % KNOWN_RULE_LIMIT];
-
-	if (known->key != key) {
-		s->addresses++;
-		known->key = key;
-		known->is_reported = false;
-		known->exists = s->set->arch->analyze(s->scratch, &mapping->code.view,
-						      pc - mapping->bias, after_call, &known->rule);
-	}
-	return known;
-}
-
 struct frame {
 	struct registers registers;
 	uint32_t lost;
 };
+
+/* NULL if there is none. */
+static const struct rule *rule_of(struct stepper *s, const struct mapping *mapping,
+				  const struct frame *frame, bool after_call,
+				  struct known_rule *known)
+{
+	const struct arch *arch = s->set->arch;
+	const struct code_view *view = &mapping->code.view;
+	const uint64_t *values = frame->registers.value;
+	uint64_t key = frame->registers.pc * 2 + after_call;
+	uint64_t address = frame->registers.pc - mapping->bias;
+
+	if (known->key != key) {
+		struct prologue prologue = prologue_before(arch, view, address);
+
+		s->addresses++;
+		*known = (struct known_rule){ key, .is_underway = prologue.is_underway };
+		known->is_presumed = mapping->keeps_frame_pointers && prologue.is_adjoining &&
+				     prologue_rule(arch, view, prologue.address, address,
+						   after_call, &known->presumed);
+	}
+	if (known->is_presumed &&
+	    (known->is_underway ||
+	     values[arch->frame_pointer] + 16 ==
+		     values[arch->stack_pointer] + known->presumed.cfa.offset)) {
+		s->presumptions++;
+		return &known->presumed;
+	}
+	if (!known->is_derived)
+		known->exists = analysis_derive_rule(s->scratch, s->set, view, address, after_call,
+						     &known->rule);
+	known->is_derived = true;
+	return known->exists ? &known->rule : NULL;
+}
 
 static uint64_t read_word(struct stepper *s, uint64_t address)
 {
@@ -223,13 +249,13 @@ static enum verdict judge(struct stepper *s, const struct registers *registers)
 		if (!mapping || jumps == CONTINUATION_LIMIT)
 			return REFUSED;
 
-		struct known_rule *known = rule_at(s, mapping, pc, after_call);
+		struct known_rule *known = &s->known[(pc * 2 + after_call) % KNOWN_RULE_LIMIT];
+		const struct rule *rule = rule_of(s, mapping, &frame, after_call, known);
 		const struct call *truth = vec_last(&s->shadow) - depth;
-		enum verdict verdict =
-			known->exists ? unwind(s, &known->rule, truth, &frame) : REFUSED;
+		enum verdict verdict = rule ? unwind(s, rule, truth, &frame) : REFUSED;
 
 		if (verdict == RIGHT) {
-			after_call = !known->rule.is_continuation;
+			after_call = !rule->is_continuation;
 			depth += after_call;
 			jumps += !after_call;
 			continue;
@@ -366,8 +392,8 @@ int main(int argc, char **argv)
 	s.known = xcalloc(KNOWN_RULE_LIMIT, sizeof(*s.known));
 	step_program(&s, limit, burst);
 	printf("{\"right\": %" PRIu64 ", \"wrong\": %" PRIu64 ", \"refused\": %" PRIu64
-	       ", \"addresses\": %" PRIu64 "}\n",
-	       s.counts[RIGHT], s.counts[WRONG], s.counts[REFUSED], s.addresses);
+	       ", \"addresses\": %" PRIu64 ", \"presumptions\": %" PRIu64 "}\n",
+	       s.counts[RIGHT], s.counts[WRONG], s.counts[REFUSED], s.addresses, s.presumptions);
 	forget_mappings(&s);
 	vec_free(&s.shadow);
 	free(s.known);

@@ -1,6 +1,6 @@
 #include "unwind/site.h"
 
-#include <sys/param.h>
+#include "analysis/prologue.h"
 
 static bool is_saved_on_stack(const struct rule_value *value)
 {
@@ -84,21 +84,6 @@ static enum site_form form_of(struct site *site, const struct arch *arch, const 
 	return compact(site, arch, rule) ? SITE_COMPACT : SITE_FULL;
 }
 
-/* Whether the table-less code that leads up to `address` has a frame pointer's prologue. */
-static bool has_frame_record(const struct arch *arch, const struct code_view *code,
-			     uint64_t address)
-{
-	enum {
-		REACH_BYTES = 4096
-	};
-	struct rule unused;
-
-	for (uint64_t back = 4; back <= MIN(address, REACH_BYTES); back++)
-		if (arch->sets_frame_pointer(code, address - back))
-			return !code->table_rule(code, address - back, &unused);
-	return false;
-}
-
 /*
  * A table that puts the return address above the frame has left some of the frame out, as that of
  * glibc's lazy binding does on aarch64. It yields the right caller, but then a wrong one.
@@ -110,15 +95,50 @@ static bool misplaces_frame(const struct arch *arch, const struct rule *rule)
 	       is_saved_on_stack(&rule->return_address) && rule->return_address.offset >= 0;
 }
 
+/* For code that no table covers. */
+static void describe_by_code(struct site *site, struct rule *rule, const struct arch *arch,
+			     struct unwind_tables *tables, struct analysis_scratch *scratch,
+			     uint64_t address, unsigned int kind)
+{
+	const struct code_view *code = unwind_tables_code(tables, true);
+	bool after_call = (kind & SITE_KIND_MASK) == SITE_RETURN;
+	struct prologue prologue = prologue_before(arch, code, address);
+	bool is_presumable = prologue.is_adjoining && unwind_tables_keep_frame_pointers(tables);
+
+	if (prologue.is_near && !code->table_rule(code, prologue.address, rule))
+		site->flags |= SITE_HAS_FRAME_RECORD;
+	if (after_call && arch->starts_thread && arch->starts_thread(code, address, true)) {
+		site->form = SITE_ROOT;
+		return;
+	}
+	if (!(kind & SITE_SECOND_OPINION)) {
+		/* The walk knows the loader's entry by its stack pointer, with no costly proof. */
+		if (unwind_tables_at_entry(tables, address - after_call)) {
+			site->flags |= SITE_IS_PRESUMED;
+			return;
+		}
+		if (is_presumable &&
+		    prologue_rule(arch, code, prologue.address, address, after_call, rule) &&
+		    compact(site, arch, rule)) {
+			site->form = SITE_COMPACT;
+			site->flags |= prologue.is_underway ? 0 : SITE_IS_PRESUMED;
+			return;
+		}
+	}
+	if (arch->instructions &&
+	    analysis_derive_rule(scratch, arch->instructions, code, address,
+				 after_call | (is_presumable && after_call ? ANALYSIS_BRIEF : 0),
+				 rule))
+		site->form = form_of(site, arch, rule);
+}
+
 void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
 		   struct unwind_tables *tables, struct analysis_scratch *scratch,
 		   uint64_t relative_address, unsigned int kind)
 {
-	bool with_tables = !(kind & SITE_SECOND_OPINION);
 	bool after_call = (kind & SITE_KIND_MASK) == SITE_RETURN;
-	const struct code_view *code = unwind_tables_code(tables, with_tables);
+	const struct code_view *code = unwind_tables_code(tables, false);
 	uint64_t address = relative_address;
-	enum cfi_answer answer = CFI_NOT_COVERED;
 
 	*site = (struct site){ 0 };
 	if ((kind & SITE_KIND_MASK) == SITE_SYSTEM_CALL)
@@ -141,34 +161,21 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 	}
 
 	/* A call may end its function, so a return address may belong to the next one. */
-	if (with_tables)
-		answer = unwind_tables_rule(tables, address - after_call, rule);
-	if (answer == CFI_FOUND && misplaces_frame(arch, rule)) {
-		code = unwind_tables_code(tables, false);
-		answer = CFI_DAMAGED;
-	}
-	if (answer == CFI_FOUND) {
+	enum cfi_answer answer = unwind_tables_rule(tables, address - after_call, rule);
+
+	if (answer == CFI_NOT_COVERED) {
+		describe_by_code(site, rule, arch, tables, scratch, address, kind);
+	} else if (answer == CFI_FOUND && !(kind & SITE_SECOND_OPINION) &&
+		   !misplaces_frame(arch, rule)) {
 		site->flags |= SITE_HAS_TABLE;
 		site->form = form_of(site, arch, rule);
 		/* Return addresses into these are planted, as Go does for each goroutine's root. */
 		if (rule->is_signal_frame || site->form == SITE_ROOT)
 			site->flags |= SITE_IS_RETURN_TARGET;
-		return;
-	}
-	/*
-	 * The loader's entry has no table, and proving that it has no caller takes milliseconds.
-	 * The walk knows the root by its stack pointer, and otherwise asks for a second opinion.
-	 */
-	if (with_tables && unwind_tables_at_entry(tables, address - after_call)) {
-		site->flags |= SITE_HAS_TABLE;
-		return;
-	}
-	if (after_call && arch->starts_thread && arch->starts_thread(code, address, true))
-		site->form = SITE_ROOT;
-	else if (arch->analyze && arch->analyze(scratch, code, address, after_call, rule))
+	} else if (arch->instructions && analysis_derive_rule(scratch, arch->instructions, code,
+							      address, after_call, rule)) {
 		site->form = form_of(site, arch, rule);
-	else
-		site->form = answer == CFI_DAMAGED ? SITE_DAMAGED : SITE_NO_RULE;
-	if (with_tables && answer == CFI_NOT_COVERED && has_frame_record(arch, code, address))
-		site->flags |= SITE_HAS_FRAME_RECORD;
+	} else {
+		site->form = SITE_DAMAGED;
+	}
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/derive.h"
 #include "unwind/tables.h"
 
 /* How a frame came to stand at its address. */
@@ -12,7 +13,7 @@ enum site_kind {
 	SITE_RETURN,	  /* the address is a return address */
 	SITE_SYSTEM_CALL, /* the address follows a system call instruction */
 	SITE_KIND_MASK = 3,
-	/* Added to a kind: what analysis says with the tables hidden, for when they mislead. */
+	/* Added to a kind: what analysis says, for when a table misleads or a presumption fails. */
 	SITE_SECOND_OPINION = 4,
 	SITE_KIND_BITS = 3,
 };
@@ -37,6 +38,11 @@ enum site_flag {
 	SITE_STARTS_THREAD = 1 << 5,	/* a root if the system call's result is 0 */
 	SITE_HAS_FRAME_RECORD = 1 << 6, /* the code before it sets a frame pointer */
 	SITE_RETURNS_BY_LINK = 1 << 7,	/* the return address is in the link register */
+	/*
+	 * Analysis is put off until a second opinion is needed. If there is a rule, it holds only
+	 * if the frame pointer points at the frame record that it describes.
+	 */
+	SITE_IS_PRESUMED = 1 << 8,
 };
 
 enum {
@@ -57,11 +63,17 @@ struct site {
 	uint32_t object_serial;
 	int32_t cfa_offset;
 	int16_t return_offset;
+	uint16_t form : 3;
+	uint16_t flags : 13;
 	uint8_t cfa_base;
-	uint8_t form;
-	uint8_t flags;
 	int8_t slots[SITE_SLOT_COUNT];
 };
+
+/* Whether a compact site's rule can be used in a frame with these two pointers. */
+static inline bool site_holds(const struct site *site, uint64_t sp, uint64_t fp)
+{
+	return !(site->flags & SITE_IS_PRESUMED) || fp + 2ULL * SLOT_BYTES == sp + site->cfa_offset;
+}
 
 /* The registers of slots 1 and up, as a bit for each. */
 static inline uint32_t site_slot_registers(const struct arch *arch)

@@ -80,26 +80,30 @@ static void rebase_on_frame_pointer(const struct arch *arch, struct rule *rule)
 static bool find_rule(struct walk *walk, const struct site *site, struct rule *rule)
 {
 	struct machine *machine = &walk->machine;
+	uint64_t fp = 0;
 
 	if (site->form != SITE_COMPACT && site->form != SITE_FULL)
 		return machine_fail(machine, site->form == SITE_DAMAGED ? UNWIND_BAD_TABLE
 					     : site->form == SITE_UNREADABLE
 						     ? UNWIND_UNREADABLE_FILE
 						     : UNWIND_NO_RULE);
+	machine_register(machine, machine->arch->frame_pointer, &fp);
+	if (!site_holds(site, *stack_pointer_of(walk), fp))
+		return machine_fail(machine, UNWIND_NO_RULE);
 	if (!site_cache_rule(walk->unwinder->cache, machine->arch, site, rule,
 			     walk->unwinder->expressions)) {
 		unwinder_put_off(walk->unwinder);
 		return false;
 	}
-	if (!(machine->registers.known >> machine->arch->stack_pointer & 1))
-		rebase_on_frame_pointer(machine->arch, rule);
 	return true;
 }
 
-static bool try_rule(struct walk *walk, const struct rule *rule, struct attempt *attempt)
+static bool try_rule(struct walk *walk, struct rule *rule, struct attempt *attempt)
 {
 	bool is_return = !rule->is_signal_frame && !rule->is_continuation;
 
+	if (!(walk->machine.registers.known >> walk->machine.arch->stack_pointer & 1))
+		rebase_on_frame_pointer(walk->machine.arch, rule);
 	attempt->is_continuation = rule->is_continuation;
 	if (!machine_apply(&walk->machine, rule, &attempt->caller) ||
 	    !check_caller(walk, attempt, is_return ? SITE_RETURN : SITE_INTERRUPTED))
@@ -110,7 +114,7 @@ static bool try_rule(struct walk *walk, const struct rule *rule, struct attempt 
 	return check_progress(walk, rule, attempt->caller.value[walk->machine.arch->stack_pointer]);
 }
 
-/* What the instructions say, with the tables hidden. */
+/* What the instructions say, where a table or a presumption has failed. */
 static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
 {
 	struct site opinion = find_site(walk, walk->position.region, walk->machine.registers.pc,
@@ -129,12 +133,9 @@ static bool try_generated_rule(struct walk *walk, struct attempt *attempt)
 		address == input->registers->pc ? input->next_code : (struct bytes){ 0 };
 	struct rule rule;
 
-	if (walk->position.site.form != SITE_GENERATED || !input->find_generated_rule ||
-	    !input->find_generated_rule(input->context, address, code, &rule))
-		return false;
-	if (!(machine->registers.known >> machine->arch->stack_pointer & 1))
-		rebase_on_frame_pointer(machine->arch, &rule);
-	return try_rule(walk, &rule, attempt);
+	return walk->position.site.form == SITE_GENERATED && input->find_generated_rule &&
+	       input->find_generated_rule(input->context, address, code, &rule) &&
+	       try_rule(walk, &rule, attempt);
 }
 
 /* Generated code, or a stub that it called, interrupted before it had a frame or after. */
@@ -278,7 +279,7 @@ static bool return_to_system_stack(struct walk *walk, const struct rule *rule)
 	       machine_read(machine, *sp + slot_offset, sizeof(*sp), &walk->goroutine.system_sp);
 }
 
-static bool try_go_switch(struct walk *walk, const struct rule *rule, struct attempt *attempt)
+static bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt)
 {
 	struct goroutine *goroutine = &walk->goroutine;
 	uint64_t sp = *stack_pointer_of(walk);
@@ -333,6 +334,8 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 
 	if (is_process_root(walk, attempt))
 		return machine_fail(machine, UNWIND_ROOT);
+	if (walk->position.site.flags & SITE_IS_PRESUMED && try_second_opinion(walk, attempt))
+		return true;
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
 		return try_generated_rule(walk, attempt) || try_frameless(walk, attempt) ||
 		       try_frame_pointer(walk, attempt) || machine_fail(machine, failure);

@@ -1,6 +1,7 @@
 #include "unwind/tables.h"
 
 #include "analysis/entry.h"
+#include "analysis/prologue.h"
 #include "object/debug_file.h"
 #include "object/section_data.h"
 #include "object/symbol_table.h"
@@ -31,6 +32,8 @@ struct unwind_tables {
 	struct object *debug_file; /* held only if .debug_frame is there */
 	struct section_data debug_frame_data;
 	struct cfi_section debug_frame;
+
+	bool has_sought_prologues, keeps_frame_pointers;
 
 	bool has_read_symbols;
 	struct symbol_table symbols;
@@ -163,6 +166,20 @@ bool unwind_tables_at_entry(struct unwind_tables *tables, uint64_t address)
 
 	return set && entry &&
 	       analysis_precedes_first_call(set, &tables->bare_view.code, entry, address);
+}
+
+bool unwind_tables_keep_frame_pointers(struct unwind_tables *tables)
+{
+	const struct object *object = tables->object;
+
+	for (size_t i = 0; !tables->has_sought_prologues && i < object->segment_count; i++)
+		tables->keeps_frame_pointers |=
+			object->segments[i].is_executable &&
+			prologues_are_usual(tables->arch, &tables->bare_view.code,
+					    object->segments[i].relative_address,
+					    object->segments[i].bytes.size);
+	tables->has_sought_prologues = true;
+	return tables->keeps_frame_pointers;
 }
 
 const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables)

@@ -23,5 +23,7 @@ enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t addres
 bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address);
 /* Whether `address` lies between the object's entry point and the first call after it. */
 bool unwind_tables_at_entry(struct unwind_tables *tables, uint64_t address);
+/* Whether most of the object's code is in functions that set up a frame pointer. */
+bool unwind_tables_keep_frame_pointers(struct unwind_tables *tables);
 /* The object's code, for analysis: with its tables, or as if it had none. */
 const struct code_view *unwind_tables_code(struct unwind_tables *tables, bool with_tables);

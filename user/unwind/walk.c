@@ -87,7 +87,8 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 	uint32_t known = registers->known;
 	struct site site = walk->position.site;
 
-	while (is_ordinary(&site) && known >> site.cfa_base & 1 && frame < limit) {
+	while (is_ordinary(&site) && known >> site.cfa_base & 1 && frame < limit &&
+	       site_holds(&site, sp, known & fp_bit ? fp : 0)) {
 		uint64_t cfa = (site.cfa_base == arch->stack_pointer ? sp : fp) + site.cfa_offset;
 		uint64_t slot_address = cfa + site.return_offset, pc, caller_fp = fp;
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.profiles import MAIN, assert_stacks, record
+from support.programs import Program
+from support.stack_cases import MIXED
 from support.tools import BUILD, build, run
 
 TOOLS = BUILD / "tests/tools"
@@ -30,6 +32,14 @@ def assert_accurate(done, at_least):
 
 def test_every_instruction_of_a_program_and_its_loader_is_unwound():
     assert_accurate(run(TOOLS / "analysis_stepper", "-v", "-n", 20000, "ls", "-l", "/"), 20000)
+
+
+def test_a_prologue_is_believed_only_for_its_own_function(tmp_path):
+    if platform.machine() != "x86_64":
+        pytest.skip("the program is x86_64 assembly")
+    program = Program("mixed", MIXED, "-Wl,-z,now").build(tmp_path)
+    counts = json.loads(run(TOOLS / "analysis_stepper", "-l", "mixed", program, 0).stdout)
+    assert counts["presumptions"] >= 20 and counts["wrong"] == 0, counts
 
 
 @pytest.mark.parametrize("name", LIBRARIES)

@@ -112,7 +112,8 @@ void assert_rule(const struct arch *arch, unsigned int options, const char *sour
 
 	code.view.function_bounds = options & WITH_SYMBOL ? whole_text : NULL;
 	code.view.table_rule = options & WITH_TABLE ? halts_have_frames : NULL;
-	if (arch->analyze(scratch, &code.view, entry_of(object), options & AFTER_CALL, &rule))
+	if (analysis_derive_rule(scratch, arch->instructions, &code.view, entry_of(object),
+				 options & AFTER_CALL, &rule))
 		print_rule(out, arch, &rule);
 	else
 		fputs("none", out);

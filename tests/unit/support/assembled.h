@@ -1,7 +1,7 @@
 /* Runs the instruction analysis on a few lines of assembly, which clang assembles. */
 #pragma once
 
-#include "arch.h"
+#include "analysis/derive.h"
 #include "object/object.h"
 
 enum {

@@ -41,7 +41,8 @@ bool analyze_raw_code(const struct arch *arch, struct analysis_scratch *scratch,
 	uint64_t address = BASE_ADDRESS + offset;
 	struct rule rule;
 
-	if (!arch->analyze(scratch, &code.view, address, after_call, &rule))
+	if (!analysis_derive_rule(scratch, arch->instructions, &code.view, address, after_call,
+				  &rule))
 		return false;
 	assert(!after_call || arch->follows_call(&code.view, address));
 	assert(rule.cfa.kind >= RULE_VALUE && rule.cfa.base != RULE_BASE_CFA);

@@ -1,7 +1,7 @@
 /* Arbitrary bytes as code, for the tests of what holds whatever the input. */
 #pragma once
 
-#include "arch.h"
+#include "analysis/derive.h"
 #include "base/reader.h"
 
 /*
