@@ -6,8 +6,7 @@
 struct command {
 	const char *name;
 	const char *summary; /* one line, for --help */
-	/* argv[0] is "plumbline NAME", for argp. `status` starts as 0, and counts only on success.
-	 */
+	/* argv[0] is "plumbline NAME", for argp. `status` starts as 0, and counts on success. */
 	struct error *(*run)(int argc, char **argv, int *status);
 	bool handles_only_profiles; /* and so runs without capabilities */
 };

@@ -1,20 +1,14 @@
 /* `plumbline check`: whether this machine can record, or what a session file comes to. */
-#include <argp.h>
-
 #include "app/command.h"
+#include "app/stored_option.h"
 #include "kernel/preflight.h"
 #include "settings/session.h"
-
-enum {
-	KEY_ALLOW_UNSAFE_KERNEL = 0x100,
-};
 
 struct request {
 	const char *file;
 	bool allow_unsafe_kernel;
 };
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct request *request = state->input;
@@ -23,12 +17,10 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		argp_error(state, "only one session file can be given");
 	else if (key == 'c')
 		request->file = argument;
-	else if (key == KEY_ALLOW_UNSAFE_KERNEL)
-		request->allow_unsafe_kernel = true;
 	else if (key == ARGP_KEY_ARG)
 		argp_error(state, "put -c before the session file");
 	else
-		return ARGP_ERR_UNKNOWN;
+		return store_option(key, argument, state);
 	return 0;
 }
 
@@ -37,7 +29,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	static const struct argp_option options[] = {
 		{ "config", 'c', "FILE", 0,
 		  "Check this session file instead, and print its effective settings" },
-		{ "allow-unsafe-kernel", KEY_ALLOW_UNSAFE_KERNEL, NULL, 0,
+		{ "allow-unsafe-kernel", STORED_IN(struct request, allow_unsafe_kernel), NULL, 0,
 		  "Accept a kernel that sampling is known to lock up" },
 		{ 0 },
 	};

@@ -2,12 +2,9 @@
 #include "app/command.h"
 #include "app/filter_options.h"
 #include "app/output_options.h"
+#include "app/stored_option.h"
 #include "format/read.h"
 #include "settings/settings.h"
-
-enum {
-	KEY_LABELS = 0x100,
-};
 
 struct request {
 	const char *input, *labels_path;
@@ -30,9 +27,6 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		state->child_inputs[0] = &request->filter;
 		state->child_inputs[1] = &request->outputs;
 		break;
-	case KEY_LABELS:
-		request->labels_path = argument;
-		break;
 	case ARGP_KEY_ARG:
 		if (request->input)
 			argp_error(state, "there is one input; put -o before each output");
@@ -43,15 +37,16 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 			argp_error(state, "name the profile to convert");
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return store_option(key, argument, state);
 	}
 	return 0;
 }
 
-static struct error *parse_request(int argc, char **argv, struct request *request)
+static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
-		{ "labels", KEY_LABELS, "FILE", 0, "Apply the labels of this session file" },
+		{ "labels", STORED_IN(struct request, labels_path), "FILE", 0,
+		  "Apply the labels of this session file" },
 		{ 0 },
 	};
 	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" },
@@ -63,23 +58,15 @@ static struct error *parse_request(int argc, char **argv, struct request *reques
 		.args_doc = "IN -o OUT",
 		.doc = "Write a profile, or part of it, in another format."
 		       "\vIN is a .json or .jslb file, gzipped or not. The extension of OUT picks "
-		       "its "
-		       "format: .json[.gz], .jslb[.gz], .pb.gz (pprof), .folded or .html (flame "
-		       "graph).",
+		       "its format: .json[.gz], .jslb[.gz], .pb.gz (pprof), .folded or .html "
+		       "(flame graph).",
 		.children = children,
 	};
-	error_t failure = argp_parse(&argp, argc, argv, 0, NULL, request);
-
-	return failure ? error_errno(failure, "cannot read the command line") : NULL;
-}
-
-static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
-{
 	CLEANUP(request_deinit) struct request request = { 0 };
 	CLEANUP(labels_free) struct label_vec labels = { 0 };
 	CLEANUP(profile_destroyp) struct profile *profile = NULL;
 
-	TRY(parse_request(argc, argv, &request));
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	TRY(output_request_check(&request.outputs));
 	if (request.labels_path)
 		TRY(settings_load_labels(request.labels_path, &labels));

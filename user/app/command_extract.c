@@ -1,36 +1,18 @@
 /* `plumbline extract`: merges the stored windows of a range of time. */
 #include "app/command.h"
 #include "app/range_options.h"
+#include "app/stored_option.h"
 #include "base/date.h"
 #include "store/extract.h"
 
-enum {
-	KEY_STORE = 0x100,
-	KEY_FROM,
-	KEY_TO,
-};
-
 struct request {
-	struct joiner_request *common;
+	struct range_request range; /* first, for the child parser */
 	const char *store, *from, *to;
 };
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
-static error_t parse_option(int key, char *argument, struct argp_state *state)
+static void request_deinit(struct request *request)
 {
-	struct request *request = state->input;
-
-	if (key == ARGP_KEY_INIT)
-		state->child_inputs[0] = request->common;
-	else if (key == KEY_STORE)
-		request->store = argument;
-	else if (key == KEY_FROM)
-		request->from = argument;
-	else if (key == KEY_TO)
-		request->to = argument;
-	else
-		return ARGP_ERR_UNKNOWN;
-	return 0;
+	range_request_deinit(&request->range);
 }
 
 static struct error *parse_range(const struct request *request, int64_t *from_ns, int64_t *to_ns)
@@ -48,31 +30,33 @@ static struct error *parse_range(const struct request *request, int64_t *from_ns
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
-		{ "store", KEY_STORE, "DIR", 0, "The daemon's store, if -c does not give it" },
-		{ "from", KEY_FROM, "TIME", 0, "Start here (default: the oldest window)" },
-		{ "to", KEY_TO, "TIME", 0, "End here (default: the newest window)" },
+		{ "store", STORED_IN(struct request, store), "DIR", 0,
+		  "The daemon's store, if -c does not give it" },
+		{ "from", STORED_IN(struct request, from), "TIME", 0,
+		  "Start here (default: the oldest window)" },
+		{ "to", STORED_IN(struct request, to), "TIME", 0,
+		  "End here (default: the newest window)" },
 		{ 0 },
 	};
-	static const struct argp_child children[] = { { &joiner_argp }, { 0 } };
+	static const struct argp_child children[] = { { &range_argp }, { 0 } };
 	static const struct argp argp = {
-		options, parse_option, "--store DIR -o OUT",
+		options, store_option, "--store DIR -o OUT",
 		"Merge the daemon's stored windows.\vA TIME is 2026-01-31T03:12:00Z, in local "
 		"time '2026-01-31 03:12' or 03:12, or counted back from now, as -15m.",
 		children
 	};
-	CLEANUP(joiner_request_deinit) struct joiner_request common = { 0 };
-	struct request request = { &common };
+	CLEANUP(request_deinit) struct request request = { 0 };
 	int64_t from_unix_ns = 0, to_unix_ns = INT64_MAX, length_ns;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	TRY(parse_range(&request, &from_unix_ns, &to_unix_ns));
-	TRY(joiner_request_prepare(&common));
-	const char *store = request.store ?: common.settings.continuous.store.directory;
+	TRY(range_request_prepare(&request.range));
+	const char *store = request.store ?: request.range.settings.continuous.store.directory;
 
 	if (!store)
 		return error_usage("name the store with --store, or with -c a file that has one");
-	TRY(extract_range(store, from_unix_ns, to_unix_ns, &common.joiner));
-	return joiner_request_write(&common, &length_ns);
+	TRY(extract_range(store, from_unix_ns, to_unix_ns, &request.range.joiner));
+	return range_request_write(&request.range, &length_ns);
 }
 
 const struct command command_extract = {

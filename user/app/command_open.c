@@ -1,8 +1,8 @@
-#include <argp.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "app/command.h"
+#include "app/stored_option.h"
 #include "base/units.h"
 #include "base/user.h"
 #include "serve/browser.h"
@@ -11,18 +11,7 @@
 #define DEFAULT_SITE "https://profiler.firefox.com"
 
 enum {
-	OPTION_PORT = 0x100,
-	OPTION_NO_BROWSER,
-	OPTION_VIEWER,
-	OPTION_SYMBOL_DIR,
-};
-
-static const struct argp_option options[] = {
-	{ "port", OPTION_PORT, "PORT", 0, "Listen on this port of 127.0.0.1, not on any free one" },
-	{ "no-browser", OPTION_NO_BROWSER, NULL, 0, "Only print the link" },
-	{ "viewer", OPTION_VIEWER, "URL", 0, "Use this copy of the viewer, not " DEFAULT_SITE },
-	{ "symbol-dir", OPTION_SYMBOL_DIR, "DIR", 0, "Look for debug files here too; may repeat" },
-	{ 0 },
+	OPTION_SYMBOL_DIR = 0x100,
 };
 
 struct arguments {
@@ -31,6 +20,16 @@ struct arguments {
 	const char *site;
 	bool no_browser;
 	struct string_vec symbol_directories;
+};
+
+static const struct argp_option options[] = {
+	{ "port", STORED_IN(struct arguments, port), "PORT", 0,
+	  "Listen on this port of 127.0.0.1, not on any free one" },
+	{ "no-browser", STORED_IN(struct arguments, no_browser), NULL, 0, "Only print the link" },
+	{ "viewer", STORED_IN(struct arguments, site), "URL", 0,
+	  "Use this copy of the viewer, not " DEFAULT_SITE },
+	{ "symbol-dir", OPTION_SYMBOL_DIR, "DIR", 0, "Look for debug files here too; may repeat" },
+	{ 0 },
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -43,15 +42,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct arguments *arguments = state->input;
 
 	switch (key) {
-	case OPTION_PORT:
-		arguments->port = value;
-		return 0;
-	case OPTION_NO_BROWSER:
-		arguments->no_browser = true;
-		return 0;
-	case OPTION_VIEWER:
-		arguments->site = value;
-		return 0;
 	case OPTION_SYMBOL_DIR:
 		vec_push(&arguments->symbol_directories, xstrdup(value));
 		return 0;
@@ -63,7 +53,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			argp_error(state, "give one profile to open");
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return store_option(key, value, state);
 	}
 }
 
@@ -123,8 +113,7 @@ static struct error *run_open(int argc, char **argv, int *status __attribute__((
 	TRY(error_wrap(parse_count(arguments.port, &port), "--port"));
 	if (port < 0 || port > UINT16_MAX)
 		return error_usage("--port: %s is not from 0 to %u", arguments.port, UINT16_MAX);
-	/* What a profile names is read, and the browser is run, with no more than the user's
-	 * rights. */
+	/* What a profile names is read, and the browser is run, with only the user's rights. */
 	TRY(become_invoking_user());
 	return serve(&arguments, port);
 }

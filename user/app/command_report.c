@@ -1,7 +1,6 @@
-#include <argp.h>
-
 #include "app/command.h"
 #include "app/filter_options.h"
+#include "app/stored_option.h"
 #include "base/units.h"
 #include "format/output.h"
 #include "format/read.h"
@@ -17,30 +16,9 @@ enum {
 enum {
 	OPTION_LIMIT = 'n',
 	OPTION_OUTPUT = 'o',
-	OPTION_JSON = 0x100,
-	OPTION_WIDTH,
+	OPTION_WIDTH = 0x100,
 	OPTION_SHOW,
-	OPTION_FUNCTION,
-	OPTION_DIFF,
 	OPTION_THRESHOLD,
-	OPTION_ABSOLUTE,
-};
-
-static const struct argp_option options[] = {
-	{ "json", OPTION_JSON, NULL, 0, "Print JSON, for scripts" },
-	{ "limit", OPTION_LIMIT, "ROWS", 0,
-	  "Rows in each table; 0 for all (10; with --json, all)" },
-	{ "width", OPTION_WIDTH, "COLUMNS", 0, "Fit this width; 0 for any (the terminal's)" },
-	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
-	{ NULL, 0, NULL, 0, "One profile:" },
-	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
-	{ "function", OPTION_FUNCTION, "NAME", 0, "One function's callers, callees and lines" },
-	{ NULL, 0, NULL, 0, "Two profiles:" },
-	{ "diff", OPTION_DIFF, NULL, 0, "Tell what got slower or faster from OLD to NEW" },
-	{ "threshold", OPTION_THRESHOLD, "PERCENT", 0, "The smallest change that matters (5)" },
-	{ "absolute", OPTION_ABSOLUTE, NULL, 0,
-	  "Compare times as they are: for the same work on a quiet machine" },
-	{ 0 },
 };
 
 struct arguments {
@@ -54,6 +32,25 @@ struct arguments {
 	int64_t row_limit, width, threshold_percent;
 	bool as_json, is_diff, is_absolute;
 	struct error *error; /* the first bad value */
+};
+
+static const struct argp_option options[] = {
+	{ "json", STORED_IN(struct arguments, as_json), NULL, 0, "Print JSON, for scripts" },
+	{ "limit", OPTION_LIMIT, "ROWS", 0,
+	  "Rows in each table; 0 for all (10; with --json, all)" },
+	{ "width", OPTION_WIDTH, "COLUMNS", 0, "Fit this width; 0 for any (the terminal's)" },
+	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
+	{ NULL, 0, NULL, 0, "One profile:" },
+	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
+	{ "function", STORED_IN(struct arguments, function), "NAME", 0,
+	  "One function's callers, callees and lines" },
+	{ NULL, 0, NULL, 0, "Two profiles:" },
+	{ "diff", STORED_IN(struct arguments, is_diff), NULL, 0,
+	  "Tell what got slower or faster from OLD to NEW" },
+	{ "threshold", OPTION_THRESHOLD, "PERCENT", 0, "The smallest change that matters (5)" },
+	{ "absolute", STORED_IN(struct arguments, is_absolute), NULL, 0,
+	  "Compare times as they are: for the same work on a quiet machine" },
+	{ 0 },
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -93,25 +90,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_OUTPUT:
 		arguments->flame_path = value;
 		return 0;
-	case OPTION_FUNCTION:
-		arguments->function = value;
-		return 0;
-	case OPTION_JSON:
-		arguments->as_json = true;
-		return 0;
-	case OPTION_DIFF:
-		arguments->is_diff = true;
-		return 0;
-	case OPTION_ABSOLUTE:
-		arguments->is_absolute = true;
-		return 0;
 	case ARGP_KEY_ARG:
 		if (arguments->path_count < SIDE_COUNT)
 			arguments->paths[arguments->path_count] = value;
 		arguments->path_count++;
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return store_option(key, value, state);
 	}
 }
 

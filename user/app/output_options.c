@@ -1,13 +1,9 @@
 #include "app/output_options.h"
 
+#include "app/stored_option.h"
 #include "format/output.h"
 #include "profile/merge.h"
 
-enum {
-	KEY_MERGE_BY_NAME = 0x200,
-};
-
-/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
 	struct output_request *request = state->input;
@@ -16,22 +12,19 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case 'o':
 		vec_push(&request->paths, argument);
 		break;
-	case KEY_MERGE_BY_NAME:
-		request->merges_by_name = true;
-		break;
 	case ARGP_KEY_SUCCESS: /* after the command's own complaints */
 		if (!request->paths.count)
 			argp_error(state, "name the output with -o");
 		break;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return store_option(key, argument, state);
 	}
 	return 0;
 }
 
 static const struct argp_option options[] = {
 	{ "output", 'o', "FILE", 0, "Write here, in the format of the extension; may repeat" },
-	{ "merge-by-name", KEY_MERGE_BY_NAME, NULL, 0,
+	{ "merge-by-name", STORED_IN(struct output_request, merges_by_name), NULL, 0,
 	  "Make one track of processes, and of threads, that share a name" },
 	{ 0 },
 };

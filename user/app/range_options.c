@@ -5,7 +5,7 @@
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_option(int key, char *argument, struct argp_state *state)
 {
-	struct joiner_request *request = state->input;
+	struct range_request *request = state->input;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
@@ -30,9 +30,9 @@ static const struct argp_child children[] = { { &task_filter_argp, 0, "Filters:"
 					      { &output_argp },
 					      { 0 } };
 
-const struct argp joiner_argp = { options, parse_option, .children = children };
+const struct argp range_argp = { options, parse_option, .children = children };
 
-struct error *joiner_request_prepare(struct joiner_request *request)
+struct error *range_request_prepare(struct range_request *request)
 {
 	request->joiner.tasks = &request->tasks;
 	if (request->config_path)
@@ -43,7 +43,7 @@ struct error *joiner_request_prepare(struct joiner_request *request)
 	return output_request_check(&request->outputs);
 }
 
-struct error *joiner_request_write(struct joiner_request *request, int64_t *length_ns)
+struct error *range_request_write(struct range_request *request, int64_t *length_ns)
 {
 	CLEANUP(profile_destroyp) struct profile *profile = joiner_finish(&request->joiner);
 
@@ -55,7 +55,7 @@ struct error *joiner_request_write(struct joiner_request *request, int64_t *leng
 	return output_request_write(&request->outputs, profile);
 }
 
-void joiner_request_deinit(struct joiner_request *request)
+void range_request_deinit(struct range_request *request)
 {
 	output_request_deinit(&request->outputs);
 	profile_filter_deinit(&request->tasks);

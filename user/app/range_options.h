@@ -5,7 +5,7 @@
 #include "settings/settings.h"
 #include "store/joiner.h"
 
-struct joiner_request {
+struct range_request {
 	const char *config_path;
 	struct output_request outputs;
 	struct profile_filter tasks;
@@ -15,10 +15,10 @@ struct joiner_request {
 };
 
 /* A child parser, whose input is a zeroed request. */
-extern const struct argp joiner_argp;
+extern const struct argp range_argp;
 
 /* After parsing: loads the settings, and checks the outputs. */
-struct error *joiner_request_prepare(struct joiner_request *request);
+struct error *range_request_prepare(struct range_request *request);
 /* Writes the joiner to each output, and gives its length. */
-struct error *joiner_request_write(struct joiner_request *request, int64_t *length_ns);
-void joiner_request_deinit(struct joiner_request *request);
+struct error *range_request_write(struct range_request *request, int64_t *length_ns);
+void range_request_deinit(struct range_request *request);

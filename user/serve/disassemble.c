@@ -68,8 +68,7 @@ static void visit_listing(FILE *listing, uint64_t relative_address, instruction_
 	}
 }
 
-/* Zydis knows only x86, and a second decoder would weigh on every recording. So binutils does it.
- */
+/* binutils does it: Zydis knows only x86, and a second decoder would weigh on every recording. */
 static struct error *disassemble_aarch64(struct bytes code, uint64_t relative_address,
 					 instruction_visitor *visit, void *context)
 {

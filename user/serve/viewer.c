@@ -26,8 +26,7 @@ struct viewer_server {
 typedef struct error *code_view(const struct code_views *views, const char *body,
 				struct json_writer *reply);
 
-/* What follows the token in a path, or NULL. The time taken does not tell how much of it matched.
- */
+/* What follows the token in a path, or NULL. The time taken does not tell how much matched. */
 static const char *route_of(const char *path, const char *token)
 {
 	size_t length = strlen(token);

@@ -13,6 +13,5 @@ struct error *check_url(const char *text);
 struct error *check_header_value(const char *text);
 struct error *check_series_label(const char *text);
 
-/* A URL that passed check_url(), without its credentials, query and fragment. The caller frees it.
- */
+/* A URL that passed check_url(), less its credentials, query and fragment. The caller frees it. */
 char *url_without_secrets(const char *url);
