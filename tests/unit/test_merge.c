@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/merge.h"
+#include "profile/spans.h"
 #include "support/describe.h"
 #include "support/synthetic.h"
 

@@ -92,6 +92,17 @@ char *string_vec_join(const struct string_vec *strings, const char *separator);
 	for (typeof(*(vec)->items) *(item) = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
+/* Removes the items for which `condition` is false. It sees each once, in order, and may change it.
+ */
+#define vec_keep(item, vec, condition)                           \
+	do {                                                     \
+		size_t kept_ = 0;                                \
+		vec_for_each(item, vec)                          \
+			if (condition)                           \
+				(vec)->items[kept_++] = *(item); \
+		(vec)->count = kept_;                            \
+	} while (0)
+
 /* Empties any vector. Also a cleanup function: `CLEANUP(vec_free) VEC(int) numbers = { 0 };`. */
 static inline void vec_free(void *vec)
 {

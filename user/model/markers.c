@@ -1,5 +1,7 @@
 #include "model/markers.h"
 
+#include "profile/spans.h"
+
 #define TEXT "unique-string"
 
 struct field_definition {
@@ -52,7 +54,7 @@ static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
 			    { [WAKEUP_WAKER_NAME] = { "waker", "Woken by", TEXT },
 			      [WAKEUP_WAKER_TID] = { "wakerTid", "Waker's thread", "tid" } },
 			    .category = CATEGORY_KERNEL },
-	[MARKER_LOSS] = { "LostEvents",
+	[MARKER_LOSS] = { LOSS_SCHEMA,
 			  "The profiler fell behind, and the kernel dropped events of any thread.",
 			  "{marker.data.samples} samples, {marker.data.events} other events",
 			  { { "samples", "Lost samples", "integer" },
@@ -107,20 +109,17 @@ void markers_add_schemas(struct profile *profile)
 		markers_add_schema(profile, kind);
 }
 
-static bool is_text(const struct profile *profile, string_id id, const char *text)
-{
-	return id != NO_INDEX && strcmp(profile_string(profile, id), text) == 0;
-}
-
 static bool is_defined_by(const struct profile *profile, const struct marker_schema *schema,
 			  const struct schema_definition *definition)
 {
-	if (!is_text(profile, schema->name, definition->name) ||
+	if (!profile_string_is(profile, schema->name, definition->name) ||
 	    schema->fields.count != count_fields(definition))
 		return false;
 	for (size_t i = 0; i < schema->fields.count; i++)
-		if (!is_text(profile, schema->fields.items[i].key, definition->fields[i].key) ||
-		    !is_text(profile, schema->fields.items[i].format, definition->fields[i].format))
+		if (!profile_string_is(profile, schema->fields.items[i].key,
+				       definition->fields[i].key) ||
+		    !profile_string_is(profile, schema->fields.items[i].format,
+				       definition->fields[i].format))
 			return false;
 	return true;
 }

@@ -342,5 +342,6 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 	}
 	profile->threads.count = kept;
 	cut_processes(profile, range);
+	profile_clip_gaps(profile);
 	profile_compact(profile);
 }

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "profile/row_copier.h"
+#include "profile/spans.h"
 
 #define SUMMED_SECTION "Quality"
 /* The longest merged profile, some 18 years. */
@@ -31,15 +32,11 @@ struct holders {
 	uint32_t count;
 };
 
-struct gap {
-	int64_t start_ns, end_ns;
-};
-
 struct merger {
 	struct profile *profile;
 	struct table processes, threads, counters, facts;
 	struct table pid_holders, tid_holders;
-	VEC(struct gap) unmarked_gaps;
+	struct span_vec unmarked_gaps;
 	struct u32_vec disputed_facts;
 };
 
@@ -282,9 +279,13 @@ static struct error *place(struct arrival *arrival)
 	if (profile->series.count + window->series.count > MAX_SERIES)
 		return error_new("with it, there would be too many measures");
 	arrival->shift_ns = begin_ns - window->begin_ns;
-	if (begin_ns - profile->end_ns >= MIN_GAP_NS)
-		vec_push(&arrival->merger->unmarked_gaps,
-			 (struct gap){ profile->end_ns, begin_ns });
+	if (begin_ns - profile->end_ns >= MIN_GAP_NS) {
+		vec_push(&profile->gaps, (struct span){ profile->end_ns, begin_ns });
+		vec_push(&arrival->merger->unmarked_gaps, *vec_last(&profile->gaps));
+	}
+	vec_for_each(gap, &window->gaps)
+		vec_push(&profile->gaps, (struct span){ gap->start_ns + arrival->shift_ns,
+							gap->end_ns + arrival->shift_ns });
 	profile->end_ns = window->end_ns + arrival->shift_ns;
 	profile->interval_ns = MIN(profile->interval_ns, window->interval_ns);
 	return NULL;

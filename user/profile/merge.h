@@ -4,14 +4,12 @@
 #include "base/error.h"
 #include "profile/profile.h"
 
-/* The interval marker, on each process that follows it, for a time that no window covers. */
-#define GAP_MARKER "Not recorded"
-
 /*
  * Appends windows, one at a time, so that each can be freed before the next is read.
  *
  * - A process or thread with an identity that was seen before continues its track.
  * - Every sample keeps its value and its count. If the rates differ, the shortest interval wins.
+ * - A time that no window covers is a gap.
  * - A window that starts before the last one ended, as after a clock step, is moved to that end.
  * - In the facts' "Quality" section, counts and durations add up, sizes keep their maximum, and
  *   shares stay only if all windows agree. Of any other fact the latest value stays.

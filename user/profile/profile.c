@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <sys/param.h>
+
 struct profile *profile_create(void)
 {
 	static const char *const built_in[CATEGORY_BUILT_IN_COUNT][2] = {
@@ -70,6 +72,7 @@ void profile_destroy(struct profile *profile)
 	vec_free(&profile->threads);
 	vec_free(&profile->counters);
 	vec_free(&profile->facts);
+	vec_free(&profile->gaps);
 	free(profile);
 }
 
@@ -187,6 +190,14 @@ enum field_kind marker_field_kind(const char *format)
 	if (strcmp(format, "pid") == 0)
 		return FIELD_PID;
 	return strcmp(format, "tid") == 0 ? FIELD_TID : FIELD_NUMBER;
+}
+
+void profile_clip_gaps(struct profile *profile)
+{
+	vec_for_each(gap, &profile->gaps)
+		*gap = (struct span){ MAX(gap->start_ns, profile->begin_ns),
+				      MIN(gap->end_ns, profile->end_ns) };
+	vec_keep(gap, &profile->gaps, gap->end_ns > gap->start_ns);
 }
 
 void profile_sort_samples(struct sample_vec *samples)

@@ -245,12 +245,19 @@ struct profile_fact {
 	double number;
 };
 
+struct span {
+	int64_t start_ns, end_ns;
+};
+
+struct span_vec VEC_OF(struct span);
+
 struct profile {
 	string_id title;
 	string_id arguments, system, cpu_name; /* each may be none */
 	uint32_t cpu_count;
 	int64_t start_unix_ns;	  /* a whole number of milliseconds */
 	int64_t begin_ns, end_ns; /* the range shown */
+	struct span_vec gaps;	  /* the parts of it in which nothing was recorded, in order */
 	int64_t interval_ns;
 	uint32_t measure; /* the series for outputs that show only one; SERIES_CPU brings waits too
 			   */
@@ -279,6 +286,11 @@ static inline string_id profile_intern(struct profile *profile, const char *text
 static inline const char *profile_string(const struct profile *profile, string_id id)
 {
 	return id == NO_INDEX ? NULL : string_table_get(&profile->strings, id);
+}
+
+static inline bool profile_string_is(const struct profile *profile, string_id id, const char *text)
+{
+	return id != NO_INDEX && strcmp(profile_string(profile, id), text) == 0;
 }
 
 /* Defines the reader profile_ROW(profile, index) and the interner profile_add_ROW(profile, row). */
@@ -350,6 +362,8 @@ static inline uint64_t in_whole_steps(uint64_t value, uint64_t step, uint64_t *o
 	return steps;
 }
 
+/* Keeps of the gaps what lies in the profile's range. */
+void profile_clip_gaps(struct profile *profile);
 /* By time. Rows of one time keep their order. */
 void profile_sort_samples(struct sample_vec *samples);
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */

@@ -170,6 +170,7 @@ void copy_heading(struct row_copier *copier)
 	to->start_unix_ns = from->start_unix_ns;
 	to->begin_ns = from->begin_ns;
 	to->end_ns = from->end_ns;
+	vec_append(&to->gaps, from->gaps.items, from->gaps.count);
 	to->interval_ns = from->interval_ns;
 	to->measure = copier->series.items[from->measure];
 }

@@ -36,7 +36,7 @@ struct profile_marker copy_marker(struct row_copier *copier, struct profile_mark
 struct profile_process copy_process(struct row_copier *copier, struct profile_process process);
 struct profile_fact copy_fact(struct row_copier *copier, struct profile_fact fact);
 
-/* Copies the title, the machine's description, the clock and the range. */
+/* Copies the title, the machine's description, the clock, the range and its gaps. */
 void copy_heading(struct row_copier *copier);
 
 /* Drops every row, string and marker value that nothing refers to. All are renumbered. */

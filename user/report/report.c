@@ -70,6 +70,7 @@ static void put_summary(struct json_writer *json, const struct tally *tally,
 			fact_number(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES));
 	json_put_double(json, "lost_events",
 			fact_number(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS));
+	json_put_double(json, "unrecorded_ms", unrecorded_ms(profile));
 	json_put_double(json, "waits_without_markers",
 			fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS));
 	json_begin_array(json, "advice");

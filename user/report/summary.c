@@ -65,8 +65,12 @@ static void print_losses(const struct terminal *terminal, const struct profile *
 	if (samples > 0 || events > 0)
 		terminal_say(terminal, "Lost: %.0f samples and %.0f other events.",
 			     fmax(samples, 0), fmax(events, 0));
-	else if (samples == 0)
+	else if (samples == 0 && !profile->gaps.count)
 		terminal_say(terminal, "Lost: nothing.");
+	if (profile->gaps.count)
+		terminal_say(terminal, "Lost: %s in which nothing was recorded, in %zu gap%s.",
+			     number_text(CELL_MS, unrecorded_ms(profile)).text, profile->gaps.count,
+			     plural(profile->gaps.count, "s"));
 	if (unmarked > 0)
 		terminal_say(terminal,
 			     "%.0f waits came too fast to get markers; their time still counts.",

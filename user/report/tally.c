@@ -161,6 +161,15 @@ double ns_to_ms(double ns)
 	return ns / NS_PER_MS;
 }
 
+double unrecorded_ms(const struct profile *profile)
+{
+	double total_ns = 0;
+
+	vec_for_each(gap, &profile->gaps)
+		total_ns += gap->end_ns - gap->start_ns;
+	return ns_to_ms(total_ns);
+}
+
 double weight_to_ms(const struct profile *profile, double weight)
 {
 	return ns_to_ms(weight * profile->interval_ns);

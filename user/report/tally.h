@@ -79,6 +79,8 @@ const char *tally_function_library(const struct tally *tally, uint32_t function)
 /* Whether a name was made up from an address, for code with no symbol. */
 bool is_made_up_name(const char *name);
 
+/* The length of all the profile's gaps. */
+double unrecorded_ms(const struct profile *profile);
 double ns_to_ms(double ns);
 double weight_to_ms(const struct profile *profile, double weight);
 

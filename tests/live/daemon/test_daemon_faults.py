@@ -1,5 +1,6 @@
 """What goes wrong on a server, and that the daemon rides it out."""
 
+import json
 import os
 import random
 import shutil
@@ -22,6 +23,10 @@ def server(tmp_path):
     with own_server(tmp_path) as made:
         made.spawn(build("chain.c", tmp_path), "600")
         yield made
+
+
+def named_length_ms(window):
+    return int(window.name.partition("Z-")[2].partition("ms")[0])
 
 
 def assert_still_working(server):
@@ -128,6 +133,28 @@ def test_a_corrupt_window_is_named_and_skipped(server):
     assert cut.name in profile.stderr and empty.name in profile.stderr
     assert profile.stacks("chain").total() == total - lost
     assert len(profile.markers("Not recorded", "chain")) == 2
+    report = json.loads(plumbline("report", "--json", profile.path).stdout)
+    missing_ms = named_length_ms(cut) + named_length_ms(empty)
+    assert report["summary"]["unrecorded_ms"] == pytest.approx(missing_ms, abs=20)
+    assert [(row["count"], row["total_ms"]) for row in report["markers"]
+            if row["marker"] == "Not recorded"] == [(2, report["summary"]["unrecorded_ms"])]
+
+
+def test_chunks_dropped_behind_a_stalled_disk_are_reported_as_lost_time(server):
+    shim = build("stalled_sync.c", server.folder, "-shared", "-fPIC")
+    server.start(window="100ms", environment={"LD_PRELOAD": str(shim)})
+    (server.folder / "stalled").touch()
+    server.await_more("dropped_chunks_total", 3)
+    (server.folder / "stalled").unlink()
+    eventually(lambda: "have caught up" in server.log())
+    dropped = server.metric("dropped_chunks_total")
+    server.stop()
+    path = server.extract().path
+    summary = json.loads(plumbline("report", "--json", path).stdout)["summary"]
+    stored_ms = sum(map(named_length_ms, server.windows()))
+    assert summary["unrecorded_ms"] >= 90 * dropped
+    assert summary["unrecorded_ms"] + stored_ms == pytest.approx(summary["duration_ms"], rel=0.02)
+    assert "Lost: nothing" not in plumbline("report", path).stdout
 
 
 def test_stalled_and_strange_clients_hold_up_nobody(server, monkeypatch):

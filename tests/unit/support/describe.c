@@ -136,6 +136,8 @@ char *describe_profile(const struct profile *profile)
 		vec_for_each(point, &counter->points)
 			fprintf(out, "\ncounter %d of %u %" PRId64 " %" PRId64, counter->kind,
 				counter->process, point->time_ns, point->level);
+	vec_for_each(gap, &profile->gaps)
+		fprintf(out, "\ngap %" PRId64 " %" PRId64, gap->start_ns, gap->end_ns);
 	vec_for_each(fact, &profile->facts)
 		fprintf(out, "\nfact %s %s %s %s %a", TEXT(fact->section), TEXT(fact->label),
 			TEXT(fact->format), TEXT(fact->text), fact->number);

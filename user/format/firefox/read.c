@@ -1,5 +1,6 @@
 /* Reads a profile's versions, `meta` and `libs`, and has the rest read. */
 #include "format/firefox/reader.h"
+#include "profile/spans.h"
 
 enum {
 	/* Older than any that samply 0.12 writes. */
@@ -226,6 +227,21 @@ static void derive_range(struct profile *profile)
 	profile->end_ns = (first_ns <= last_ns ? last_ns : 0) + profile->interval_ns;
 }
 
+static void read_gaps(struct file_object own)
+{
+	struct profile *profile = own.reader->profile;
+	struct file_object gaps = member_table(own, "gaps", OPTIONAL);
+	struct file_array starts = member_column(gaps, "startTime", REQUIRED);
+	struct file_array ends = member_column(gaps, "endTime", REQUIRED);
+
+	/* Version 0.1.0 wrote only the markers. */
+	if (own.node && !gaps.node && !own.reader->error)
+		profile->gaps = profile_marked_spans(profile, GAP_MARKER);
+	FOR_ROWS(i, gaps.length, own.reader)
+		vec_push(&profile->gaps, (struct span){ time_at(&starts, i), time_at(&ends, i) });
+	profile_clip_gaps(profile);
+}
+
 static void firefox_reader_deinit(struct firefox_reader *reader)
 {
 	struct u32_vec *maps[] = { &reader->categories, &reader->libs,	    &reader->strings,
@@ -262,5 +278,6 @@ struct error *firefox_read(struct json_node *tree, struct profile *profile)
 	firefox_read_tracks(root, own);
 	if (!reader.error && (profile->begin_ns == NO_TIME || profile->end_ns == NO_TIME))
 		derive_range(profile);
+	read_gaps(own);
 	return reader.error;
 }

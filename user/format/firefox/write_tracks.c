@@ -320,6 +320,19 @@ static void write_sample_kinds(struct firefox_writer *writer)
 	}
 }
 
+static void write_gaps(struct firefox_writer *writer)
+{
+	const struct span *gaps = writer->profile->gaps.items;
+	size_t count = writer->profile->gaps.count;
+
+	if (!count)
+		return;
+	document_begin_table(&writer->document, "gaps", count);
+	COLUMN("startTime", COLUMN_MS_TEXT, gaps[i].start_ns);
+	COLUMN("endTime", COLUMN_MS_TEXT, gaps[i].end_ns);
+	document_end_table(&writer->document, count);
+}
+
 static void write_own_key(struct firefox_writer *writer)
 {
 	struct json_writer *json = writer->document.json;
@@ -327,6 +340,7 @@ static void write_own_key(struct firefox_writer *writer)
 	json_begin_object(json, "plumbline");
 	json_put_int(json, "formatVersion", OWN_FORMAT_VERSION);
 	write_sample_kinds(writer);
+	write_gaps(writer);
 	json_begin_array(json, "processes");
 	vec_for_each(process, &writer->profile->processes) {
 		json_begin_object(json, NULL);

@@ -1,0 +1,15 @@
+/* Stretches of time that concern the whole machine, whichever tracks they are drawn on. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* The interval marker that shows a gap to clients, on each process that follows it. */
+#define GAP_MARKER "Not recorded"
+/* That of a time in which the kernel dropped events. Several CPUs may report one such time. */
+#define LOSS_MARKER "Lost events"
+#define LOSS_SCHEMA "LostEvents"
+
+/* Whether a marker is one of those two. A program's own marker of such a name is not. */
+bool marker_is_machine_wide(const struct profile *profile, const struct profile_marker *marker);
+/* The times that the machine-wide markers of a name cover, in order and each once. */
+struct span_vec profile_marked_spans(const struct profile *profile, const char *name);
