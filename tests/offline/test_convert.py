@@ -13,7 +13,7 @@ import pytest
 from support.client import opened
 from support.profiles import Profile
 from support.synthetic import write_synthetic
-from support.tools import isolated, need_root, plumbline
+from support.tools import plumbline
 
 OLD_TEXT = b"an older file"
 
@@ -254,15 +254,6 @@ def test_only_a_regular_file_is_replaced(source, tmp_path):
         assert words in refusal(source, "-o", tmp_path / name)
 
 
-def test_a_full_disk_leaves_the_older_file_whole_and_no_litter(source, tmp_path):
-    done = isolated("""
-        mkdir small; mount -t tmpfs -o size=16k tmpfs small; echo older > small/out.json
-        $PLUMBLINE convert in.json -o small/out.json || echo $?
-        ls -A small; cat small/out.json""", tmp_path)
-    assert done.stdout.split() == ["1", "out.json", "older"]
-    assert "No space left on device; free some space" in done.stderr
-
-
 def test_a_kill_in_mid_write_leaves_the_older_file_whole_and_no_litter(source, tmp_path):
     def die_after_4_kib():
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -273,16 +264,3 @@ def test_a_kill_in_mid_write_leaves_the_older_file_whole_and_no_litter(source, t
               status=-signal.SIGXFSZ)
     assert sorted(os.listdir(tmp_path)) == ["in.json", "out.json"]
     assert (tmp_path / "out.json").read_bytes() == OLD_TEXT
-
-
-def test_under_sudo_files_are_written_with_the_users_rights(source, tmp_path):
-    need_root()
-    (tmp_path / "open").mkdir()
-    (tmp_path / "open").chmod(0o1777)
-    (tmp_path / "open/roots.json").touch()
-    (tmp_path / "open/closed").mkdir(0o755)
-    sudo = {"cwd": tmp_path / "open", "env": os.environ | {"SUDO_UID": "4321", "SUDO_GID": "4321"}}
-    plumbline("convert", source, "-o", "mine.json", **sudo)
-    assert (tmp_path / "open/mine.json").stat().st_uid == 4321
-    for name, words in (("closed/a.json", "Permission denied"), ("roots.json", "another user")):
-        assert words in plumbline("convert", source, "-o", name, status=1, **sudo).stderr

@@ -13,9 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from support.symbols import build_id, build_store, by_build_id, code_addresses, symbolize
-from support.tools import need, need_root, run
-
-NOBODY = {"SUDO_UID": "65534", "SUDO_GID": "65534"}
+from support.tools import need, run
 
 
 class Split(NamedTuple):
@@ -83,13 +81,6 @@ def test_a_directory_may_be_laid_out_by_build_id(program, builds, tmp_path):
     put(builds["other id"].debug, tmp_path / "old/store.debug")
     put(program.debug, by_build_id(tmp_path / "new", program.stripped))
     assert program.resolve("-d", tmp_path / "old", "-d", tmp_path / "new") == (program.answers, [])
-
-
-def test_a_directory_is_read_with_the_invoking_users_rights(program, tmp_path):
-    need_root()
-    put(program.debug, tmp_path / "private/store.debug")
-    (tmp_path / "private").chmod(0o700)
-    program.assert_unnamed("Permission denied", "-d", tmp_path / "private", env=os.environ | NOBODY)
 
 
 @pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to("/dev/zero"),

@@ -1,21 +1,10 @@
 """`plumbline report --diff`. tests/unit/test_diff.c measures its statistics."""
 
-import json
-
 import pytest
 
 from support.made_up import MadeUp, frame
-from support.profiles import record
-from support.tools import build, plumbline
-
-
-def diff(old, new, *arguments):
-    return json.loads(plumbline("report", "--json", "--diff", old, new, *arguments).stdout)
-
-
-def changed(rows):
-    return {row["function"]: row["verdict"] for row in rows
-            if row["verdict"] in ("slower", "faster")}
+from support.reports import changed, diff
+from support.tools import plumbline
 
 
 def taking_turns(samples, interval_ms=1, turns=100):
@@ -26,19 +15,6 @@ def taking_turns(samples, interval_ms=1, turns=100):
 def compare(tmp_path):
     return lambda old, new, *arguments: diff(
         old.save(tmp_path / "old.json"), new.save(tmp_path / "new.json"), *arguments)
-
-
-def test_recordings_show_a_planted_tenth_and_nothing_else(tmp_path):
-    program = build("workload.c", tmp_path)
-
-    def recorded(name, extra_percent):
-        path = record(tmp_path, "-F", "10000", "--no-off-cpu", program, 2500, extra_percent).path
-        return path.rename(tmp_path / name)
-    first, second, slow = recorded("first", 0), recorded("second", 0), recorded("slow", 10)
-    same, planted = diff(first, second), diff(first, slow)
-    assert changed(same["self"] + same["total"]) == {}
-    found = changed(planted["total"])
-    assert found["encode"] == "slower" and not found.keys() & {"parse", "check", "store"}
 
 
 def test_rate_and_length_are_scaled_away(compare):

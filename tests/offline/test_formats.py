@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from support.client import opened
-from support.profiles import Profile, record, rows
+from support.profiles import Profile, rows
 from support.synthetic import write_synthetic
 from support.tools import need, run
 
@@ -73,16 +73,6 @@ def test_the_client_finds_markers_by_their_text(profile, client):
     for words, expected in (("cut", noted), ("sleeping", blocked)):
         answer = client.json("thread", "markers", "--thread", "t-0", "--search", words)
         assert answer["filteredMarkerCount"] == len(expected) > 0
-
-
-def test_the_client_finds_a_recorded_process_by_command_line_parent_and_cgroup(tmp_path):
-    recorded = record(tmp_path, "--", "sh", "-c", "sleep 0.0517; true")
-    (process,) = [each for each in recorded.json["plumbline"]["processes"]
-                  if each["name"] == "sleep"]
-    with opened(recorded.path) as session:
-        for words in ("sleep 0.0517", process["cgroup"], f"parent:{process['parentPid']}"):
-            found = session.text("profile", "markers", "--search", words)
-            assert re.search(r"Process start.* sleep 0.0517", found), found
 
 
 def test_a_gzipped_file_is_one_member(files):

@@ -5,8 +5,7 @@ import json
 import pytest
 import yaml
 
-from support.client import opened
-from support.tools import BUILD, ROOT, build, isolated, plumbline, run
+from support.tools import BUILD, ROOT, plumbline, run
 
 EXAMPLES = sorted((ROOT / "configs").glob("*.yaml"))
 
@@ -130,27 +129,3 @@ def test_a_bad_session_starts_nothing(tmp_path):
 def test_the_reference_follows_the_table():
     assert (ROOT / "docs/settings.md").read_text() == \
         run(BUILD / "tests/tools/settings_reference").stdout, "run `make settings-reference`"
-
-
-def test_the_client_shows_a_live_sessions_labels(tmp_path):
-    build("chain.c", tmp_path)
-    (tmp_path / "s.yaml").write_text(
-        "name: demo\ntargets: {command: [./chain, 0.4]}\nsampling: {off_cpu: false}\n"
-        "labels:\n- {name: Outside, prefixes: [outer, middle]}\n"
-        "- {name: Inside, prefixes: ['leaf (']}\noutput: ['{name}.json.gz', '{name}.folded']\n")
-    isolated("$PLUMBLINE record -q -c s.yaml", tmp_path)
-    with opened(tmp_path / "demo.json.gz") as client:
-        node = client.json("thread", "samples-top-down", "--thread", "t-0")["regularCallTree"]
-        breakdown = client.json("thread", "samples", "--thread", "t-0")["categoryBreakdown"]
-    heaviest = []
-    while "leaf" not in heaviest:
-        node = max(node["children"], key=lambda child: child["totalSamples"])
-        heaviest.append(node["name"])
-    assert heaviest[0] == "Root (unaccounted / catch-all)"
-    assert heaviest[-6:] == ["main", "Outside", "outer", "middle", "Inside", "leaf"]
-    assert node["totalPercentage"] > 90
-    assert breakdown["categories"][0]["name"] == "User"
-    labels = json.loads(plumbline("report", "--json", tmp_path / "demo.json.gz").stdout)["labels"]
-    assert labels[0]["label"] == "Inside"
-    assert labels[0]["self_ms"] == pytest.approx(node["totalSamples"])
-    assert ";Outside;outer;middle;Inside;leaf" in (tmp_path / "demo.folded").read_text()

@@ -3,12 +3,11 @@
 import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 
 from support.symbols import SOURCES, code_addresses, functions_of, marked_line, oracle, symbolize
-from support.tools import build, need, need_root, run
+from support.tools import build, need, run
 
 
 def names_at(path, addresses, *options):
@@ -136,42 +135,3 @@ def test_stripped_go_has_the_frames_that_its_dwarf_had(mode, link, tmp_path):
                    for ours, theirs in zip(places, expected))
     # Go's DWARF leaves out some inlined calls that its own table has.
     assert agreeing > 0.9 * len(addresses)
-
-
-@pytest.fixture(scope="module")
-def kernel_text():
-    """The names at each address of the kernel's text."""
-    need_root()
-    rows = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
-    start, end = (next(int(r[0], 16) for r in rows if r[2] == n) for n in ("_stext", "_etext"))
-    if not start:
-        pytest.skip("the kernel hides its addresses")
-    names = {}
-    for address, _, name, *_ in rows:
-        if start <= int(address, 16) < end:
-            names.setdefault(int(address, 16), set()).add(name)
-    return names
-
-
-def test_kernel_names_are_those_of_kallsyms(kernel_text):
-    starts = sorted(kernel_text)
-    spans = list(zip(starts, starts[1:]))[::20]
-    answers, warnings = symbolize(None, [end - 1 for _, end in spans])
-    assert not warnings and len(spans) > 1000
-    for answer, (start, end) in zip(answers, spans):
-        assert answer.image == "[kernel.kallsyms]"
-        assert (answer.start, answer.size) == (start, end - start)
-        assert answer.symbol in kernel_text[start] or any(
-            name.startswith(("_R", "_Z")) for name in kernel_text[start])
-
-
-def test_an_address_beyond_the_kernels_symbols_has_no_name(kernel_text):
-    (answer,), warnings = symbolize(None, [2**64 - 4096])
-    assert (answer.image, answer.symbol, warnings) == ("[unknown kernel code]", "", [])
-
-
-def test_without_privileges_kernel_frames_get_one_warning(kernel_text):
-    answers, warnings = symbolize(None, sorted(kernel_text)[:50],
-                                  under=["setpriv", "--bounding-set=-all", "--inh-caps=-all"])
-    assert len(warnings) == 1 and "kernel frames have no names" in warnings[0]
-    assert all(answer.chain.startswith("0x") for answer in answers)
