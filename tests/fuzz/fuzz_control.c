@@ -20,14 +20,14 @@ static struct control_link link_with(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct control_link daemon = link_with(data, size), client = link_with(data, size);
-	CLEANUP(excerpt_deinit) struct subset subset = { 0 };
+	CLEANUP(joiner_deinit) struct joiner joiner = { 0 };
 	int64_t last_ns = 0;
 	CLEANUP(error_destroyp) struct error *refusal = control_receive_request(&daemon, &last_ns);
 
 	if (!refusal && last_ns <= 0)
 		abort();
-	error_destroy(control_receive_pieces(&client, &subset));
-	profile_destroy(excerpt_finish(&subset));
+	error_destroy(control_receive_pieces(&client, &joiner));
+	profile_destroy(joiner_finish(&joiner));
 	close(daemon.fd);
 	close(client.fd);
 	return 0;
