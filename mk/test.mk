@@ -7,7 +7,7 @@ TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PYTEST = $(PYTHON) -B -m pytest
 
-.PHONY: test test-all test-programs test-tools unit-programs sanitized
+.PHONY: test test-all test-programs test-tools unit-programs sanitized thread-sanitized
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@rm -f $@
@@ -23,6 +23,10 @@ test-tools: $(TEST_TOOLS)
 sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/sanitized CC=$(CLANG) CFLAGS='$(SANITIZE)' \
 		all unit-programs fuzz-programs
+
+thread-sanitized:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/thread-sanitized CC=$(CLANG) \
+		CFLAGS='-O1 -g -fsanitize=thread' all unit-programs
 
 $(BUILD)/node/installed: tests/package.json
 	@mkdir -p $(@D)

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 pytest.register_assert_rewrite("support")
+pytest_plugins = ["support.sanitizers"]
 
 
 def pytest_configure():

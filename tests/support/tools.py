@@ -9,9 +9,11 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
-SANITIZED_BUILD = BUILD / "sanitized"
+# With SANITIZER=address or thread, every test runs that build of the program.
+SANITIZER = os.environ.get("SANITIZER")
+SANITIZED_BUILD = BUILD / ("thread-sanitized" if SANITIZER == "thread" else "sanitized")
 PROGRAMS = ROOT / "tests/programs"
-PLUMBLINE = Path(os.environ.get("PLUMBLINE", BUILD / "plumbline"))
+PLUMBLINE = Path(os.environ.get("PLUMBLINE", (SANITIZED_BUILD if SANITIZER else BUILD) / "plumbline"))
 # What runs under this sees, and so records, only the processes that it starts.
 OWN_PID_NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-stack-clash-protection", "-pthread"]

@@ -46,7 +46,9 @@ class Server:
 
 @contextlib.contextmanager
 def serving(*arguments, **variables):
-    environment = {"PATH": os.environ["PATH"], "BROWSER": "true", "DISPLAY": ":0"} | variables
+    kept = {name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")}
+    environment = kept | {"PATH": os.environ["PATH"], "BROWSER": "true", "DISPLAY": ":0"}
+    environment |= variables
     with subprocess.Popen([PLUMBLINE, "open", *arguments], env=environment, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
