@@ -4,8 +4,7 @@
  */
 #include "fuzz.h"
 
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "profile/filter.h"
 #include "profile/merge.h"
 

@@ -1,8 +1,7 @@
 /* Reports, diffs and flame graphs of whatever profile the reader accepts. */
 #include "fuzz.h"
 
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "profile/filter.h"
 #include "report/diff_report.h"
 

@@ -1,5 +1,7 @@
 /* push_requests STACKS NAME_BYTES: writes 0.bin, 1.bin..., the pushes of a made-up window. */
-#include "export/pyroscope.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "export/exporter.h"
 
 int main(int argc, char **argv)
 {
@@ -24,7 +26,7 @@ int main(int argc, char **argv)
 				 (struct profile_sample){ .stack = profile_add_stack(window, stack),
 							  .value = NS_PER_MS });
 	}
-	requests_add_window(&requests, window, &(struct push_settings){ 0 });
+	pyroscope_exporter.encode(&requests, window, &(struct push_settings){ 0 });
 	for (size_t i = 0; i < requests.count; i++) {
 		AUTO_FREE char *path = xasprintf("%zu.bin", i);
 		CLEANUP(fclosep) FILE *out = fopen(path, "we");

@@ -5,7 +5,7 @@
  */
 #include "../unit/support/events.h"
 #include "base/clock.h"
-#include "format/output.h"
+#include "format/format.h"
 #include "kernel/preflight.h"
 #include "resolve/resolve.h"
 

@@ -2,8 +2,7 @@
  */
 #include <time.h>
 
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 
 enum {
 	MIN_WRITTEN_SAMPLES = 500000

@@ -1,6 +1,6 @@
 /* write_synthetic SEED SAMPLES plain|hostile FILE...: saves a made-up profile in any format. */
 #include "../unit/support/synthetic.h"
-#include "format/output.h"
+#include "format/format.h"
 
 int main(int argc, char **argv)
 {

@@ -4,8 +4,7 @@
 #include "codec/decimal.h"
 #include "codec/json_tree.h"
 #include "codec/json_writer.h"
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "support/describe.h"
 #include "support/synthetic.h"
 
@@ -95,6 +94,26 @@ TEST(every_truncation_is_an_error)
 				"truncated");
 		assert_null(none);
 	}
+}
+
+TEST(gzip_members_are_joined_and_padding_after_them_is_ignored)
+{
+	CLEANUP(profile_destroyp)
+	struct profile *profile = synthetic_profile((struct synthetic_options){ 2, 20000 });
+	CLEANUP(profile_destroyp) struct profile *copy = NULL;
+	CLEANUP(vec_free) struct byte_vec text = { 0 };
+	CLEANUP(vec_free) struct byte_vec file = { 0 };
+
+	assert_ok(output_encode(profile, ".json", &text));
+	/* Some end exactly where a piece of the reader's does. */
+	for (size_t at = 0, size = 1 << 17; at < text.count; at += size) {
+		CLEANUP(sink_close) struct sink sink = sink_to_memory(&file, COMPRESS_FAST);
+
+		sink_write(&sink, text.items + at, at + size < text.count ? size : text.count - at);
+	}
+	vec_extend(&file, 512);
+	assert_ok(profile_read_bytes(as_bytes(&file), &copy));
+	assert_same_profile(copy, profile);
 }
 
 /* Under the sanitizers, writing what was read shows that every index in it is in range. */
@@ -287,16 +306,15 @@ TEST(times_are_written_exactly_and_briefly)
 TEST(json_for_a_page_cannot_end_its_script)
 {
 	CLEANUP(vec_free) struct byte_vec text = { 0 };
-	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(&text, COMPRESS_NONE);
 	CLEANUP(json_writer_deinit) struct json_writer json;
 
-	sink_init_memory(&sink, &text, COMPRESS_NONE);
 	json_writer_init(&json, &sink, JSON_IN_HTML);
 	json_begin_object(&json, NULL);
 	json_put_string(&json, "<!--", "</script>\n");
 	json_put_double(&json, "nan", NAN);
 	json_end_object(&json);
-	sink_finish(&sink);
+	sink_close(&sink);
 	vec_push(&text, 0);
 	assert_string_equal(text.items, "{\"\\u003c!--\":\"\\u003c/script>\\n\",\"nan\":null}");
 }

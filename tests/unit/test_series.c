@@ -2,8 +2,7 @@
 #include "support/test.h"
 
 #include "base/clock.h"
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "profile/filter.h"
 #include "profile/labels.h"
 #include "profile/merge.h"

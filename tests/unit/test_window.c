@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "format/firefox/shared_tracks.h"
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "kernel/preflight.h"
 #include "model/markers.h"
 #include "profile/coarsen.h"

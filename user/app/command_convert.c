@@ -3,7 +3,7 @@
 #include "app/filter_options.h"
 #include "app/output_options.h"
 #include "app/stored_option.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "settings/settings.h"
 
 struct request {

@@ -2,8 +2,7 @@
 #include "app/filter_options.h"
 #include "app/stored_option.h"
 #include "base/units.h"
-#include "format/output.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "report/diff_report.h"
 
 #define FLAME_EXTENSION ".html"

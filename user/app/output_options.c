@@ -1,7 +1,7 @@
 #include "app/output_options.h"
 
 #include "app/stored_option.h"
-#include "format/output.h"
+#include "format/format.h"
 #include "profile/merge.h"
 
 static error_t parse_option(int key, char *argument, struct argp_state *state)

@@ -66,7 +66,8 @@ static int create_hidden(struct atomic_file *file)
 	return fd;
 }
 
-struct error *atomic_file_init(struct atomic_file *file, const char *path)
+struct error *atomic_file_init(struct atomic_file *file, const char *path,
+			       enum compression compression)
 {
 	AUTO_FREE char *copy = xstrdup(path);
 
@@ -77,7 +78,10 @@ struct error *atomic_file_init(struct atomic_file *file, const char *path)
 		file->fd = open(file->directory, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	if (file->fd < 0)
 		file->fd = create_hidden(file);
-	return file->fd < 0 ? cannot_write(file, errno) : NULL;
+	if (file->fd < 0)
+		return cannot_write(file, errno);
+	file->sink = sink_to_file(file->fd, compression);
+	return NULL;
 }
 
 /* A link cannot replace a file, so the file gets a hidden name first. Fails with errno set. */
@@ -93,10 +97,10 @@ static bool link_hidden(struct atomic_file *file)
 	return true;
 }
 
-struct error *atomic_file_commit(struct atomic_file *file, int write_errno)
+struct error *atomic_file_commit(struct atomic_file *file)
 {
-	if (write_errno)
-		return cannot_write(file, write_errno);
+	if (sink_close(&file->sink))
+		return cannot_write(file, file->sink.errno_value);
 	if (fsync(file->fd) || (!file->temporary_path && !link_hidden(file)) ||
 	    rename(file->temporary_path, file->path))
 		return cannot_write(file, errno);
@@ -106,6 +110,7 @@ struct error *atomic_file_commit(struct atomic_file *file, int write_errno)
 
 void atomic_file_deinit(struct atomic_file *file)
 {
+	sink_close(&file->sink);
 	if (file->temporary_path)
 		unlink(file->temporary_path);
 	free(file->temporary_path);

@@ -6,8 +6,10 @@
 #pragma once
 
 #include "base/error.h"
+#include "codec/sink.h"
 
 struct atomic_file {
+	struct sink sink; /* for the caller to write to */
 	int fd;
 	const char *path; /* borrowed */
 	char *directory;
@@ -15,9 +17,10 @@ struct atomic_file {
 };
 
 /* Refuses a path that names anything but a regular file. Call the deinit after a failure too. */
-struct error *atomic_file_init(struct atomic_file *file, const char *path);
-/* Puts the file in its place, unless `write_errno` says that writing to `fd` failed. */
-struct error *atomic_file_commit(struct atomic_file *file, int write_errno);
+struct error *atomic_file_init(struct atomic_file *file, const char *path,
+			       enum compression compression);
+/* Puts the file in its place, unless writing failed. */
+struct error *atomic_file_commit(struct atomic_file *file);
 void atomic_file_deinit(struct atomic_file *file);
 /* Removes the hidden files that killed writers left in a directory. */
 void atomic_file_remove_leftovers(const char *directory);

@@ -18,7 +18,7 @@ static void begin_part(struct document *document, const char *key)
 	part->outer = document->part;
 	part->key = key;
 	if (document->has_slabs)
-		sink_init_memory(&part->sink, &part->text, COMPRESS_NONE);
+		part->sink = sink_to_memory(&part->text, COMPRESS_NONE);
 	json_writer_init(&part->json, document->has_slabs ? &part->sink : document->sink,
 			 JSON_COMPACT);
 	document->part = part;
@@ -46,8 +46,7 @@ static void end_part(struct document *document)
 	document->json = part->outer ? &part->outer->json : NULL;
 	if (!document->has_slabs)
 		return;
-	sink_finish(&part->sink);
-	sink_deinit(&part->sink);
+	sink_close(&part->sink);
 	add_slab(document, part->key, SLAB_JSON, part->text.items, part->text.count);
 }
 

@@ -7,8 +7,7 @@
 #include <zlib.h>
 
 enum {
-	GZIP_WINDOW_BITS = MAX_WBITS + 16,
-	MEMORY_LEVEL = 8,
+	MEMORY_LEVEL = 8
 };
 
 /* zlib's, then libdeflate's. Its 10 is the first that weighs each match against the others. */
@@ -24,32 +23,26 @@ static void *zlib_allocate(void *context __attribute__((unused)), uInt count, uI
 	return xcalloc(count, size_bytes);
 }
 
-void sink_init_file(struct sink *sink, int fd, enum compression compression)
+struct sink sink_to_file(int fd, enum compression compression)
 {
-	*sink = (struct sink){ .fd = fd, .buffer = xreallocarray(NULL, SINK_BUFFER_BYTES, 1) };
-	sink->is_holding = compression >= COMPRESS_SMALLER;
-	sink->level = levels[compression];
-	if (compression == COMPRESS_NONE || sink->is_holding)
-		return;
-	sink->gzip = xcalloc(1, sizeof(*sink->gzip));
-	sink->gzip->zalloc = zlib_allocate;
-	deflateInit2(sink->gzip, sink->level, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-		     Z_DEFAULT_STRATEGY);
+	struct sink sink = { xreallocarray(NULL, SINK_BUFFER_BYTES, 1), .fd = fd,
+			     .compression = compression };
+
+	if (compression == COMPRESS_FAST || compression == COMPRESS_SMALL) {
+		sink.gzip = xcalloc(1, sizeof(*sink.gzip));
+		sink.gzip->zalloc = zlib_allocate;
+		deflateInit2(sink.gzip, levels[compression], Z_DEFLATED, GZIP_WINDOW_BITS,
+			     MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+	}
+	return sink;
 }
 
-void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compression compression)
+struct sink sink_to_memory(struct byte_vec *memory, enum compression compression)
 {
-	sink_init_file(sink, -1, compression);
-	sink->memory = memory;
-}
+	struct sink sink = sink_to_file(-1, compression);
 
-void sink_deinit(struct sink *sink)
-{
-	if (sink->gzip)
-		deflateEnd(sink->gzip);
-	free(sink->gzip);
-	free(sink->buffer);
-	vec_free(&sink->held);
+	sink.memory = memory;
+	return sink;
 }
 
 static void deliver(struct sink *sink, const void *bytes, size_t size_bytes)
@@ -84,7 +77,8 @@ static void deliver_compressed(struct sink *sink, int zlib_flush)
 
 static void deliver_held(struct sink *sink)
 {
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(sink->level);
+	struct libdeflate_compressor *compressor =
+		libdeflate_alloc_compressor(levels[sink->compression]);
 
 	if (!compressor) {
 		sink->errno_value = ENOMEM;
@@ -101,7 +95,7 @@ static void deliver_held(struct sink *sink)
 
 static void empty_buffer(struct sink *sink, int zlib_flush)
 {
-	if (sink->is_holding)
+	if (sink->compression >= COMPRESS_SMALLER)
 		vec_append(&sink->held, sink->buffer, sink->buffered_bytes);
 	else if (!sink->gzip)
 		deliver(sink, sink->buffer, sink->buffered_bytes);
@@ -119,22 +113,30 @@ void sink_flush(struct sink *sink)
 void sink_expect_digits(struct sink *sink, bool expects_digits)
 {
 	/* The fast level cannot tell good matches from bad ones, so it looks for none. */
-	int for_digits = sink->level == levels[COMPRESS_FAST] ? Z_HUFFMAN_ONLY : Z_FILTERED;
+	int for_digits = sink->compression == COMPRESS_FAST ? Z_HUFFMAN_ONLY : Z_FILTERED;
 
 	if (!sink->gzip || expects_digits == sink->expects_digits)
 		return;
 	/* Once the block is finished, the change has nothing left to write. */
 	empty_buffer(sink, Z_BLOCK);
 	sink->gzip->avail_out = 0;
-	deflateParams(sink->gzip, sink->level, expects_digits ? for_digits : Z_DEFAULT_STRATEGY);
+	deflateParams(sink->gzip, levels[sink->compression],
+		      expects_digits ? for_digits : Z_DEFAULT_STRATEGY);
 	sink->expects_digits = expects_digits;
 }
 
-int sink_finish(struct sink *sink)
+int sink_close(struct sink *sink)
 {
+	if (!sink->buffer)
+		return sink->errno_value;
 	empty_buffer(sink, Z_FINISH);
-	if (sink->is_holding)
+	if (sink->compression >= COMPRESS_SMALLER && !sink->errno_value)
 		deliver_held(sink);
+	if (sink->gzip)
+		deflateEnd(sink->gzip);
+	free(sink->gzip);
+	free(TAKE(sink->buffer));
+	vec_free(&sink->held);
 	return sink->errno_value;
 }
 

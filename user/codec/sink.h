@@ -1,12 +1,15 @@
 /*
  * Where a writer's bytes go: a file or a vector, plain or as one gzip member.
  *
- * Failure is sticky: after a failed write the rest is dropped, and sink_finish() tells. The sink
+ * Failure is sticky: after a failed write the rest is dropped, and sink_close() tells. The sink
  * borrows its descriptor or vector.
  */
 #pragma once
 
 #include "base/vec.h"
+
+/* zlib's way to ask for gzip's framing. */
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 enum compression {
 	COMPRESS_NONE,
@@ -28,17 +31,16 @@ struct sink {
 	struct byte_vec *memory; /* used in place of `fd` if set */
 	struct z_stream_s *gzip;
 	struct byte_vec held; /* from COMPRESS_SMALLER up */
-	bool is_holding;
-	int level;
+	enum compression compression;
 	bool expects_digits;
 	int errno_value;
 };
 
-void sink_init_file(struct sink *sink, int fd, enum compression compression);
-void sink_init_memory(struct sink *sink, struct byte_vec *memory, enum compression compression);
-/* Delivers what is left. Yields 0, or the errno of the first failure; memory cannot fail. */
-int sink_finish(struct sink *sink);
-void sink_deinit(struct sink *sink);
+struct sink sink_to_file(int fd, enum compression compression);
+struct sink sink_to_memory(struct byte_vec *memory, enum compression compression);
+/* Delivers what is left. Yields 0, or the errno of the first failure. A second call does no more.
+ */
+int sink_close(struct sink *sink);
 
 /* Tunes compression for what follows: in lists of random numbers, short matches are chance. */
 void sink_expect_digits(struct sink *sink, bool expects_digits);

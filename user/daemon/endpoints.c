@@ -6,7 +6,7 @@
 #include <sys/eventfd.h>
 
 #include "base/units.h"
-#include "format/output.h"
+#include "format/format.h"
 #include "serve/http.h"
 
 /* Anybody who can connect may ask, and the daemon joins the answer in its own memory. */
@@ -78,11 +78,9 @@ static void serve_profile(struct endpoints *endpoints, const struct http_request
 
 static void serve_metrics(const struct metrics *metrics, struct http_response *response)
 {
-	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(&response->body, COMPRESS_NONE);
 
-	sink_init_memory(&sink, &response->body, COMPRESS_NONE);
 	metrics_write(metrics, &sink);
-	sink_finish(&sink);
 	response->status = MHD_HTTP_OK;
 	http_add_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
 }

@@ -2,10 +2,9 @@
 
 #include <malloc.h>
 
-#include "format/output.h"
+#include "format/format.h"
 #include "record/finish.h"
 #include "store/joiner.h"
-#include "store/store.h"
 #include "store/window.h"
 
 enum {

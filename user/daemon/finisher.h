@@ -6,8 +6,8 @@
 
 #include "daemon/history.h"
 #include "daemon/metrics.h"
-#include "export/queue.h"
 #include "model/chunk.h"
+#include "settings/settings.h"
 
 /* Times are the history's. */
 struct sealed_chunk {

@@ -1,16 +1,15 @@
 /* The daemon's own figures. Any thread may change or read them, and they outlast a reload. */
 #pragma once
 
-#include <stdatomic.h>
-
 #include "codec/sink.h"
+#include "export/queue.h"
 
 struct metrics {
 	atomic_ullong samples, lost_samples, lost_events, dropped_chunks;
 	atomic_ullong windows, store_failures, triggers;
-	atomic_ullong pushed, push_failures, push_dropped;
+	struct push_figures push;
 	atomic_ullong reloads, failed_reloads;
-	atomic_ullong rate_hz, history_bytes, store_bytes, push_queue_bytes, kernel_memory_bytes;
+	atomic_ullong rate_hz, history_bytes, store_bytes, kernel_memory_bytes;
 };
 
 /* In Prometheus's text format, with this process's CPU time and memory. */

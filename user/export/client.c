@@ -4,13 +4,12 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/regular_file.h"
 #include "base/text.h"
-#include "settings/late_curl.h"
-#include "settings/syntax.h"
+#include "export/late_curl.h"
 
-#define PUSH_ROUTE "/push.v1.PusherService/Push"
 #define BYTE_ORDER_MARK "\ufeff"
 #define BLANKS " \t\r\n"
 
@@ -28,6 +27,35 @@ struct push_client {
 	char failure[CURL_ERROR_SIZE];
 	struct byte_vec answer; /* its start, for the log */
 };
+
+DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
+DEFINE_CLEANUP(char *, curl_free)
+
+struct error *check_url(const char *text)
+{
+	TRY(late_library_load(CURL_LIBRARY));
+	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url();
+	CURLUcode code = curl_url_set(url, CURLUPART_URL, text, 0);
+
+	/* The text is not quoted, as it may hold a password. */
+	if (strncasecmp(text, "http://", 7) != 0 && strncasecmp(text, "https://", 8) != 0)
+		return error_usage("the URL must start with http:// or https://");
+	return code ? error_usage("the URL is malformed: %s", curl_url_strerror(code)) : NULL;
+}
+
+char *url_without_secrets(const char *url)
+{
+	static const CURLUPart secrets[] = { CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY,
+					     CURLUPART_FRAGMENT };
+	CLEANUP(curl_url_cleanupp) CURLU *parsed = curl_url();
+	CLEANUP(curl_freep) char *text = NULL;
+
+	curl_url_set(parsed, CURLUPART_URL, url, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
+		curl_url_set(parsed, secrets[i], NULL, 0);
+	curl_url_get(parsed, CURLUPART_URL, &text, 0);
+	return xstrdup(text ?: "");
+}
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the type */
 static size_t keep_answer(char *part, size_t size, size_t count, void *context)
@@ -88,26 +116,26 @@ static struct error *load_credentials(struct push_client *client)
 }
 
 /* The URL is the server's root, which may have a path of its own, or the whole route. */
-static char *route_url(const char *url)
+static char *route_url(const char *url, const char *route)
 {
 	int length = (int)strcspn(url, "?#");
 	const char *query = url + length;
 
 	while (url[length - 1] == '/')
 		length--;
-	return xasprintf("%.*s%s%s", length, url, strstr(url, PUSH_ROUTE) ? "" : PUSH_ROUTE, query);
+	return xasprintf("%.*s%s%s", length, url, strstr(url, route) ? "" : route, query);
 }
 
-static void configure(struct push_client *client)
+static void configure(struct push_client *client, const struct exporter *exporter)
 {
 	const struct push_settings *settings = client->settings;
-	AUTO_FREE char *url = route_url(settings->url);
+	AUTO_FREE char *url = route_url(settings->url, exporter->route);
 	AUTO_FREE char *tenant = xasprintf("X-Scope-OrgID: %s", settings->tenant ?: "");
 	CURL *curl = client->curl;
 
 	client->shown_url = url_without_secrets(settings->url);
-	client->headers = curl_slist_append(NULL, "Content-Type: application/proto");
-	client->headers = curl_slist_append(client->headers, "Connect-Protocol-Version: 1");
+	for (const char *const *header = exporter->headers; *header; header++)
+		client->headers = curl_slist_append(client->headers, *header);
 	if (settings->tenant)
 		client->headers = curl_slist_append(client->headers, tenant);
 	if (settings->ca_file) {
@@ -127,7 +155,8 @@ static void configure(struct push_client *client)
 	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
 }
 
-struct error *push_client_create(const struct push_settings *settings,
+struct error *push_client_create(const struct exporter *exporter,
+				 const struct push_settings *settings,
 				 const atomic_llong *deadline_ns, struct push_client **out)
 {
 	TRY(late_library_load(CURL_LIBRARY));
@@ -138,7 +167,7 @@ struct error *push_client_create(const struct push_settings *settings,
 		return error_new("cannot start libcurl");
 	if (settings->ca_file && faccessat(AT_FDCWD, settings->ca_file, R_OK, AT_EACCESS))
 		return error_errno(errno, "cannot read the certificates in %s", settings->ca_file);
-	configure(client);
+	configure(client, exporter);
 	TRY(load_credentials(client));
 	*out = TAKE(client);
 	return NULL;

@@ -1,9 +1,12 @@
-#include "export/pyroscope.h"
-
+/*
+ * Pyroscope's push.v1.PusherService/Push: a series for each program and container, one profile to a
+ * request, each within that server's default limits.
+ */
 #include <sys/utsname.h>
 
 #include "base/text.h"
 #include "codec/protobuf.h"
+#include "export/exporter.h"
 #include "format/pprof/pprof.h"
 
 /* The field numbers of push.proto and types.proto. */
@@ -33,13 +36,6 @@ struct series {
 	struct series_key key;
 	struct table samples;
 };
-
-void requests_free(struct request_vec *requests)
-{
-	vec_for_each(request, requests)
-		vec_free(request);
-	vec_free(requests);
-}
 
 struct label_writer {
 	struct byte_vec *series;
@@ -85,11 +81,9 @@ static void add_labels(struct byte_vec *series, const struct push_settings *sett
 static bool encode_profile(const struct profile *window, const struct pprof_sample *samples,
 			   size_t count, struct byte_vec *pprof)
 {
-	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(pprof, COMPRESS_FAST);
 
-	sink_init_memory(&sink, pprof, COMPRESS_FAST);
 	pprof_write_samples(window, samples, count, &sink);
-	sink_finish(&sink);
 	return sink_size_bytes(&sink) <= MAX_PROFILE_BYTES || count == 1;
 }
 
@@ -128,8 +122,8 @@ static uint32_t intern_program(struct string_table *programs, const char *proces
 		      : string_table_intern(programs, "unknown");
 }
 
-void requests_add_window(struct request_vec *requests, const struct profile *window,
-			 const struct push_settings *settings)
+static void encode_window(struct request_vec *requests, const struct profile *window,
+			  const struct push_settings *settings)
 {
 	CLEANUP(table_deinit) struct table all = TABLE_INIT(struct series_key, struct series);
 	CLEANUP(string_table_deinit) struct string_table programs = { 0 };
@@ -161,3 +155,9 @@ void requests_add_window(struct request_vec *requests, const struct profile *win
 		add_requests(requests, window, &labels, samples.rows, samples.count);
 	}
 }
+
+const struct exporter pyroscope_exporter = {
+	.route = "/push.v1.PusherService/Push",
+	.headers = { "Content-Type: application/proto", "Connect-Protocol-Version: 1" },
+	.encode = encode_window,
+};

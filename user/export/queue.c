@@ -4,7 +4,7 @@
 
 #include "base/fault.h"
 #include "base/thread.h"
-#include "export/client.h"
+#include "base/units.h"
 
 #define FIRST_BACKOFF_NS (500 * NS_PER_MS)
 #define LONGEST_BACKOFF_NS (5 * NS_PER_MINUTE)
@@ -12,8 +12,9 @@
 #define NO_DEADLINE INT64_MAX
 
 struct pusher {
+	const struct exporter *exporter;
 	const struct push_settings *settings;
-	struct metrics *metrics;
+	struct push_figures *figures;
 	struct push_client *client;
 	struct fault fault;
 	pthread_t thread;
@@ -37,15 +38,15 @@ static void trim_queue(struct pusher *pusher)
 		vec_free(&queue->items[dropped++]);
 	}
 	vec_splice(queue, 0, dropped, 0);
-	pusher->metrics->push_dropped += dropped;
-	pusher->metrics->push_queue_bytes = size_bytes;
+	pusher->figures->dropped += dropped;
+	pusher->figures->queue_bytes = size_bytes;
 }
 
 void pusher_add(struct pusher *pusher, const struct profile *window)
 {
 	CLEANUP(vec_free) struct request_vec requests = { 0 };
 
-	requests_add_window(&requests, window, pusher->settings);
+	pusher->exporter->encode(&requests, window, pusher->settings);
 	WHILE_LOCKED(&pusher->lock);
 
 	vec_for_each(request, &requests)
@@ -98,9 +99,9 @@ static void *run(void *context)
 					  push_client_send(pusher->client, &request, &is_final),
 					  "pushes are accepted again");
 
-		pusher->metrics->pushed += is_sent;
-		pusher->metrics->push_failures += !is_sent;
-		pusher->metrics->push_dropped += is_final;
+		pusher->figures->accepted += is_sent;
+		pusher->figures->failures += !is_sent;
+		pusher->figures->dropped += is_final;
 		if (is_sent || is_final) {
 			vec_free(&request);
 			backoff_ns = FIRST_BACKOFF_NS;
@@ -113,20 +114,22 @@ static void *run(void *context)
 	return NULL;
 }
 
-struct error *pusher_create(const struct push_settings *settings, struct request_vec *queue,
-			    struct metrics *metrics, struct pusher **out)
+struct error *pusher_create(const struct exporter *exporter, const struct push_settings *settings,
+			    struct request_vec *queue, struct push_figures *figures,
+			    struct pusher **out)
 {
 	CLEANUP(pusher_destroyp) struct pusher *pusher = xcalloc(1, sizeof(*pusher));
 
 	*pusher = (struct pusher){
+		.exporter = exporter,
 		.settings = settings,
-		.metrics = metrics,
+		.figures = figures,
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 		.queue = queue,
 		.deadline_ns = NO_DEADLINE,
 	};
-	TRY(push_client_create(settings, &pusher->deadline_ns, &pusher->client));
+	TRY(push_client_create(exporter, settings, &pusher->deadline_ns, &pusher->client));
 	TRY(thread_start(&pusher->thread, "pusher", run, pusher));
 	*out = TAKE(pusher);
 	return NULL;

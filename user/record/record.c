@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "format/output.h"
+#include "format/format.h"
 #include "record/child.h"
 #include "record/finish.h"
 #include "record/interrupts.h"

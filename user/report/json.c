@@ -7,7 +7,7 @@ enum {
 
 void json_report_begin(struct json_report *report, FILE *out)
 {
-	sink_init_file(&report->sink, fileno(out), COMPRESS_NONE);
+	report->sink = sink_to_file(fileno(out), COMPRESS_NONE);
 	json_writer_init(&report->json, &report->sink, JSON_INDENTED);
 	json_begin_object(&report->json, NULL);
 	json_put_int(&report->json, "schema_version", SCHEMA_VERSION);
@@ -38,8 +38,7 @@ struct error *json_report_end(struct json_report *report, const struct result_ve
 	}
 	json_end_object(&report->json);
 	json_writer_deinit(&report->json);
-	int errno_value = sink_finish(&report->sink);
+	int errno_value = sink_close(&report->sink);
 
-	sink_deinit(&report->sink);
 	return errno_value ? error_errno(errno_value, "cannot write the report") : NULL;
 }

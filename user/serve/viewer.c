@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "serve/code_views.h"
 #include "serve/http.h"
 
@@ -43,10 +43,9 @@ static const char *route_of(const char *path, const char *token)
 static void answer(code_view *view, const struct code_views *views, const char *body,
 		   struct http_response *response)
 {
-	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(&response->body, COMPRESS_NONE);
 	CLEANUP(json_writer_deinit) struct json_writer reply;
 
-	sink_init_memory(&sink, &response->body, COMPRESS_NONE);
 	json_writer_init(&reply, &sink, JSON_COMPACT);
 	json_begin_object(&reply, NULL);
 	CLEANUP(error_destroyp) struct error *error = view(views, body, &reply);
@@ -57,7 +56,6 @@ static void answer(code_view *view, const struct code_views *views, const char *
 		json_put_string(&reply, "error", message);
 	}
 	json_end_object(&reply);
-	sink_finish(&sink);
 	response->status = MHD_HTTP_OK;
 	http_add_header(response, "Content-Type", "application/json");
 }

@@ -8,7 +8,9 @@
 #pragma once
 
 #include "base/units.h"
+#include "export/exporter.h"
 #include "profile/labels.h"
+#include "store/store.h"
 #include "symbol/symbolizer.h"
 
 /* The command that the settings are for. It picks the defaults and the flags. */
@@ -69,12 +71,6 @@ struct runtime_settings {
 	bool python, jit;
 };
 
-struct store_settings {
-	char *directory;
-	int64_t max_size_bytes;
-	int64_t max_age_ns;
-};
-
 /* A threshold of 0 is off. */
 struct trigger_settings {
 	int64_t cpu_percent;
@@ -84,15 +80,6 @@ struct trigger_settings {
 	int64_t rate_hz;
 	char *directory;
 	int64_t max_size_bytes;
-};
-
-struct push_settings {
-	char *url;
-	char *credentials_file, *ca_file, *tenant;
-	char *service;
-	struct string_vec labels; /* NAME=VALUE */
-	int64_t timeout_ns;
-	int64_t queue_size_bytes;
 };
 
 struct continuous_settings {

@@ -5,11 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "format/output.h"
-#include "settings/late_curl.h"
-
-DEFINE_CLEANUP(CURLU *, curl_url_cleanup)
-DEFINE_CLEANUP(char *, curl_free)
+#include "format/format.h"
 
 static struct error *check_form(const char *text, const char *pattern, const char *form)
 {
@@ -60,18 +56,6 @@ struct error *check_listen_address(const char *text)
 	return NULL;
 }
 
-struct error *check_url(const char *text)
-{
-	TRY(late_library_load(CURL_LIBRARY));
-	CLEANUP(curl_url_cleanupp) CURLU *url = curl_url();
-	CURLUcode code = curl_url_set(url, CURLUPART_URL, text, 0);
-
-	/* The text is not quoted, as it may hold a password. */
-	if (strncasecmp(text, "http://", 7) != 0 && strncasecmp(text, "https://", 8) != 0)
-		return error_usage("the URL must start with http:// or https://");
-	return code ? error_usage("the URL is malformed: %s", curl_url_strerror(code)) : NULL;
-}
-
 struct error *check_header_value(const char *text)
 {
 	return check_form(text, "^[!-~]+$", "printable ASCII without spaces");
@@ -81,18 +65,4 @@ struct error *check_series_label(const char *text)
 {
 	return check_form(text, "^[A-Za-z][A-Za-z0-9_]*=.",
 			  "a label: a name of letters, digits and _, with a value");
-}
-
-char *url_without_secrets(const char *url)
-{
-	static const CURLUPart secrets[] = { CURLUPART_USER, CURLUPART_PASSWORD, CURLUPART_QUERY,
-					     CURLUPART_FRAGMENT };
-	CLEANUP(curl_url_cleanupp) CURLU *parsed = curl_url();
-	CLEANUP(curl_freep) char *text = NULL;
-
-	curl_url_set(parsed, CURLUPART_URL, url, 0);
-	for (size_t i = 0; i < ARRAY_SIZE(secrets); i++)
-		curl_url_set(parsed, secrets[i], NULL, 0);
-	curl_url_get(parsed, CURLUPART_URL, &text, 0);
-	return xstrdup(text ?: "");
 }

@@ -1,7 +1,8 @@
 #include "store/extract.h"
 
+#include "base/clock.h"
 #include "base/date.h"
-#include "format/read.h"
+#include "format/format.h"
 #include "store/store.h"
 
 static struct error *add_window(const char *path, int64_t from_unix_ns, int64_t to_unix_ns,

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "format/read.h"
+#include "format/format.h"
 
 struct error *joiner_add(struct joiner *joiner, struct profile *profile, int64_t from_ns,
 			 int64_t to_ns)

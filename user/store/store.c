@@ -8,10 +8,10 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/directory.h"
 #include "base/text.h"
 #include "codec/atomic_file.h"
-#include "codec/sink.h"
 
 #define STAMP_FORMAT "%Y%m%dT%H%M%S"
 /* The year 2200. Beyond it, sums of nanoseconds could overflow. */
@@ -183,12 +183,9 @@ struct error *store_add(struct store *store, const struct profile *profile, stru
 	store_prune(store, file.size_bytes);
 	CLEANUP(atomic_file_deinit) struct atomic_file output;
 
-	TRY(atomic_file_init(&output, path));
-	CLEANUP(sink_deinit) struct sink sink;
-
-	sink_init_file(&sink, output.fd, COMPRESS_NONE);
-	sink_write(&sink, encoded.data, encoded.size);
-	TRY(atomic_file_commit(&output, sink_finish(&sink)));
+	TRY(atomic_file_init(&output, path, COMPRESS_NONE));
+	sink_write(&output.sink, encoded.data, encoded.size);
+	TRY(atomic_file_commit(&output));
 	vec_push(&store->files, file);
 	store->size_bytes += file.size_bytes;
 	return NULL;

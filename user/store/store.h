@@ -6,7 +6,13 @@
 
 #include "base/fault.h"
 #include "base/reader.h"
-#include "settings/settings.h"
+#include "profile/profile.h"
+
+struct store_settings {
+	char *directory;
+	int64_t max_size_bytes;
+	int64_t max_age_ns;
+};
 
 enum store_kind {
 	STORE_OF_WINDOWS,

@@ -7,14 +7,13 @@
 
 struct error *window_encode(struct profile *profile, struct byte_vec *bytes)
 {
-	CLEANUP(sink_deinit) struct sink sink;
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(bytes, COMPRESS_SMALLER);
 
-	sink_init_memory(&sink, bytes, COMPRESS_SMALLER);
 	profile_coarsen(profile);
 	profile_sort_frames(profile);
 	shared_tracks_pack(profile);
 	struct error *error = firefox_write_text_slabs(profile, &sink);
-	int errno_value = sink_finish(&sink);
+	int errno_value = sink_close(&sink);
 
 	if (errno_value)
 		error_keep_first(&error, error_errno(errno_value, "cannot compress a window"));

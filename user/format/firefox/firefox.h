@@ -1,7 +1,8 @@
-/* The Firefox Profiler's processed format, in its two containers. read.h is the way back. */
+/* The Firefox Profiler's processed format, in its two containers. */
 #pragma once
 
 #include "codec/slabs.h"
+#include "codec/source.h"
 #include "profile/profile.h"
 
 enum {
@@ -15,6 +16,12 @@ struct error *firefox_write_json(const struct profile *profile, struct sink *sin
 struct error *firefox_write_slabs(const struct profile *profile, struct sink *sink);
 /* Smaller for a profile of a few thousand samples, and slower to load for a large one. */
 struct error *firefox_write_text_slabs(const struct profile *profile, struct sink *sink);
+
+/* All that we write reads back, and of samply's profiles the threads, markers and memory counters.
+ */
+bool firefox_sniff_json(struct bytes start);
+struct error *firefox_read_json(struct source *source, struct profile *empty);
+struct error *firefox_read_slabs(struct source *source, struct profile *empty);
 
 /* The names of a schema's SHOW_IN_* bits, lowest first. */
 #define FIREFOX_DISPLAY_NAMES                                       \

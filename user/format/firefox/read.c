@@ -1,5 +1,6 @@
 /* Reads a profile's versions, `meta` and `libs`, and has the rest read. */
 #include "format/firefox/reader.h"
+#include "format/firefox/shared_tracks.h"
 #include "profile/spans.h"
 
 enum {
@@ -258,7 +259,8 @@ static void firefox_reader_deinit(struct firefox_reader *reader)
 	table_deinit(&reader->lib_names);
 }
 
-struct error *firefox_read(struct json_node *tree, struct profile *profile)
+/* The tree uses the profile's strings. Parts of it are freed on the way. */
+static struct error *read_tree(struct json_node *tree, struct profile *profile)
 {
 	CLEANUP(firefox_reader_deinit)
 	struct firefox_reader reader = {
@@ -279,5 +281,29 @@ struct error *firefox_read(struct json_node *tree, struct profile *profile)
 	if (!reader.error && (profile->begin_ns == NO_TIME || profile->end_ns == NO_TIME))
 		derive_range(profile);
 	read_gaps(own);
-	return reader.error;
+	return reader.error ?: shared_tracks_unpack(profile);
+}
+
+bool firefox_sniff_json(struct bytes start)
+{
+	return start.data[0] && strchr("{ \t\r\n", start.data[0]);
+}
+
+struct error *firefox_read_json(struct source *source, struct profile *empty)
+{
+	CLEANUP(json_node_clear) struct json_node root = { 0 };
+
+	return json_tree_from_text(source_next, source, &empty->strings, &root)
+		       ?: read_tree(&root, empty);
+}
+
+/* Slabs may lie in any order, so they cannot be streamed. */
+struct error *firefox_read_slabs(struct source *source, struct profile *empty)
+{
+	CLEANUP(vec_free) struct byte_vec file = { 0 };
+	CLEANUP(json_node_clear) struct json_node root = { 0 };
+
+	TRY(source_read_all(source, &file));
+	TRY(json_tree_from_slabs((struct bytes){ file.items, file.count }, &empty->strings, &root));
+	return read_tree(&root, empty);
 }

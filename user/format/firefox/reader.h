@@ -1,5 +1,5 @@
 /*
- * What the parts of the Firefox reader share. Private to read.c and firefox_read*.c.
+ * What the parts of the Firefox reader share. Private to read*.c.
  *
  * Failure is sticky: the first is kept, a value that fails its check reads as 0 or NO_INDEX, and
  * loops end early.
@@ -9,9 +9,6 @@
 #include "base/clock.h"
 #include "codec/json_tree.h"
 #include "format/firefox/firefox.h"
-
-/* Fills a fresh profile, whose strings the tree uses. Frees parts of the tree on the way. */
-struct error *firefox_read(struct json_node *tree, struct profile *profile);
 
 /* Some 36 years. */
 #define MAX_TIME_NS (INT64_C(1) << 60)

@@ -1,4 +1,4 @@
-/* What the parts of the Firefox writer share. Private to firefox*.c. */
+/* What the parts of the Firefox writer share. Private to write*.c. */
 #pragma once
 
 #include "codec/document.h"

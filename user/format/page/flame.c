@@ -270,10 +270,7 @@ flame_save_difference(const struct flame_difference *difference, const char *pat
 	AS_USER(invoking_user());
 	CLEANUP(atomic_file_deinit) struct atomic_file file;
 
-	TRY(atomic_file_init(&file, path));
-	CLEANUP(sink_deinit) struct sink sink;
-
-	sink_init_file(&sink, file.fd, COMPRESS_NONE);
-	write_page(difference->sides, difference, &sink);
-	return atomic_file_commit(&file, sink_finish(&sink));
+	TRY(atomic_file_init(&file, path, COMPRESS_NONE));
+	write_page(difference->sides, difference, &file.sink);
+	return atomic_file_commit(&file);
 }

@@ -1,11 +1,17 @@
 /*
- * Saving a profile. A file's extension picks its format; docs/formats.md describes them.
+ * Saving and loading profiles, in the formats of format.c's table; docs/formats.md describes them.
  *
- * Files are written as the invoking user, with mode 0600, and appear whole or not at all.
+ * A file's extension picks the format to write. Files are written as the invoking user, with mode
+ * 0600, and appear whole or not at all.
+ *
+ * Its content picks the format to read, and is untrusted. In a profile that is returned, every
+ * index is in range, stacks have no cycle, samples and counter points are in order of time, the
+ * interval is positive, and no time is so large that adding or subtracting a few overflows.
  */
 #pragma once
 
 #include "base/error.h"
+#include "base/reader.h"
 #include "profile/profile.h"
 
 /* An unknown extension is a usage error. */
@@ -22,3 +28,7 @@ struct error *output_write_for_browser(const struct profile *profile, const char
  */
 struct error *output_encode(const struct profile *profile, const char *name,
 			    struct byte_vec *bytes);
+
+/* The caller destroys the profile. */
+struct error *profile_read(const char *path, struct profile **profile);
+struct error *profile_read_bytes(struct bytes bytes, struct profile **profile);
