@@ -7,15 +7,14 @@
 /* Fixed before loading, so that the verifier drops the code that is not in use. */
 struct bpf_settings {
 	uint64_t pid_namespace_inode;
-	uint64_t ring_bytes;
+	uint64_t lifetime_ring_bytes, stack_ring_bytes;
+	uint32_t stack_ring_count;
 	uint32_t own_pid;
 	uint32_t command_pid; /* becomes a target when it execs */
-	uint32_t cpu_count;
 	uint32_t page_shift;
 	uint32_t block_limit_bytes; /* the room for blocks in one stack event */
 	uint32_t stash_bytes;	    /* a power of two */
 	uint32_t glob_count;
-	uint32_t walk_slot, first_probe_slot; /* see `enum scratch_context` */
 	uint8_t all;
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
@@ -30,13 +29,13 @@ struct bpf_status {
 	uint64_t lost_samples, lost_events;
 	uint64_t lost_probes;		      /* counted among the events too */
 	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
+	uint64_t cpus_changed_ns;	      /* the first change since user space cleared it */
 	uint32_t last_loss_tid;
 	uint32_t pid_level;	   /* the depth of our PID namespace */
 	uint32_t walk_wanted;	   /* a task could not be dealt with from a hook */
 	uint32_t walk_reconsiders; /* this walk looks for targets, not only for waits */
 	uint32_t walk_was_cut;	   /* the ring filled up, so the walk must be repeated */
 	uint32_t waits_pending;	   /* a wait may be in progress whose stack we have not sent */
-	uint32_t cpus_changed;
 	uint32_t recording; /* the first walk only finds targets; later ones also take stacks */
 	uint64_t youngest_wait_ns;  /* a walk leaves shorter waits to end by themselves */
 	uint32_t python_generation; /* changes when a Python process is added */
@@ -81,14 +80,29 @@ struct glob {
 };
 
 /*
- * Programs that can interrupt each other build their events in separate slots of a scratch map:
- * these have one for each CPU. After them comes one for the task walk, which sleeps and so has no
- * CPU of its own, and the probes have one for each CPU and a spare. Slots are large, so a program
- * that loads late brings a map of its own, in which its first slot is 0.
+ * Programs that can interrupt each other build their events in separate scratch slots. Slots are
+ * large, so they are made only for the CPUs that are online and the programs that are loaded, a
+ * bank at a time. A slot's number is its bank's, from 1, and then its place there.
  */
 enum scratch_context {
 	SCRATCH_SAMPLE,
 	SCRATCH_SCHEDULER,
+	SCRATCH_PROBE, /* the slot after each of these is another CPU's, or a spare */
+	SCRATCH_WALK,  /* it sleeps, so it has no CPU of its own, and takes the first one's */
+	SCRATCH_CONTEXT_COUNT
+};
+
+enum {
+	CPU_LIMIT = 4096,
+	STACK_RING_LIMIT = 16,
+	SCRATCH_BANK_SHIFT = 16
+};
+
+/* What a CPU is given when it is first seen online. */
+struct cpu_seat {
+	uint32_t slots[SCRATCH_CONTEXT_COUNT]; /* 0 for none */
+	uint16_t stack_ring;
+	uint16_t has_changed; /* it may have gone offline, or come online */
 };
 
 /* The working state of a stack copy. It is not on the BPF stack, where loops defeat verifiers. */
@@ -105,7 +119,7 @@ struct copy_state {
  * event beyond the 32 KiB that one instruction can reach, and triple the cost of each access.
  */
 struct scratch {
-	uint64_t index;			   /* its own, in the map */
+	uint64_t index;			   /* its own number */
 	uint64_t is_claimed, stack_due_ns; /* for probes only */
 	struct copy_state copy;
 	struct python_walk python;

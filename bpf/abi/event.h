@@ -42,6 +42,7 @@ struct event {
 	uint32_t pid, tid;
 	uint32_t kind;
 	uint32_t cpu;
+	uint64_t sent_ns; /* orders the records of different rings, as `time_ns` may be backdated */
 };
 
 /* What the kernel has accounted so far. */

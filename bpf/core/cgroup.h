@@ -2,7 +2,7 @@
 /* A task's cgroups, in the unified hierarchy and in any older ones: filtering, and naming. */
 #pragma once
 
-#include "core/shared.h"
+#include "core/send.h"
 
 enum {
 	HIERARCHY_LIMIT = 16,
@@ -142,7 +142,8 @@ static __always_inline void send_cgroup(struct task_struct *task, struct task_st
 
 	if (state->pid != state->tid || identity == state->cgroup)
 		return;
-	struct text_event *event = bpf_ringbuf_reserve(&ring, sizeof(*event), 0);
+	uint64_t now_ns = bpf_ktime_get_ns();
+	struct text_event *event = bpf_ringbuf_reserve(&lifetime_ring, sizeof(*event), 0);
 
 	if (!event) {
 		status.walk_wanted = true;
@@ -150,7 +151,8 @@ static __always_inline void send_cgroup(struct task_struct *task, struct task_st
 	}
 	struct cgroup_namer namer = { cgroup, event->text };
 
-	fill_header(&event->header, EVENT_CGROUP, state, bpf_ktime_get_ns());
+	fill_header(&event->header, EVENT_CGROUP, state, now_ns);
+	event->header.sent_ns = now_ns;
 	bpf_loop(CGROUP_DEPTH_LIMIT, name_ancestor, &namer, 0);
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	state->cgroup = identity;

@@ -2,7 +2,7 @@
 /* Appending a range of user memory to a stack event, as one block for each run of present pages. */
 #pragma once
 
-#include "core/shared.h"
+#include "core/send.h"
 
 struct copier {
 	struct scratch *scratch;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* The settings, status and maps that all programs share, and sending an event. */
+/* The settings, status and maps that all programs share. */
 #pragma once
 
 #include "abi/control.h"
@@ -11,6 +11,7 @@
 char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
 const volatile struct bpf_settings settings __weak = { 0 };
 struct bpf_status status __weak = { 0 };
+struct cpu_seat cpu_seats[CPU_LIMIT] __weak;
 
 enum {
 	PYTHON_EXECUTABLE_SLOTS = 64
@@ -59,14 +60,9 @@ struct {
 	__type(value, struct task_state);
 } tasks SEC(".maps") __weak;
 
-/* User space sets the sizes of these two. */
+/* User space makes this, and its banks. */
 struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-} ring SEC(".maps") __weak;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(uint32_t));
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 } scratch SEC(".maps") __weak;
 
 static __always_inline void *only_value(void *map)
@@ -90,8 +86,13 @@ static __always_inline struct task_state *target_state_of(struct task_struct *ta
 
 static __always_inline struct scratch *scratch_at(uint32_t slot)
 {
-	uint32_t key = slot;
-	uint8_t *copies = bpf_map_lookup_elem(&scratch, &key);
+	uint32_t key = slot >> SCRATCH_BANK_SHIFT;
+	void *bank = bpf_map_lookup_elem(&scratch, &key);
+
+	if (!bank)
+		return NULL;
+	key = slot % (1 << SCRATCH_BANK_SHIFT);
+	uint8_t *copies = bpf_map_lookup_elem(bank, &key);
 
 	if (!copies)
 		return NULL;
@@ -102,9 +103,14 @@ static __always_inline struct scratch *scratch_at(uint32_t slot)
 	return found;
 }
 
+static __always_inline struct cpu_seat *own_seat(void)
+{
+	return &cpu_seats[bpf_get_smp_processor_id() % CPU_LIMIT];
+}
+
 static __always_inline uint32_t scratch_index(enum scratch_context context)
 {
-	return context * settings.cpu_count + bpf_get_smp_processor_id();
+	return own_seat()->slots[context];
 }
 
 static __always_inline struct scratch *scratch_for(enum scratch_context context)
@@ -131,47 +137,6 @@ static __always_inline bool can_spend(uint64_t due_ns, uint64_t now_ns, uint64_t
 static __always_inline void spend(uint64_t *due_ns, uint64_t now_ns, uint64_t cost_ns)
 {
 	*due_ns = (*due_ns > now_ns ? *due_ns : now_ns) + cost_ns;
-}
-
-static __always_inline void count_loss(uint64_t *counter, uint32_t tid)
-{
-	__sync_fetch_and_add(counter, 1);
-	status.last_loss_ns = bpf_ktime_get_ns();
-	status.last_loss_tid = tid;
-	if (!status.first_loss_ns)
-		status.first_loss_ns = status.last_loss_ns;
-}
-
-/* How many eighths of the ring may be full after an event of this sort. */
-enum priority {
-	PRIORITY_WAIT = 4,
-	PRIORITY_SAMPLE = 7,
-	PRIORITY_LIFETIME = 8
-};
-
-/*
- * Waking the reader costs several samples' worth, so it sleeps until its timer, or until the ring
- * passes another eighth of its size, unless the event is `urgent`.
- */
-static __always_inline bool send(void *event, uint64_t size, enum priority priority, bool urgent)
-{
-	uint64_t eighth = settings.ring_bytes / 8;
-	uint64_t used = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA);
-
-	if (used + size > priority * eighth)
-		return false;
-	/* Each record has a header of 8 bytes. The eighth is a power of two. */
-	urgent |= (used ^ (used + size + 8)) >= eighth;
-	return !bpf_ringbuf_output(&ring, event, size,
-				   urgent ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-}
-
-static __always_inline bool send_or_count(struct event *event, uint64_t size, bool urgent)
-{
-	if (send(event, size, PRIORITY_LIFETIME, urgent))
-		return true;
-	count_loss(&status.lost_events, event->tid);
-	return false;
 }
 
 static __always_inline void fill_usage(struct usage *usage, struct task_struct *task)

@@ -20,7 +20,7 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 
 static __always_inline void send_wait(struct task_struct *task, struct task_state *state)
 {
-	struct scratch *slot = scratch_at(settings.walk_slot);
+	struct scratch *slot = scratch_at(cpu_seats[0].slots[SCRATCH_WALK]);
 	uint64_t switches = switch_count(task);
 	struct wait wait = state->wait;
 	uint64_t now_ns = bpf_ktime_get_ns();
@@ -61,6 +61,15 @@ static __always_inline void send_wait(struct task_struct *task, struct task_stat
 	state->sent_wait_ns = wait.begin_ns;
 }
 
+/* A global function, so that the verifier does not check the walk once for each ring. */
+__noinline int rings_are_filling(void)
+{
+	return bpf_ringbuf_query(&lifetime_ring, BPF_RB_AVAIL_DATA) >
+		       settings.lifetime_ring_bytes / 2 ||
+	       bpf_ringbuf_query(own_stack_ring(), BPF_RB_AVAIL_DATA) >
+		       settings.stack_ring_bytes / 4;
+}
+
 SEC("iter.s/task")
 int walk_tasks(struct bpf_iter__task *context)
 {
@@ -68,8 +77,8 @@ int walk_tasks(struct bpf_iter__task *context)
 
 	if (!task || task->flags & PF_EXITING)
 		return 0;
-	/* User space empties the ring, and walks again. */
-	if (bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 4) {
+	/* User space empties the rings, and walks again. */
+	if (rings_are_filling()) {
 		status.walk_was_cut = true;
 		return 0;
 	}

@@ -69,11 +69,3 @@ int on_sample(void *context)
 		count_loss(&status.lost_samples, state->tid);
 	return 0;
 }
-
-/* A CPU's events die when it goes offline, so user space must open them again. */
-SEC("tp_btf/cpuhp_exit")
-int on_cpu_hotplug(void)
-{
-	status.cpus_changed = true;
-	return 0;
-}

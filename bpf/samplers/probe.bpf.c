@@ -21,7 +21,7 @@ enum {
 /* A probe can be preempted, so it claims its slot, and takes another CPU's if its own is in use. */
 static __always_inline struct scratch *claim_slot(void)
 {
-	uint32_t first = settings.first_probe_slot + bpf_get_smp_processor_id();
+	uint32_t first = scratch_index(SCRATCH_PROBE);
 	struct scratch *slot = scratch_at(first);
 
 	if (slot && !__sync_lock_test_and_set(&slot->is_claimed, true))

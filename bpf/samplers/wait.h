@@ -2,7 +2,7 @@
 /* The beginning and end of a wait, as several programs see them. */
 #pragma once
 
-#include "core/shared.h"
+#include "core/send.h"
 
 enum {
 	LONGEST_SWITCH_NS = NS_PER_MS / 10
@@ -28,7 +28,8 @@ static __always_inline bool send_wait_end(struct task_state *state, uint64_t now
 	struct wait_end_event event = { .wait = *wait };
 
 	fill_header(&event.header, EVENT_WAIT_END, state, now_ns);
-	send_or_count(&event.header, sizeof(event), false);
+	if (!send(&event, sizeof(event), PRIORITY_ESSENTIAL, false))
+		count_loss(&status.lost_events, state->tid);
 	return true;
 }
 

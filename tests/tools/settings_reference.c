@@ -3,6 +3,7 @@
 
 static const char *const type_names[] = {
 	[SETTING_SWITCH] = "true or false",
+	[SETTING_NUMBER] = "number",
 	[SETTING_RATE] = "rate",
 	[SETTING_PERCENTAGE] = "percentage",
 	[SETTING_DURATION] = "duration",

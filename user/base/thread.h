@@ -21,7 +21,8 @@ static inline struct error *thread_start(pthread_t *thread, const char *name, vo
 	int failure = pthread_create(&started, NULL, run, context);
 
 	if (failure)
-		return error_errno(failure, "cannot start the thread %s", name);
+		return error_advise(error_errno(failure, "cannot start the thread %s", name),
+				    "too little memory or too few tasks may be left");
 	pthread_setname_np(started, name);
 	*thread = started;
 	return NULL;

@@ -24,6 +24,7 @@ struct collector_options {
 	const struct arch *arch;
 	uint64_t pointer_signature_mask;
 	int64_t tick_ns; /* how far the kernel's CPU times can lag */
+	uint32_t reader_count;
 	bool off_cpu;
 	bool keeps_quiet_threads; /* those without a sample get a track too */
 	bool memory_counters, cpu_counters;

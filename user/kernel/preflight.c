@@ -155,20 +155,20 @@ static struct error *check_proc(void)
 			 "--mount-proc` would");
 }
 
-static void ignore_event(void *context, const struct event *event, size_t size_bytes)
+static void ignore_events(void *context, const struct record *records, size_t count)
 {
-	(void)context, (void)event, (void)size_bytes;
+	(void)context, (void)records, (void)count;
 }
 
 /* With no targets, nothing is recorded. */
 static void try_programs(struct checkup *checkup)
 {
 	struct source_options options = { .rate_hz = 1,
-
+					  .ring_count = source_default_ring_count(),
 					  .off_cpu = true,
 					  .kernel_stacks = true,
 					  .stack_limit_bytes = 64 << 10,
-					  .handle = ignore_event };
+					  .handle = ignore_events };
 	CLEANUP(source_destroyp) struct source *source = NULL;
 
 	judge(checkup, "the programs load, and sample on cpu-clock",

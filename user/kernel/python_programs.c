@@ -2,8 +2,9 @@
 
 #include <bpf/bpf.h>
 
-static struct error *load(const struct programs *programs, struct programs **owner)
+static struct error *load(struct loader *loader)
 {
+	const struct programs *programs = loader->programs;
 	struct bpf_program *targets[] = { programs->progs.python_sample,
 					  programs->progs.python_switch,
 					  programs->progs.python_waking };
@@ -11,7 +12,7 @@ static struct error *load(const struct programs *programs, struct programs **own
 					 programs->maps.waking_python };
 	size_t count = programs->rodata->settings.off_cpu ? ARRAY_SIZE(targets) : 1;
 
-	TRY(programs_need_all(programs, targets, count, owner));
+	TRY(loader_need_all(loader, targets, count, SCRATCH_SAMPLE));
 	for (size_t i = 0; i < count; i++)
 		if (bpf_map_update_elem(bpf_map__fd(maps[i]), &(uint32_t){ 0 },
 					&(int){ bpf_program__fd(targets[i]) }, BPF_ANY))
@@ -20,16 +21,15 @@ static struct error *load(const struct programs *programs, struct programs **own
 	return NULL;
 }
 
-void python_programs_need(struct python_programs *python, const struct programs *programs)
+void python_programs_need(struct python_programs *python, struct loader *loader)
 {
 	if (python->was_needed)
 		return;
 	python->was_needed = true;
-	python->error = error_wrap(load(programs, &python->owner), "cannot read Python frames");
+	python->error = error_wrap(load(loader), "cannot read Python frames");
 }
 
 void python_programs_deinit(struct python_programs *python)
 {
-	programs__destroy(python->owner);
 	error_destroyp(&python->error);
 }

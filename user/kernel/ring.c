@@ -47,11 +47,6 @@ void ring_deinit(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-uint64_t ring_end(const struct ring *ring)
-{
-	return __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
-}
-
 /* Another CPU wrote it, long ago. This covers its registers and the top of its stack. */
 static void prefetch_record(const char *record)
 {
@@ -59,23 +54,56 @@ static void prefetch_record(const char *record)
 		__builtin_prefetch(record + offset);
 }
 
-bool ring_consume(struct ring *ring, uint64_t end, event_handler *handle, void *context)
+static const char *next_place(const struct ring *ring)
 {
-	const char *data = (const char *)ring->producer + ring->page_bytes;
+	return (const char *)ring->producer + ring->page_bytes +
+	       (ring->position & (ring->size_bytes - 1));
+}
 
-	for (uint64_t position = *ring->consumer; position < end;) {
-		const char *record = data + (position & (ring->size_bytes - 1));
-		uint32_t word = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
-		uint32_t size = word & ~BPF_RINGBUF_DISCARD_BIT;
+static void skip(struct ring *ring, size_t size_bytes)
+{
+	ring->position += roundup(size_bytes + BPF_RINGBUF_HDR_SZ, 8);
+}
+
+bool ring_peek(struct ring *ring)
+{
+	while (!ring->next.event) {
+		/* The producers' position is a busy cache line. */
+		if (ring->position == ring->end)
+			ring->end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
+		if (ring->position == ring->end)
+			break;
+		const char *place = next_place(ring);
+		uint32_t word = __atomic_load_n((const uint32_t *)place, __ATOMIC_ACQUIRE);
 
 		if (word & BPF_RINGBUF_BUSY_BIT)
 			return false;
-		position += roundup(size + BPF_RINGBUF_HDR_SZ, 8);
-		if (position < end)
-			prefetch_record(data + (position & (ring->size_bytes - 1)));
-		if (!(word & BPF_RINGBUF_DISCARD_BIT))
-			handle(context, (const struct event *)(record + BPF_RINGBUF_HDR_SZ), size);
-		__atomic_store_n(ring->consumer, position, __ATOMIC_RELEASE);
+		if (word & BPF_RINGBUF_DISCARD_BIT)
+			skip(ring, word & ~BPF_RINGBUF_DISCARD_BIT);
+		else
+			ring->next =
+				(struct record){ (const void *)(place + BPF_RINGBUF_HDR_SZ), word };
 	}
 	return true;
+}
+
+struct record ring_take(struct ring *ring)
+{
+	struct record record = ring->next;
+
+	prefetch_record(next_place(ring));
+	skip(ring, record.size_bytes);
+	ring->next.event = NULL;
+	return record;
+}
+
+size_t ring_taken_bytes(const struct ring *ring)
+{
+	return ring->position - *ring->consumer;
+}
+
+void ring_release(struct ring *ring)
+{
+	if (ring_taken_bytes(ring))
+		__atomic_store_n(ring->consumer, ring->position, __ATOMIC_RELEASE);
 }

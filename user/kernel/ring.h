@@ -1,6 +1,6 @@
 /*
- * Reading the BPF ring buffer in place. libbpf's reader cannot stop at a chosen position, which
- * putting its records in order with those of other rings needs.
+ * Reading a BPF ring buffer in place. libbpf's reader can neither look at a record and leave it,
+ * nor hold several at once, which merging rings into batches needs.
  */
 #pragma once
 
@@ -11,11 +11,16 @@ struct ring {
 	size_t size_bytes, page_bytes;
 	uint64_t *consumer;
 	const uint64_t *producer;
+	uint64_t position, end; /* after the last record taken, and the last known of */
+	struct record next;
 };
 
 struct error *ring_init(struct ring *ring, int map_fd, size_t size_bytes);
 void ring_deinit(struct ring *ring);
-/* The position after the last record begun so far. */
-uint64_t ring_end(const struct ring *ring);
-/* Hands on the records before `end`. False if it met one that is still being written. */
-bool ring_consume(struct ring *ring, uint64_t end, event_handler *handle, void *context);
+/* Sets `next`, whose event is NULL if there is none. False if it is still being written. */
+bool ring_peek(struct ring *ring);
+/* Takes `next`, which stays in place until ring_release(). */
+struct record ring_take(struct ring *ring);
+size_t ring_taken_bytes(const struct ring *ring);
+/* Gives the room of the records taken back to the kernel. */
+void ring_release(struct ring *ring);

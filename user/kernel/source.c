@@ -5,10 +5,9 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "kernel/loader.h"
 #include "kernel/mapping_rings.h"
-#include "kernel/programs.h"
 #include "kernel/python_programs.h"
-#include "kernel/ring.h"
 #include "process/proc.h"
 #include "sampler/cpu/timers.h"
 #include "sampler/probe/marker_probes.h"
@@ -23,30 +22,38 @@ enum {
 	WALK_PASS_LIMIT = 256
 };
 
+enum {
+	CPUS_PER_READER = 16
+};
+
 struct source {
-	struct programs *programs;
-	struct programs *late_walk; /* see programs_need() */
+	struct loader loader;
+	struct programs *programs; /* the loader's */
 	struct python_programs python;
 	bool has_older_targets;
 	volatile struct bpf_status *status;
-	struct ring ring;
+	struct merge merge;
 	struct mapping_rings mappings;
 	struct timers timers;
 	struct probes probes;
 	struct marker_probes marker_probes;
 	int epoll_fd;
-	int cpu_count;
 	uint32_t rate_hz;
 	int64_t clock_offset_ns;
 	int64_t last_wait_walk_ns;
 	uint64_t reported_lost_samples, reported_lost_events;
-	event_handler *handle;
+	batch_handler *handle;
 	void *context;
 };
 
 int64_t source_clock_offset_ns(void)
 {
 	return proc_clock_offset_ns(getpid());
+}
+
+uint32_t source_default_ring_count(void)
+{
+	return MIN(howmany(sysconf(_SC_NPROCESSORS_ONLN), CPUS_PER_READER), STACK_RING_LIMIT);
 }
 
 static int64_t source_now_ns(const struct source *source)
@@ -59,53 +66,65 @@ static bool take_flag(volatile uint32_t *flag)
 	return *flag && __atomic_exchange_n(flag, false, __ATOMIC_ACQ_REL);
 }
 
-static void handle_in_order(void *context, const struct event *event, size_t size_bytes)
-{
-	struct source *source = context;
-
-	mapping_rings_deliver(&source->mappings, event->time_ns, source->handle, source->context);
-	source->handle(source->context, event, size_bytes);
-}
-
-static void report_losses(struct source *source, bool may_lack_mappings)
+static void report_losses(struct source *source)
 {
 	volatile struct bpf_status *status = source->status;
 	struct loss_event loss = {
 		.samples = status->lost_samples - source->reported_lost_samples,
 		.events = status->lost_events - source->reported_lost_events,
-		.may_lack_mappings = may_lack_mappings || source->mappings.lost_count,
 	};
 
-	if (!loss.samples && !loss.events && !loss.may_lack_mappings)
+	if (!loss.samples && !loss.events)
 		return;
 	source->reported_lost_samples += loss.samples;
 	source->reported_lost_events += loss.events;
-	loss.events += source->mappings.lost_count;
-	source->mappings.lost_count = 0;
 	uint64_t first_ns = __atomic_exchange_n(&status->first_loss_ns, 0, __ATOMIC_ACQ_REL);
 
 	loss.header = (struct event){ .time_ns = first_ns ?: (uint64_t)source_now_ns(source),
 				      .tid = status->last_loss_tid,
 				      .kind = EVENT_LOSS };
 	loss.end_ns = MAX(status->last_loss_ns, loss.header.time_ns);
-	source->handle(source->context, &loss.header, sizeof(loss));
+	source->handle(source->context, &(struct record){ &loss.header, sizeof(loss) }, 1);
 }
 
-/*
- * A mapping is reported before any code in it can run, and after the fork or exec that it belongs
- * to. So fetching mappings after noting the ring's end gets all that its records need, and once the
- * ring is empty, the mappings from before then cannot be waiting for a record.
- */
-static void drain(struct source *source)
+static struct error *watch_cpus(struct source *source)
 {
-	uint64_t before_ns = source_now_ns(source);
-	uint64_t end = ring_end(&source->ring);
+	struct cpu_seat *seats = source->programs->bss->cpu_seats;
 
-	mapping_rings_fetch(&source->mappings);
-	if (ring_consume(&source->ring, end, handle_in_order, source))
-		mapping_rings_deliver(&source->mappings, before_ns, source->handle,
-				      source->context);
-	report_losses(source, false);
+	for (uint32_t cpu = 0; cpu < source->mappings.rings.count; cpu++)
+		if (__atomic_exchange_n(&seats[cpu].has_changed, false, __ATOMIC_ACQ_REL) ||
+		    !source->mappings.rings.items[cpu].buffer)
+			TRY(mapping_rings_reopen(&source->mappings, cpu));
+	return loader_seat_cpus(&source->loader) ?: scratch_settle(&source->loader.scratch);
+}
+
+/* A CPU that came online has made mappings unwatched. */
+static struct error *follow_hotplug(struct source *source)
+{
+	uint64_t since_ns =
+		__atomic_exchange_n(&source->status->cpus_changed_ns, 0, __ATOMIC_ACQ_REL);
+
+	TRY(watch_cpus(source));
+	mapping_rings_note_loss(&source->mappings, since_ns, 0);
+	return source->timers.fds.count ? source_set_rate(source, source->rate_hz) : NULL;
+}
+
+/* Mappings are fetched between batches too, as their rings are small. */
+static struct error *drain(struct source *source)
+{
+	uint64_t horizon_ns = source_now_ns(source);
+	struct merge *merge = &source->merge;
+
+	if (source->status->cpus_changed_ns)
+		TRY(follow_hotplug(source));
+	for (bool has_more = true; has_more; merge_release(merge)) {
+		mapping_rings_fetch(&source->mappings);
+		has_more = merge_take_batch(merge, horizon_ns);
+		if (merge->batch.count)
+			source->handle(source->context, merge->batch.items, merge->batch.count);
+	}
+	report_losses(source);
+	return NULL;
 }
 
 static struct error *walk_once(struct source *source)
@@ -114,8 +133,8 @@ static struct error *walk_once(struct source *source)
 	struct bpf_link **link = &source->programs->links.walk_tasks;
 
 	if (!*link) {
-		TRY(programs_need(source->programs, &program, &source->late_walk));
-		TRY(programs_attach(program, link));
+		TRY(loader_need(&source->loader, &program, SCRATCH_WALK));
+		TRY(loader_attach(program, link));
 	}
 	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(*link));
 	char nothing;
@@ -135,14 +154,12 @@ static struct error *walk(struct source *source, bool reconsiders, int64_t young
 	for (int pass = 0; pass < WALK_PASS_LIMIT; pass++) {
 		source->status->walk_was_cut = false;
 		TRY(walk_once(source));
-		drain(source);
+		TRY(drain(source));
 		if (!source->status->walk_was_cut)
 			break;
 	}
 	return NULL;
 }
-
-#define ATTACH(programs, name) programs_attach((programs)->progs.name, &(programs)->links.name)
 
 /* Ends come before beginnings, so that no task is seen to start and never to stop. */
 static struct error *attach_lifetime_hooks(struct programs *programs)
@@ -157,6 +174,15 @@ static struct error *attach_lifetime_hooks(struct programs *programs)
 	TRY(ATTACH(programs, on_cgroup_change));
 	TRY(ATTACH(programs, on_cgroup_change_filtered));
 	return ATTACH(programs, on_cpu_hotplug);
+}
+
+static struct error *add_ring(struct source *source, const struct bpf_map *map)
+{
+	/* A ring is readable whenever it holds anything, so only its wake-ups may count. */
+	epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, bpf_map__fd(map),
+		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return ring_init(vec_extend(&source->merge.rings, 1), bpf_map__fd(map),
+			 bpf_map__max_entries(map));
 }
 
 struct error *source_create(const struct source_options *options, struct source **out)
@@ -174,22 +200,22 @@ struct error *source_create(const struct source_options *options, struct source 
 	if (source->epoll_fd < 0)
 		return error_errno(errno, "cannot create an epoll descriptor");
 	TRY(timers_check_rate(options->rate_hz));
-	TRY(programs_load(options, &source->programs));
-	const struct bpf_settings *settings = &source->programs->rodata->settings;
-	int ring_fd = bpf_map__fd(source->programs->maps.ring);
-
+	if (!getenv("PLUMBLINE_BPF_LOG"))
+		libbpf_set_print(NULL);
+	TRY(mapping_rings_init(&source->mappings, &source->merge, source->epoll_fd,
+			       source->clock_offset_ns));
+	TRY(loader_init(&source->loader, options, &source->mappings.cpus));
+	source->programs = source->loader.programs;
 	source->status = &source->programs->bss->status;
-	source->cpu_count = settings->cpu_count;
-	TRY(ring_init(&source->ring, ring_fd, settings->ring_bytes));
-	/* The ring is readable whenever it holds anything, so only its wake-ups may count. */
-	epoll_ctl(source->epoll_fd, EPOLL_CTL_ADD, ring_fd,
-		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
+	TRY(add_ring(source, source->programs->maps.lifetime_ring));
+	for (uint32_t i = 0; i < options->ring_count; i++)
+		TRY(add_ring(source, loader_stack_ring(source->programs, i)));
 	TRY(probes_attach(&source->probes, source->programs, &options->probes,
 			  options->probe_meanings));
 	if (options->probes.markers)
-		marker_probes_init(&source->marker_probes, source->programs);
+		marker_probes_init(&source->marker_probes, &source->loader);
 	TRY(attach_lifetime_hooks(source->programs));
+	TRY(watch_cpus(source));
 	return source->has_older_targets ? walk(source, true, 0) : NULL;
 }
 
@@ -197,11 +223,10 @@ void source_destroy(struct source *source)
 {
 	timers_stop(&source->timers);
 	mapping_rings_deinit(&source->mappings);
-	ring_deinit(&source->ring);
+	merge_deinit(&source->merge);
 	probes_deinit(&source->probes);
 	marker_probes_deinit(&source->marker_probes);
-	programs__destroy(source->programs);
-	programs__destroy(source->late_walk);
+	loader_deinit(&source->loader);
 	python_programs_deinit(&source->python);
 	closep(&source->epoll_fd);
 	free(source);
@@ -212,7 +237,7 @@ struct error *source_set_rate(struct source *source, uint32_t rate_hz)
 	TRY(timers_check_rate(rate_hz));
 	source->rate_hz = rate_hz;
 	source->status->interval_ns = NS_PER_SECOND / rate_hz;
-	return timers_start(&source->timers, source->cpu_count,
+	return timers_start(&source->timers, libbpf_num_possible_cpus(),
 			    bpf_program__fd(source->programs->progs.on_sample), rate_hz);
 }
 
@@ -241,7 +266,7 @@ void source_detach(struct source *source)
 	marker_probes_deinit(&source->marker_probes);
 	programs__detach(source->programs);
 	mapping_rings_deinit(&source->mappings);
-	ring_deinit(&source->ring);
+	merge_deinit(&source->merge);
 }
 
 struct marker_probes *source_marker_probes(struct source *source)
@@ -251,7 +276,7 @@ struct marker_probes *source_marker_probes(struct source *source)
 
 void source_expect_python(struct source *source)
 {
-	python_programs_need(&source->python, source->programs);
+	python_programs_need(&source->python, &source->loader);
 }
 
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
@@ -277,24 +302,13 @@ int source_fd(const struct source *source)
 	return source->epoll_fd;
 }
 
-static struct error *follow_hotplug(struct source *source)
-{
-	TRY(mapping_rings_open(&source->mappings, source->cpu_count, source->epoll_fd));
-	/* The mappings that were missed are read before the samples that will need them begin. */
-	drain(source);
-	report_losses(source, true);
-	return source->timers.fds.count ? source_set_rate(source, source->rate_hz) : NULL;
-}
-
 struct error *source_fetch(struct source *source)
 {
 	struct epoll_event ready[8];
 
 	epoll_wait(source->epoll_fd, ready, ARRAY_SIZE(ready), 0);
-	drain(source);
+	TRY(drain(source));
 	TRY(TAKE(source->python.error));
-	if (take_flag(&source->status->cpus_changed))
-		TRY(follow_hotplug(source));
 	if (source->status->walk_wanted ||
 	    (source->status->waits_pending &&
 	     source_now_ns(source) - source->last_wait_walk_ns > WAIT_WALK_GAP_NS))
@@ -310,16 +324,17 @@ struct error *source_fetch_all(struct source *source)
 
 struct source_figures source_figures(const struct source *source)
 {
-	AUTO_FREE struct switch_budget *budgets = xcalloc(source->cpu_count, sizeof(*budgets));
+	int cpu_count = libbpf_num_possible_cpus();
+	AUTO_FREE struct switch_budget *budgets = xcalloc(cpu_count, sizeof(*budgets));
 	struct source_figures figures = { 0 };
 
 	bpf_map_lookup_elem(bpf_map__fd(source->programs->maps.budgets), &(uint32_t){ 0 }, budgets);
-	for (int cpu = 0; cpu < source->cpu_count; cpu++)
+	for (int cpu = 0; cpu < cpu_count; cpu++)
 		figures.thinned_waits += budgets[cpu].thinned_waits;
 	return figures;
 }
 
 uint64_t source_kernel_memory_bytes(const struct source *source)
 {
-	return programs_memory_bytes(source->programs);
+	return loader_memory_bytes(&source->loader) + mapping_rings_memory_bytes(&source->mappings);
 }

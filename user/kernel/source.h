@@ -37,12 +37,16 @@ struct source_options {
 	bool kernel_stacks;
 	bool python;
 	uint64_t stack_limit_bytes;
-	uint64_t ring_bytes; /* 0 to suit the rate and the machine */
-	event_handler *handle;
+	uint32_t ring_count; /* of stack rings */
+	uint64_t ring_bytes; /* of them all; 0 to suit the rate and the machine */
+	batch_handler *handle;
 	void *context;
 };
 
 struct source;
+
+/* By the number of CPUs that are online. */
+uint32_t source_default_ring_count(void);
 
 /*
  * Loads the programs, and hands on the targets that already exist. Sampling has not begun. `*out`
@@ -55,8 +59,7 @@ DEFINE_CLEANUP(struct source *, source_destroy)
 /* See sampler/probe/probes.h. */
 struct marker_probes *source_marker_probes(struct source *source);
 
-/* Loads the walk over Python frames now, and not at the first interpreter, which would outrun it.
- */
+/* Loads the walk over Python frames now, as the first interpreter would outrun it. */
 void source_expect_python(struct source *source);
 void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
 			const struct python_process *process);
@@ -83,5 +86,5 @@ struct source_figures {
 };
 
 struct source_figures source_figures(const struct source *source);
-/* The size of the BPF maps. */
+/* The size of the BPF maps and the perf rings. */
 uint64_t source_kernel_memory_bytes(const struct source *source);

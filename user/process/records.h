@@ -9,7 +9,11 @@ struct mapping_event {
 	struct mapping mapping;
 };
 
-/* Losses from the header's time until `end_ns`. The header's tid is one victim's, or 0. */
+/*
+ * Losses from the header's time until `end_ns`. The header's tid is one victim's, or 0. A loss of
+ * mappings is handed on at the earliest moment at which it can have begun, so before any later
+ * stack; the mappings that follow it up to `end_ns` may be only some of those that were made.
+ */
 struct loss_event {
 	struct event header;
 	uint64_t end_ns;

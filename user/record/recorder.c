@@ -18,8 +18,8 @@
 #define DAEMON_FETCH_GAP_NS (250 * NS_PER_MS)
 
 enum {
-	BASE_DESCRIPTORS = 64,
-	DESCRIPTORS_PER_CPU = 2,
+	BASE_DESCRIPTORS = 96,
+	DESCRIPTORS_PER_CPU = 3,
 };
 
 struct recorder {
@@ -91,6 +91,7 @@ static struct collector_options collector_options(struct recorder *recorder)
 		.arch = machine_arch(),
 		.pointer_signature_mask = pointer_signature_mask(machine_arch()),
 		.tick_ns = tick.tv_nsec,
+		.reader_count = settings->sampling.readers ?: source_default_ring_count(),
 		.off_cpu = settings->sampling.off_cpu,
 		.keeps_quiet_threads = settings->use == SETTINGS_FOR_RECORD,
 		.memory_counters = settings->counters.memory,
@@ -153,7 +154,8 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		.python = settings->runtimes.python,
 		.stack_limit_bytes = settings->sampling.stack_size_bytes,
 		.ring_bytes = settings->sampling.buffer_size_bytes,
-		.handle = collector_handle,
+		.ring_count = collecting.reader_count,
+		.handle = collector_handle_batch,
 		.context = recorder->collector,
 	};
 

@@ -1,5 +1,6 @@
 #include "settings/catalog.h"
 
+#include "abi/control.h"
 #include "settings/syntax.h"
 
 #define AT(member) offsetof(struct settings, member)
@@ -51,6 +52,9 @@ const struct setting setting_catalog[] = {
 	{ "sampling.buffer_size", SETTING_SIZE, AT(sampling.buffer_size_bytes), "buffer-size",
 	  "SIZE", "The kernel's buffer for samples; 0 fits it to the rate and the CPUs",
 	  .initial = "0", .min = 64 * KIB, .max = GIB, .zero_is_off = true },
+	{ "sampling.readers", SETTING_NUMBER, AT(sampling.readers), "readers", "N",
+	  "The threads that read samples, and the parts of the buffer; 0 is one for 16 CPUs",
+	  .initial = "0", .min = 1, .max = STACK_RING_LIMIT, .zero_is_off = true },
 	{ "sampling.allow_unsafe_kernel", SETTING_SWITCH, AT(sampling.allow_unsafe_kernel),
 	  "allow-unsafe-kernel", NULL, "Record even on a kernel that sampling is known to lock up",
 	  .initial = "false" },

@@ -9,6 +9,7 @@
 /* The comments give the type of the member of `struct settings`. */
 enum setting_type {
 	SETTING_SWITCH,	    /* bool */
+	SETTING_NUMBER,	    /* int64_t */
 	SETTING_RATE,	    /* int64_t */
 	SETTING_PERCENTAGE, /* int64_t */
 	SETTING_DURATION,   /* int64_t */
@@ -40,7 +41,7 @@ struct setting {
 };
 
 enum {
-	SETTING_COUNT = 64
+	SETTING_COUNT = 65
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

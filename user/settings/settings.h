@@ -39,6 +39,7 @@ struct sampling_settings {
 	bool off_cpu;
 	int64_t stack_size_bytes;  /* the most copied for one sample; need not be whole pages */
 	int64_t buffer_size_bytes; /* 0 for automatic; need not be a power of two */
+	int64_t readers;	   /* 0 for automatic */
 	bool kernel_stacks;
 	bool allow_unsafe_kernel;
 };

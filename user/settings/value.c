@@ -22,6 +22,7 @@ static const struct {
 	struct error *(*parse)(const char *text, int64_t *value);
 	char *(*spell)(int64_t value);
 } number_forms[SETTING_LABELS + 1] = {
+	[SETTING_NUMBER] = { parse_count, spell_count },
 	[SETTING_RATE] = { parse_rate, spell_count },
 	[SETTING_PERCENTAGE] = { parse_percentage, spell_percentage },
 	[SETTING_DURATION] = { parse_duration, spell_duration },

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/regular_file.h"
-#include "kernel/programs.h"
+#include "kernel/loader.h"
 #include "process/mapped_file.h"
 #include "sampler/probe/uprobe.h"
 
@@ -19,10 +19,10 @@ struct marked_file {
 	struct object *object;
 };
 
-void marker_probes_init(struct marker_probes *probes, struct programs *programs)
+void marker_probes_init(struct marker_probes *probes, struct loader *loader)
 {
 	*probes =
-		(struct marker_probes){ programs, programs->progs.on_uprobe,
+		(struct marker_probes){ loader, loader->programs->progs.on_uprobe,
 					.files = TABLE_INIT(struct inode_key, struct marked_file) };
 }
 
@@ -40,7 +40,6 @@ void marker_probes_deinit(struct marker_probes *probes)
 	while (probes->files.count)
 		detach_file(probes, 0);
 	table_deinit(&probes->files);
-	programs__destroy(TAKE(probes->late_uprobe));
 }
 
 static struct error *attach_marker_probe(struct marker_probes *probes, int fd,
@@ -49,7 +48,7 @@ static struct error *attach_marker_probe(struct marker_probes *probes, int fd,
 {
 	if (probes->files.count >= MARKED_FILE_LIMIT)
 		return error_new("more than %d files have markers", MARKED_FILE_LIMIT);
-	TRY(programs_need(probes->programs, &probes->uprobe, &probes->late_uprobe));
+	TRY(loader_need(probes->loader, &probes->uprobe, SCRATCH_PROBE));
 	*link = uprobe_attach(probes->uprobe, fd, object, site, probe_cookie(0, PROBE_MARKER, 0));
 	return *link ? NULL : probe_refusal();
 }
@@ -102,7 +101,7 @@ static bool attach_markers(void *context, int path_fd, const struct stat *status
 void marker_probes_offer_mapping(struct marker_probes *probes, struct object *object,
 				 const struct mapping *mapping, const struct mapper *mapper)
 {
-	if (probes->programs &&
+	if (probes->loader &&
 	    uprobe_find_usdt(object, "plumbline", "marker", &(struct uprobe_site){ 0 }))
 		mapped_file_search(mapping, mapper, attach_markers,
 				   &(struct offer){ probes, object });
@@ -115,7 +114,7 @@ void marker_probes_offer_program(struct marker_probes *probes, const char *name)
 	CLEANUP(error_destroyp) struct error *no_program = uprobe_open_binary(name, &fd, &object);
 	struct stat status;
 
-	if (!no_program && probes->programs && fstat(fd, &status) == 0)
+	if (!no_program && probes->loader && fstat(fd, &status) == 0)
 		attach_markers(&(struct offer){ probes, object }, fd, &status);
 }
 

@@ -4,17 +4,16 @@
 #include "base/table.h"
 #include "kernel/source.h"
 
-struct programs;
+struct loader;
 
 struct marker_probes {
-	struct programs *programs; /* NULL if markers are not recorded */
+	struct loader *loader; /* NULL if markers are not recorded */
 	struct bpf_program *uprobe;
-	struct programs *late_uprobe; /* see programs_need() */
-	struct table files;	      /* by inode */
+	struct table files; /* by inode */
 	bool has_warned;
 };
 
-void marker_probes_init(struct marker_probes *probes, struct programs *programs);
+void marker_probes_init(struct marker_probes *probes, struct loader *loader);
 void marker_probes_deinit(struct marker_probes *probes);
 
 /* Attaches to the probe, if the mapped object has it. */

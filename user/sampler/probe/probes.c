@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
+#include "kernel/loader.h"
 #include "kernel/perf_event.h"
-#include "kernel/programs.h"
 #include "sampler/probe/function_sites.h"
 #include "sampler/probe/tracepoint.h"
 #include "sampler/probe/uprobe.h"

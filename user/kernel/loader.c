@@ -1,0 +1,333 @@
+#include "kernel/loader.h"
+
+#include <bpf/bpf.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "kernel/filters.h"
+#include "kernel/kernel_types.h"
+
+DEFINE_CLEANUP(struct programs *, programs__destroy)
+
+enum {
+	RING_BYTES_PER_HZ = 4 << 10, /* on each CPU: a second of typical stacks */
+	SMALLEST_RING_BYTES = 4 << 20,
+	LARGEST_AUTOMATIC_RING_BYTES = 64 << 20, /* or, with very many CPUs: */
+	LARGEST_RING_BYTES_PER_CPU = 1 << 20,
+	LARGEST_LIFETIME_RING_BYTES = 16 << 20,
+	STASH_BYTES_PER_CPU = 512 << 10,
+	SMALLEST_STASH_BYTES = 4 << 20,
+	LARGEST_STASH_BYTES = 32 << 20,
+};
+
+static uint64_t power_of_two_from(uint64_t value)
+{
+	return 1ULL << (64 - __builtin_clzll(value - 1));
+}
+
+/* Of all the stack rings together. */
+static uint64_t total_ring_bytes(const struct source_options *options, uint64_t cpu_count)
+{
+	uint64_t automatic = MAX(cpu_count * options->rate_hz * RING_BYTES_PER_HZ,
+				 SMALLEST_RING_BYTES * (1 + options->off_cpu));
+	uint64_t limit = MAX(LARGEST_AUTOMATIC_RING_BYTES, cpu_count * LARGEST_RING_BYTES_PER_CPU);
+
+	return power_of_two_from(options->ring_bytes ?: MIN(automatic, limit));
+}
+
+static void choose_rings(struct bpf_settings *settings, const struct source_options *options,
+			 uint64_t cpu_count)
+{
+	/* The largest event must fit in the share of the lowest priority. */
+	uint64_t smallest = power_of_two_from(2 * SCRATCH_SLOT_BYTES(options->stack_limit_bytes));
+	uint64_t total = MAX(total_ring_bytes(options, cpu_count), smallest);
+
+	settings->stack_ring_count = options->ring_count;
+	settings->stack_ring_bytes =
+		MAX(total / (power_of_two_from(2 * options->ring_count) / 2), smallest);
+	settings->lifetime_ring_bytes = MIN(total / 4, LARGEST_LIFETIME_RING_BYTES);
+}
+
+static struct error *choose_settings(struct bpf_settings *settings,
+				     const struct source_options *options,
+				     const struct filters *filters, uint64_t cpu_count)
+{
+	struct stat pid_namespace;
+
+	if (stat("/proc/self/ns/pid", &pid_namespace))
+		return error_advise(error_errno(errno, "cannot read /proc/self/ns/pid"),
+				    "mount this PID namespace's /proc");
+	uint64_t stash_bytes = MAX(cpu_count * STASH_BYTES_PER_CPU, SMALLEST_STASH_BYTES);
+
+	*settings = (struct bpf_settings){
+		.pid_namespace_inode = pid_namespace.st_ino,
+		.own_pid = getpid(),
+		.command_pid = options->command_pid,
+		.page_shift = __builtin_ctz(getpagesize()),
+		.block_limit_bytes = roundup(options->stack_limit_bytes, 8),
+		.stash_bytes = options->off_cpu
+				       ? power_of_two_from(MIN(stash_bytes, LARGEST_STASH_BYTES))
+				       : 8,
+		.glob_count = filters->globs.count,
+		.all = options->all,
+		.has_pid_filters = filters->pids.count > 0,
+		.has_cgroup_filters = filters->cgroups.count > 0,
+		.kernel_stacks = options->kernel_stacks,
+		.off_cpu = options->off_cpu,
+		.python = options->python,
+		.traces_functions = options->probes.functions.count > 0,
+	};
+	choose_rings(settings, options, cpu_count);
+	return NULL;
+}
+
+struct bpf_map *loader_stack_ring(const struct programs *programs, uint32_t number)
+{
+	AUTO_FREE char *name = xasprintf("stack_ring_%u", number);
+
+	return bpf_object__find_map_by_name(programs->obj, name);
+}
+
+static void size_maps(struct programs *programs, const struct filters *filters)
+{
+	const struct bpf_settings *settings = &programs->rodata->settings;
+
+	for (uint32_t i = 0; i < STACK_RING_LIMIT; i++) {
+		struct bpf_map *ring = loader_stack_ring(programs, i);
+
+		bpf_map__set_max_entries(ring, settings->stack_ring_bytes);
+		bpf_map__set_autocreate(ring, i < settings->stack_ring_count);
+	}
+	bpf_map__set_max_entries(programs->maps.lifetime_ring, settings->lifetime_ring_bytes);
+	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
+	bpf_map__set_max_entries(programs->maps.pid_filters, filters->pids.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.cgroup_filters, filters->cgroups.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.globs, filters->globs.count ?: 1);
+}
+
+static struct error *put(const struct bpf_map *map, const void *key, const void *value)
+{
+	if (bpf_map_update_elem(bpf_map__fd(map), key, value, BPF_ANY))
+		return error_errno(errno, "cannot fill the BPF map %s", bpf_map__name(map));
+	return NULL;
+}
+
+/* Exclusions come last in each list, so they replace inclusions of the same key. */
+static struct error *fill_filters(struct programs *programs, const struct filters *filters)
+{
+	vec_for_each(filter, &filters->pids)
+		TRY(put(programs->maps.pid_filters, &filter->pid, &filter->verdict));
+	vec_for_each(filter, &filters->cgroups)
+		TRY(put(programs->maps.cgroup_filters, &filter->key, &filter->verdict));
+	for (uint32_t i = 0; i < filters->globs.count; i++)
+		TRY(put(programs->maps.globs, &i, &filters->globs.items[i]));
+	return NULL;
+}
+
+static struct error *load_error(int cause)
+{
+	struct error *error = error_errno(cause, "the kernel refused the BPF programs");
+
+	if (cause == ENOMEM)
+		return error_advise(error, "lower --buffer-size or --stack-size");
+	if (cause == EMFILE)
+		return error;
+	/* libbpf hides why it could not read the kernel's types, which are known to be there. */
+	if (cause == ESRCH)
+		return error_advise(error, "too little memory or too few descriptors may be left "
+					   "(`ulimit -v`, `ulimit -n`)");
+	return error_advise(error,
+			    "see `plumbline check`, and set PLUMBLINE_BPF_LOG=1 for details");
+}
+
+void loader_choose(struct loader *loader, struct bpf_program *program, enum scratch_context context)
+{
+	bpf_program__set_autoload(program, true);
+	loader->scratch.is_needed[context] = true;
+}
+
+static void choose_programs(struct loader *loader, const struct source_options *options)
+{
+	const struct bpf_settings *settings = &loader->programs->rodata->settings;
+	typeof(loader->programs->progs) *all = &loader->programs->progs;
+	bool by_cgroup = settings->has_cgroup_filters;
+	struct bpf_program *always[] = {
+		all->find_pid_level,
+		all->on_cpu_hotplug,
+		by_cgroup ? all->on_fork_filtered : all->on_fork,
+		by_cgroup ? all->on_cgroup_change_filtered : all->on_cgroup_change,
+		by_cgroup || settings->glob_count ? all->on_rename_filtered : all->on_rename,
+		all->on_exec,
+		all->on_task_exit,
+		all->on_task_free,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(always); i++)
+		bpf_program__set_autoload(always[i], true);
+	if (has_older_targets(options))
+		loader_choose(loader, all->walk_tasks, SCRATCH_WALK);
+	loader_choose(loader, all->on_sample, SCRATCH_SAMPLE);
+	if (options->off_cpu) {
+		loader_choose(loader, all->on_switch, SCRATCH_SCHEDULER);
+		loader_choose(loader, all->on_waking, SCRATCH_SCHEDULER);
+	}
+	if (options->probes.functions.count)
+		loader_choose(loader, all->on_uprobe, SCRATCH_PROBE);
+	if (options->probes.usdt.count)
+		loader_choose(loader, all->on_usdt, SCRATCH_PROBE);
+	if (options->probes.tracepoints.count)
+		loader_choose(loader, all->on_tracepoint, SCRATCH_PROBE);
+}
+
+/* The object must be open to tell which types it uses, and is told of their subset as it opens. */
+static struct error *open_programs(int *types_fd, struct programs **out)
+{
+	struct programs *first = programs__open();
+
+	if (!first)
+		return load_error(errno);
+	struct error *error = kernel_types_subset(bpf_object__btf(first->obj), types_fd);
+
+	programs__destroy(first);
+	TRY(error);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", *types_fd);
+
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	*out = programs__open_opts(&options);
+	if (!*out)
+		return load_error(errno);
+	struct bpf_program *program;
+
+	bpf_object__for_each_program(program, (*out)->obj)
+		bpf_program__set_autoload(program, false);
+	return NULL;
+}
+
+struct error *loader_seat_cpus(struct loader *loader)
+{
+	const struct bpf_settings *settings = &loader->programs->rodata->settings;
+	struct cpu_seat *seats = loader->programs->bss->cpu_seats;
+
+	/* Neighbours share a ring. Those that come later are dealt out in the same way. */
+	if (!loader->cpus_per_ring)
+		loader->cpus_per_ring = howmany(loader->cpus->count, settings->stack_ring_count);
+	for (size_t i = 0; i < loader->cpus->count; i++)
+		seats[loader->cpus->items[i]].stack_ring =
+			i / loader->cpus_per_ring % settings->stack_ring_count;
+	return scratch_provide(&loader->scratch, seats, loader->cpus);
+}
+
+static struct error *load(struct loader *loader, struct programs *programs)
+{
+	TRY(loader_seat_cpus(loader));
+	int failure = bpf_map__reuse_fd(programs->maps.scratch, loader->scratch.banks_fd)
+			      ?: programs__load(programs);
+
+	return failure ? load_error(-failure) : scratch_settle(&loader->scratch);
+}
+
+struct error *loader_init(struct loader *loader, const struct source_options *options,
+			  const struct u32_vec *cpus)
+{
+	CLEANUP(filters_deinit) struct filters filters = { 0 };
+	AUTO_CLOSE int types_fd = -1;
+
+	loader->cpus = cpus;
+	TRY(filters_add(&filters, &options->included, VERDICT_INCLUDE));
+	TRY(filters_add(&filters, &options->excluded, VERDICT_EXCLUDE));
+	TRY(open_programs(&types_fd, &loader->programs));
+	struct programs *programs = loader->programs;
+	struct bpf_settings *settings = &programs->rodata->settings;
+
+	TRY(choose_settings(settings, options, &filters, cpus->count));
+	loader->scratch.slot_bytes = SCRATCH_SLOT_BYTES(settings->block_limit_bytes);
+	size_maps(programs, &filters);
+	choose_programs(loader, options);
+	TRY(load(loader, programs));
+	LIBBPF_OPTS(bpf_test_run_opts, run);
+	if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.find_pid_level), &run))
+		return load_error(errno);
+	return fill_filters(programs, &filters);
+}
+
+void loader_deinit(struct loader *loader)
+{
+	programs__destroy(loader->programs);
+	vec_for_each(copy, &loader->late_copies)
+		programs__destroy(*copy);
+	vec_free(&loader->late_copies);
+	scratch_deinit(&loader->scratch);
+}
+
+static struct error *share_maps(struct programs *copy, const struct programs *programs)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, copy->obj) {
+		const struct bpf_map *original =
+			bpf_object__find_map_by_name(programs->obj, bpf_map__name(map));
+
+		if (!bpf_map__autocreate(original))
+			bpf_map__set_autocreate(map, false);
+		else if (bpf_map__reuse_fd(map, bpf_map__fd(original)))
+			return load_error(errno);
+	}
+	return NULL;
+}
+
+struct error *loader_need_all(struct loader *loader, struct bpf_program **wanted, size_t count,
+			      enum scratch_context context)
+{
+	CLEANUP(programs__destroyp) struct programs *copy = NULL;
+	AUTO_CLOSE int types_fd = -1;
+
+	TRY(open_programs(&types_fd, &copy));
+	TRY(share_maps(copy, loader->programs));
+	for (size_t i = 0; i < count; i++) {
+		wanted[i] =
+			bpf_object__find_program_by_name(copy->obj, bpf_program__name(wanted[i]));
+		loader_choose(loader, wanted[i], context);
+	}
+	TRY(load(loader, copy));
+	vec_push(&loader->late_copies, TAKE(copy));
+	return NULL;
+}
+
+struct error *loader_need(struct loader *loader, struct bpf_program **program,
+			  enum scratch_context context)
+{
+	struct bpf_program *wanted = *program;
+
+	if (!bpf_program__autoload(wanted))
+		TRY(loader_need_all(loader, &wanted, 1, context));
+	*program = wanted;
+	return NULL;
+}
+
+struct error *loader_attach(struct bpf_program *program, struct bpf_link **link)
+{
+	if (!bpf_program__autoload(program))
+		return NULL;
+	*link = bpf_program__attach(program);
+	if (*link)
+		return NULL;
+	return error_errno(errno, "cannot attach to %s", bpf_program__section_name(program));
+}
+
+/* Late copies have no maps of their own. */
+uint64_t loader_memory_bytes(const struct loader *loader)
+{
+	const struct bpf_map *map;
+	uint64_t bytes = loader->scratch.size_bytes;
+
+	bpf_object__for_each_map(map, loader->programs->obj) {
+		bool is_per_cpu = bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY;
+
+		if (bpf_map__autocreate(map))
+			bytes += (uint64_t)bpf_map__max_entries(map) *
+				 (bpf_map__value_size(map) ?: 1) *
+				 (is_per_cpu ? libbpf_num_possible_cpus() : 1);
+	}
+	return bytes;
+}

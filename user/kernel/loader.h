@@ -1,0 +1,50 @@
+/* Loading the BPF programs with a recording's settings, and the maps that they share. */
+#pragma once
+
+#include "kernel/scratch.h"
+#include "kernel/source.h"
+
+#include "programs.skel.h"
+
+/* It starts zeroed. */
+struct loader {
+	struct programs *programs;
+	VEC(struct programs *) late_copies;
+	const struct u32_vec *cpus; /* borrowed: all that have been online, in order of arrival */
+	uint32_t cpus_per_ring;
+	struct scratch_banks scratch;
+};
+
+struct error *loader_init(struct loader *loader, const struct source_options *options,
+			  const struct u32_vec *cpus);
+void loader_deinit(struct loader *loader);
+/* Before the load: includes a program that builds stack events. */
+void loader_choose(struct loader *loader, struct bpf_program *program,
+		   enum scratch_context context);
+/*
+ * Verifying programs is most of the cost of starting, so those that a recording may never need are
+ * left out. If `*program` was, this loads a copy that shares the maps, and points `*program` at it.
+ */
+struct error *loader_need(struct loader *loader, struct bpf_program **program,
+			  enum scratch_context context);
+/* The same for several that were left out, in one copy. On failure, `wanted` is of no more use. */
+struct error *loader_need_all(struct loader *loader, struct bpf_program **wanted, size_t count,
+			      enum scratch_context context);
+/* Gives a ring and scratch slots to the CPUs that have been added to the list. */
+struct error *loader_seat_cpus(struct loader *loader);
+struct bpf_map *loader_stack_ring(const struct programs *programs, uint32_t number);
+
+/* Whether a target may exist already. The hooks see a command from its start. */
+static inline bool has_older_targets(const struct source_options *options)
+{
+	const struct target_choice *included = &options->included;
+
+	return !options->command_pid || options->starts_late || options->all ||
+	       included->pids.count || included->names.count || included->cgroups.count;
+}
+
+/* Attaches a program unless it was left out of the load. */
+struct error *loader_attach(struct bpf_program *program, struct bpf_link **link);
+#define ATTACH(programs, name) loader_attach((programs)->progs.name, &(programs)->links.name)
+
+uint64_t loader_memory_bytes(const struct loader *loader);
