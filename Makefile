@@ -46,4 +46,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(sort $(wildcard mk/*.mk))
--include $(shell find $(BUILD) -name '*.d' -path '*$(BUILD)/[abtu]*' 2>/dev/null)
+-include $(shell find $(addprefix $(BUILD)/,arch bpf tests user) -name '*.d' 2>/dev/null)
