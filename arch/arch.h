@@ -23,6 +23,8 @@ struct code_view {
 				uint64_t *end);
 	/* What the code itself calls address 0 of the view, where it holds absolute addresses. */
 	uint64_t link_address;
+	bool is_generated; /* it calls code that is out of view, and every call is taken to return
+			    */
 };
 
 /* The `size` executable bytes at `address`, or NULL if there are fewer. */

@@ -62,3 +62,9 @@ static inline struct rule_value rule_value_load(uint8_t base, int32_t offset)
 {
 	return (struct rule_value){ .kind = RULE_LOAD, .base = base, .offset = offset };
 }
+
+/* Whether the value is a word in the frame. */
+static inline bool rule_value_is_saved(const struct rule_value *value)
+{
+	return value->kind == RULE_LOAD && value->base == RULE_BASE_CFA && !value->addend;
+}

@@ -134,5 +134,7 @@ static bool ask(struct callees *callees, struct code *code, enum callee_question
 bool callee_ask(struct callees *callees, struct code *code, enum callee_question question,
 		uint64_t address)
 {
+	if (code->view->is_generated)
+		return question != CALLEE_IS_HELPER;
 	return ask(callees, code, question, address, 0);
 }

@@ -21,7 +21,10 @@ void code_open(struct code *code, const struct instruction_set *set, const struc
 
 static bool load_span(struct code *code, uint64_t address)
 {
-	if (address - code->span_address < code->span_size)
+	uint64_t offset = address - code->span_address;
+
+	/* A view may have more to say of an instruction that starts near the end of its answer. */
+	if (offset < code->span_size && code->span_size - offset >= INSTRUCTION_LIMIT_BYTES)
 		return true;
 	code->span_address = address;
 	code->span = code->view->bytes_at(code->view, address, &code->span_size);
@@ -109,8 +112,7 @@ void code_find_blocks(struct code *code, uint64_t low, uint64_t high, struct blo
 			break;
 		address += instruction->size_bytes;
 	}
-	/* A sweep that steps over `high` has been reading something else than these instructions.
-	 */
+	/* A sweep that steps over `high` has not been reading these instructions. */
 	blocks->count = address != high ? 0 : found < BLOCK_LIMIT ? found : BLOCK_LIMIT;
 	for (size_t i = 0; i < blocks->count; i++)
 		blocks->starts[i] = ascending[(found - 1 - i) % BLOCK_LIMIT];
@@ -131,7 +133,7 @@ bool code_call_before(const struct instruction_set *set, const struct code_view 
 			continue;
 		instruction_decode(set, bytes, call_sizes[i], start, call);
 		if (call->flow == FLOW_CALL && call->size_bytes == call_sizes[i] &&
-		    (call->target_operand != OPERAND_NONE ||
+		    (call->target_operand != OPERAND_NONE || view->is_generated ||
 		     view->bytes_at(view, call->target, &size)))
 			return true;
 	}

@@ -8,7 +8,9 @@ enum {
 struct scan {
 	const struct instruction_set *set;
 	int64_t stack_pointer, frame_pointer;
-	bool has_frame_pointer;
+	bool has_frame_pointer, has_branched;
+	const uint8_t *code;
+	size_t size, offset, step;
 };
 
 /* The register that an effect copies, plus its offset; or OPERAND_NONE. */
@@ -57,40 +59,50 @@ static bool is_return(const struct instruction *instruction)
 	       (instruction->flow == FLOW_TRAP && instruction->target_operand == OPERAND_TEMPORARY);
 }
 
-/* Falls through every branch, except perhaps the first. */
-static bool path_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
-			      bool takes_branch, int64_t *return_offset)
+/*
+ * Falls through every branch. The first is then also taken, as a check on entry may lie on either
+ * side of one: Node 18's V8 skips over a jump.
+ */
+static bool is_frameless(struct scan *scan, int64_t *return_offset)
 {
-	struct scan scan = { set };
+	struct scan other = { .step = STEP_LIMIT };
 
-	for (size_t offset = 0, step = 0; step < STEP_LIMIT && offset < size; step++) {
+	for (; scan->step < STEP_LIMIT && scan->offset < scan->size; scan->step++) {
 		struct instruction instruction;
-		bool had_frame_pointer = scan.has_frame_pointer;
+		bool had_frame_pointer = scan->has_frame_pointer;
 
-		instruction_decode(set, code + offset, size - offset, offset, &instruction);
+		instruction_decode(scan->set, scan->code + scan->offset, scan->size - scan->offset,
+				   scan->offset, &instruction);
 		if (is_return(&instruction) && !had_frame_pointer) {
-			*return_offset = scan.stack_pointer;
+			*return_offset = scan->stack_pointer;
 			return *return_offset >= 0;
 		}
 		/* HotSpot takes two instructions to set the frame pointer. */
-		if (instruction.flow > FLOW_BRANCH || !execute(&scan, &instruction) ||
+		if (instruction.flow > FLOW_BRANCH || !execute(scan, &instruction) ||
 		    had_frame_pointer)
 			break;
-		offset = instruction_end(&instruction);
-		if (instruction.flow == FLOW_BRANCH && takes_branch) {
-			offset = instruction.target;
-			takes_branch = false;
+		scan->offset = instruction_end(&instruction);
+		if (instruction.flow == FLOW_BRANCH && !scan->has_branched) {
+			scan->has_branched = true;
+			other = *scan;
+			other.offset = instruction.target;
 		}
 	}
-	*return_offset = scan.frame_pointer + set->arch->word_size;
-	return scan.has_frame_pointer &&
-	       (set->link_register != OPERAND_NONE || *return_offset >= 0);
+	if (!scan->has_frame_pointer)
+		return other.set && is_frameless(&other, return_offset);
+	*return_offset = scan->frame_pointer + scan->set->arch->word_size;
+	return scan->set->link_register != OPERAND_NONE || *return_offset >= 0;
 }
 
-/* A check on entry may lie on either side of a branch: Node 18's V8 skips over a jump. */
 bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
-			   int64_t *return_offset)
+			   bool pointers_are_equal, struct frameless *found)
 {
-	return path_is_frameless(set, code, size, false, return_offset) ||
-	       path_is_frameless(set, code, size, true, return_offset);
+	struct scan scan = { set, .code = code, .size = size };
+	struct scan half_set = { set, .has_frame_pointer = true, .code = code, .size = size };
+
+	/* Between HotSpot's two instructions, the next moves the register up to its record. */
+	found->has_saved_frame_pointer = pointers_are_equal && set->link_register == OPERAND_NONE &&
+					 is_frameless(&half_set, &found->return_offset) &&
+					 half_set.frame_pointer > 0;
+	return found->has_saved_frame_pointer || is_frameless(&scan, &found->return_offset);
 }

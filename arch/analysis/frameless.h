@@ -7,9 +7,15 @@
 
 #include "analysis/instruction.h"
 
+struct frameless {
+	int64_t return_offset; /* from the stack pointer, unless there is a link register */
+	/* The frame pointer is half set, and its old value is just below the return address. */
+	bool has_saved_frame_pointer;
+};
+
 /*
- * Whether `code`, from an interrupted pc on, runs without a frame. If so, the return address is in
- * the link register or, without one, `*return_offset` bytes above the stack pointer.
+ * Whether `code`, from an interrupted pc on, runs without a frame. `pointers_are_equal` says that
+ * the frame pointer has the stack pointer's value.
  */
 bool analysis_is_frameless(const struct instruction_set *set, const uint8_t *code, size_t size,
-			   int64_t *return_offset);
+			   bool pointers_are_equal, struct frameless *found);

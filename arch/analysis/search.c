@@ -93,6 +93,8 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 		return;
 	if (!pushes_return_address(search) && is_return_address(search, target)) {
 		exits_by_return(search, target);
+	} else if (search->code.view->is_generated) {
+		return; /* it may have dropped its return address, to throw an exception */
 	} else if (!is_dispatch && (is_linked || path->state.frame_released)) {
 		exits_by_tail_call(search);
 	} else if (search->outcome) {

@@ -20,8 +20,7 @@ enum exit_kind {
 	EXIT_NONE,
 	EXIT_GUESSED, /* by taking the block after a jump for one of its unknown targets */
 	EXIT_PROVEN,
-	EXIT_DRIFTING, /* a loop moves the stack pointer, so only the data say where the caller is
-			*/
+	EXIT_DRIFTING, /* a loop moves the stack pointer, so only data say where the caller is */
 };
 
 /* What a search for the way out of a function has found. */

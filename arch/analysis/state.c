@@ -222,8 +222,7 @@ static bool moves_stack(const struct state *state, const struct symbols *symbols
 	       read_operand(state, effect->index).symbol != SYMBOL_ZERO;
 }
 
-/* Some code aligns its frame by subtracting a computed size, which it keeps and later adds again.
- */
+/* Some code aligns its frame by subtracting a computed size, which it later adds again. */
 static struct value move_stack(const struct state *state, struct symbols *symbols,
 			       const struct effect *effect)
 {

@@ -15,7 +15,7 @@ PAGE = f"file://{PROGRAMS}/busy_page.html#20"
 BROWSERS = {
     "Chromium": ["chromium", "--headless", "--no-sandbox", "--disable-gpu",
                  "--disable-background-networking", "--user-data-dir=.", "--dump-dom", PAGE],
-    "Firefox": ["env", "HOME=.", "firefox-esr", "--headless", "--profile", ".", "--screenshot",
+    "Firefox": ["sh", "-c", 'HOME=$PWD exec firefox-esr --headless --screenshot "$PWD/s.png" "$0"',
                 PAGE],
 }
 
@@ -24,8 +24,9 @@ def record(command: list[str]) -> tuple[float, dict[str, float]]:
     """Our CPU seconds, and the report's summary."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        output = measure(["unshare", "-npf", "--mount-proc", PLUMBLINE, "record", "-o",
-                          "p.json.gz", "--", *command], folder).output
+        output = measure(["timeout", "-sKILL", "120", "unshare", "-npf", "--kill-child",
+                          "--mount-proc", PLUMBLINE, "record", "-o", "p.json.gz",
+                          "--", *command], folder).output
         report = measure([PLUMBLINE, "report", "--json", "p.json.gz"], folder).output
     used = re.findall(r"The profiler used ([\d.]+) (m?)s of CPU", output)[0]
     return float(used[0]) / (1000 if used[1] else 1), json.loads(report)["summary"]

@@ -8,10 +8,8 @@
  * path; -b lets the program run freely for a moment after each BURST steps; -v lists what is not
  * right.
  */
-#include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -19,6 +17,7 @@
 #include <sys/wait.h>
 
 #include "../unit/support/bare_code.h"
+#include "../unit/support/stepping.h"
 #include "aarch64/analysis.h"
 #include "analysis/code.h"
 #include "analysis/derive.h"
@@ -56,17 +55,13 @@ struct known_rule {
 	struct rule rule, presumed;
 };
 
-struct call {
-	uint64_t cfa, return_address;
-};
-
 struct stepper {
 	const struct instruction_set *set;
 	struct analysis_scratch *scratch;
 	struct code *decoder;
 	struct known_rule *known;
 	VEC(struct mapping) mappings;
-	VEC(struct call) shadow;
+	VEC(struct seen_call) shadow;
 	pid_t pid;
 	uint64_t page_address; /* of the memory read last in this step, or 0 */
 	uint64_t page[512];
@@ -126,21 +121,6 @@ static const struct mapping *mapping_at(struct stepper *s, uint64_t address)
 		add_mapping_at(s, address);
 	}
 	return NULL;
-}
-
-static void read_registers(const struct stepper *s, struct registers *registers)
-{
-	/* The places in the kernel's user_regs_struct of each register, then of the pc. */
-	static const uint8_t x86_places[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9,
-					      8,  7,  6,  3, 2,	 1,  0, 16 };
-	const struct arch *arch = s->set->arch;
-	uint64_t words[34] = { 0 };
-	struct iovec buffer = { words, sizeof(words) };
-
-	ptrace(PTRACE_GETREGSET, s->pid, NT_PRSTATUS, &buffer);
-	for (int i = 0; i <= arch->register_count; i++)
-		*(i < arch->register_count ? &registers->value[i] : &registers->pc) =
-			words[arch == &arch_x86_64 ? x86_places[i] : i];
 }
 
 struct frame {
@@ -208,8 +188,8 @@ static bool evaluate(struct stepper *s, const struct frame *frame, struct rule_v
 	return true;
 }
 
-static enum verdict unwind(struct stepper *s, const struct rule *rule, const struct call *truth,
-			   struct frame *frame)
+static enum verdict unwind(struct stepper *s, const struct rule *rule,
+			   const struct seen_call *truth, struct frame *frame)
 {
 	const struct arch *arch = s->set->arch;
 	struct frame caller = *frame;
@@ -251,7 +231,7 @@ static enum verdict judge(struct stepper *s, const struct registers *registers)
 
 		struct known_rule *known = &s->known[(pc * 2 + after_call) % KNOWN_RULE_LIMIT];
 		const struct rule *rule = rule_of(s, mapping, &frame, after_call, known);
-		const struct call *truth = vec_last(&s->shadow) - depth;
+		const struct seen_call *truth = vec_last(&s->shadow) - depth;
 		enum verdict verdict = rule ? unwind(s, rule, truth, &frame) : REFUSED;
 
 		if (verdict == RIGHT) {
@@ -295,7 +275,7 @@ static bool observe(struct stepper *s)
 	const struct arch *arch = s->set->arch;
 	struct registers registers;
 
-	read_registers(s, &registers);
+	read_registers(arch, s->pid, &registers);
 	s->page_address = 0;
 
 	uint64_t sp = registers.value[arch->stack_pointer];
@@ -323,7 +303,7 @@ static bool observe(struct stepper *s)
 	const struct instruction *next = code_fetch(s->decoder, registers.pc - mapping.bias);
 
 	if (next->flow == FLOW_CALL)
-		vec_push(&s->shadow, (struct call){ sp, registers.pc + next->size_bytes });
+		vec_push(&s->shadow, (struct seen_call){ sp, registers.pc + next->size_bytes });
 	return is_chosen;
 }
 
@@ -347,11 +327,7 @@ static void step_program(struct stepper *s, uint64_t limit, uint64_t burst)
 
 static pid_t start_program(char **command)
 {
-	cpu_set_t one_cpu = { 0 };
-
-	/* Waking another CPU twice for each step would take most of the time. */
-	CPU_SET(sched_getcpu(), &one_cpu);
-	sched_setaffinity(0, sizeof(one_cpu), &one_cpu);
+	stay_on_one_cpu();
 
 	pid_t pid = fork();
 	int status = 0;

@@ -12,10 +12,11 @@ static int64_t return_offset(const struct arch *arch, const char *source)
 {
 	CLEANUP(object_unrefp) struct object *object = assemble(arch, source);
 	struct bytes code = object_bytes_at(object, object->entry_relative_address);
-	int64_t offset;
+	struct frameless found;
 
-	return analysis_is_frameless(arch->instructions, code.data, code.size, &offset) ? offset
-											: HAS_FRAME;
+	return analysis_is_frameless(arch->instructions, code.data, code.size, true, &found)
+		       ? found.return_offset
+		       : HAS_FRAME;
 }
 
 #define assert_x86(source, offset) assert_int_equal(return_offset(&arch_x86_64, source), offset)
@@ -26,6 +27,7 @@ TEST(a_prologue_has_no_frame_yet)
 	assert_x86("pc: test ebx, ebx; jz 1f; jmp r10; 1: push rbp; mov rbp, rsp; push rsi;", 0);
 	assert_x86("push rbp; pc: mov rbp, rsp; call rax;", 8);
 	assert_x86("sub rsp, 24; pc: mov [rsp+16], rbp; mov rbp, rsp; add rbp, 16; call rax;", 24);
+	assert_x86("mov [rsp+16], rbp; mov rbp, rsp; pc: add rbp, 16; call rax;", 24);
 }
 
 TEST(an_epilogue_has_none_any_more)

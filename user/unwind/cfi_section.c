@@ -109,8 +109,7 @@ static void read_augmentation(const struct cfi_section *section, struct reader *
 static bool read_cie(const struct cfi_section *section, uint64_t offset,
 		     struct cfi_function *function)
 {
-	/* Each function's record has its CIE read again, so a huge one would cost quadratic time.
-	 */
+	/* A CIE is read again for each function, so a huge one would cost quadratic time. */
 	enum {
 		CIE_LIMIT_BYTES = 1024
 	};

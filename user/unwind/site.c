@@ -2,11 +2,6 @@
 
 #include "analysis/prologue.h"
 
-static bool is_saved_on_stack(const struct rule_value *value)
-{
-	return value->kind == RULE_LOAD && value->base == RULE_BASE_CFA && !value->addend;
-}
-
 static bool compact_slot(const struct rule_value *value, int32_t return_offset, int8_t *slot)
 {
 	int64_t distance = (int64_t)value->offset - return_offset;
@@ -16,7 +11,7 @@ static bool compact_slot(const struct rule_value *value, int32_t return_offset, 
 		return true;
 	}
 	*slot = (int8_t)(distance / SLOT_BYTES);
-	return is_saved_on_stack(value) && (int64_t)*slot * SLOT_BYTES == distance &&
+	return rule_value_is_saved(value) && (int64_t)*slot * SLOT_BYTES == distance &&
 	       *slot != SLOT_SAME && *slot != SLOT_LOST;
 }
 
@@ -30,7 +25,7 @@ static bool compact(struct site *site, const struct arch *arch, const struct rul
 	if (arch->word_size != SLOT_BYTES || rule->is_signal_frame || rule->is_continuation ||
 	    rule->cfa_is_relative || rule->stack_switch || rule->cfa.kind != RULE_VALUE ||
 	    (rule->cfa.base != arch->stack_pointer && rule->cfa.base != arch->frame_pointer) ||
-	    !(by_link || is_saved_on_stack(return_address)) ||
+	    !(by_link || rule_value_is_saved(return_address)) ||
 	    return_address->offset != (int16_t)return_address->offset)
 		return false;
 	for (uint8_t i = 0; i < arch->register_count; i++) {
@@ -77,11 +72,12 @@ void site_expand(const struct site *site, const struct arch *arch, struct rule *
 		rule->registers[__builtin_ctz(left)] = expand_slot(site, slot++);
 }
 
-static enum site_form form_of(struct site *site, const struct arch *arch, const struct rule *rule)
+void site_set_rule(struct site *site, const struct arch *arch, const struct rule *rule)
 {
 	if (rule->return_address.kind == RULE_UNDEFINED)
-		return SITE_ROOT;
-	return compact(site, arch, rule) ? SITE_COMPACT : SITE_FULL;
+		site->form = SITE_ROOT;
+	else
+		site->form = compact(site, arch, rule) ? SITE_COMPACT : SITE_FULL;
 }
 
 /*
@@ -92,7 +88,7 @@ static bool misplaces_frame(const struct arch *arch, const struct rule *rule)
 {
 	return rule->cfa.kind == RULE_VALUE && rule->cfa.base == arch->stack_pointer &&
 	       rule->registers[arch->stack_pointer].kind == RULE_SAME && !rule->is_signal_frame &&
-	       is_saved_on_stack(&rule->return_address) && rule->return_address.offset >= 0;
+	       rule_value_is_saved(&rule->return_address) && rule->return_address.offset >= 0;
 }
 
 /* For code that no table covers. */
@@ -129,7 +125,7 @@ static void describe_by_code(struct site *site, struct rule *rule, const struct 
 	    analysis_derive_rule(scratch, arch->instructions, code, address,
 				 after_call | (is_presumable && after_call ? ANALYSIS_BRIEF : 0),
 				 rule))
-		site->form = form_of(site, arch, rule);
+		site_set_rule(site, arch, rule);
 }
 
 void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
@@ -168,13 +164,13 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 	} else if (answer == CFI_FOUND && !(kind & SITE_SECOND_OPINION) &&
 		   !misplaces_frame(arch, rule)) {
 		site->flags |= SITE_HAS_TABLE;
-		site->form = form_of(site, arch, rule);
+		site_set_rule(site, arch, rule);
 		/* Return addresses into these are planted, as Go does for each goroutine's root. */
 		if (rule->is_signal_frame || site->form == SITE_ROOT)
 			site->flags |= SITE_IS_RETURN_TARGET;
 	} else if (arch->instructions && analysis_derive_rule(scratch, arch->instructions, code,
 							      address, after_call, rule)) {
-		site->form = form_of(site, arch, rule);
+		site_set_rule(site, arch, rule);
 	} else {
 		site->form = SITE_DAMAGED;
 	}

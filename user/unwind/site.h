@@ -85,5 +85,7 @@ static inline uint32_t site_slot_registers(const struct arch *arch)
 void site_describe(struct site *site, struct rule *rule, const struct arch *arch,
 		   struct unwind_tables *tables, struct analysis_scratch *scratch,
 		   uint64_t relative_address, unsigned int kind);
+/* Gives the site the form of `rule`, and the rule itself if that is compact. */
+void site_set_rule(struct site *site, const struct arch *arch, const struct rule *rule);
 /* The rule that a compact site stands for. */
 void site_expand(const struct site *site, const struct arch *arch, struct rule *rule);

@@ -1,23 +1,9 @@
 /* Every way out of a frame, tried in turn from the most trustworthy, and the checks on each. */
-#include "analysis/frameless.h"
-#include "unwind/walk.h"
+#include "unwind/step.h"
 
 enum {
 	CONTINUATION_LIMIT = 16
 };
-
-/* One way out of a frame. */
-struct attempt {
-	struct frame_registers caller;
-	struct position position;
-	bool has_pc; /* the caller's registers were found, whatever the checks then said */
-	bool is_continuation;
-};
-
-static uint64_t *stack_pointer_of(struct walk *walk)
-{
-	return &walk->machine.registers.value[walk->machine.arch->stack_pointer];
-}
 
 /* A frame of no size uses up the register that held its return address, so it cannot repeat. */
 static bool uses_up_register(const struct rule *rule)
@@ -28,7 +14,7 @@ static bool uses_up_register(const struct rule *rule)
 	       rule->registers[value->base].kind == RULE_SAME && !rule->is_signal_frame;
 }
 
-static bool note_jump(struct walk *walk, uint64_t to)
+bool note_jump(struct walk *walk, uint64_t to)
 {
 	for (size_t i = 0; i < walk->jump_count; i++)
 		if (walk->jumps[i] == to)
@@ -53,7 +39,7 @@ static bool check_progress(struct walk *walk, const struct rule *rule, uint64_t 
 	return note_jump(walk, to);
 }
 
-static bool check_caller(struct walk *walk, struct attempt *attempt, enum site_kind kind)
+bool check_caller(struct walk *walk, struct attempt *attempt, enum site_kind kind)
 {
 	attempt->has_pc = true;
 	attempt->caller.pc &= ~walk->machine.input->pointer_signature_mask;
@@ -98,7 +84,7 @@ static bool find_rule(struct walk *walk, const struct site *site, struct rule *r
 	return true;
 }
 
-static bool try_rule(struct walk *walk, struct rule *rule, struct attempt *attempt)
+bool try_rule(struct walk *walk, struct rule *rule, struct attempt *attempt)
 {
 	bool is_return = !rule->is_signal_frame && !rule->is_continuation;
 
@@ -114,89 +100,19 @@ static bool try_rule(struct walk *walk, struct rule *rule, struct attempt *attem
 	return check_progress(walk, rule, attempt->caller.value[walk->machine.arch->stack_pointer]);
 }
 
-/* What the instructions say, where a table or a presumption has failed. */
-static bool try_second_opinion(struct walk *walk, struct attempt *attempt)
+bool try_site(struct walk *walk, struct site site, struct attempt *attempt)
 {
-	struct site opinion = find_site(walk, walk->position.region, walk->machine.registers.pc,
-					walk->position.kind | SITE_SECOND_OPINION);
 	struct rule rule;
 
-	return find_rule(walk, &opinion, &rule) && try_rule(walk, &rule, attempt);
+	return find_rule(walk, &site, &rule) && try_rule(walk, &rule, attempt);
 }
 
-static bool try_generated_rule(struct walk *walk, struct attempt *attempt)
+bool try_second_opinion(struct walk *walk, struct attempt *attempt)
 {
-	const struct machine *machine = &walk->machine;
-	const struct unwind_input *input = machine->input;
-	uint64_t address = machine->registers.pc - (walk->position.kind == SITE_RETURN);
-	struct bytes code =
-		address == input->registers->pc ? input->next_code : (struct bytes){ 0 };
-	struct rule rule;
-
-	return walk->position.site.form == SITE_GENERATED && input->find_generated_rule &&
-	       input->find_generated_rule(input->context, address, code, &rule) &&
-	       try_rule(walk, &rule, attempt);
-}
-
-/* Generated code, or a stub that it called, interrupted before it had a frame or after. */
-static bool try_frameless(struct walk *walk, struct attempt *attempt)
-{
-	struct machine *machine = &walk->machine;
-	const struct arch *arch = machine->arch;
-	const struct unwind_input *input = machine->input;
-	struct frame_registers *caller = &attempt->caller;
-	int64_t offset;
-
-	if (walk->position.kind != SITE_INTERRUPTED ||
-	    machine->registers.pc != input->registers->pc || !arch->instructions ||
-	    !analysis_is_frameless(arch->instructions, input->next_code.data, input->next_code.size,
-				   &offset))
-		return false;
-	attempt->is_continuation = false;
-	*caller = machine->registers;
-	caller->known = 1U << arch->frame_pointer;
-	if (arch->link_register != NO_REGISTER) {
-		caller->pc = caller->value[arch->link_register];
-	} else {
-		uint64_t slot = *stack_pointer_of(walk) + offset;
-
-		if (!machine_read(machine, slot, arch->word_size, &caller->pc))
-			return false;
-		caller->value[arch->stack_pointer] = slot + arch->word_size;
-		caller->known |= 1U << arch->stack_pointer;
-	}
-	return check_caller(walk, attempt, SITE_RETURN) &&
-	       (walk->position.site.form == SITE_GENERATED ||
-		attempt->position.site.form == SITE_GENERATED);
-}
-
-/*
- * Code that keeps no frame pointer may leave an outer frame's in the register, and following that
- * would skip frames. So the chain is followed only from generated code, into it, or from code that
- * has been seen to set the register.
- */
-static bool try_frame_pointer(struct walk *walk, struct attempt *attempt)
-{
-	struct machine *machine = &walk->machine;
-	const struct arch *arch = machine->arch;
-	const struct site *site = &walk->position.site;
-	struct frame_registers *caller = &attempt->caller;
-	uint64_t record, size = arch->word_size;
-
-	attempt->is_continuation = false;
-	if (site->form == SITE_UNREADABLE ||
-	    !machine_register(machine, arch->frame_pointer, &record) || record % size ||
-	    record < *stack_pointer_of(walk) ||
-	    !machine_read(machine, record, size, &caller->value[arch->frame_pointer]) ||
-	    !machine_read(machine, record + size, size, &caller->pc) ||
-	    !check_caller(walk, attempt, SITE_RETURN))
-		return false;
-	caller->value[arch->stack_pointer] = record + 2 * size;
-	caller->known = 1U << arch->frame_pointer;
-	if (arch->link_register == NO_REGISTER)
-		caller->known |= 1U << arch->stack_pointer;
-	return site->form == SITE_GENERATED || attempt->position.site.form == SITE_GENERATED ||
-	       site->flags & SITE_HAS_FRAME_RECORD;
+	return try_site(walk,
+			find_site(walk, walk->position.region, walk->machine.registers.pc,
+				  walk->position.kind | SITE_SECOND_OPINION),
+			attempt);
 }
 
 /* Whether the frame, which has no caller to be found, is where the process began. */
@@ -234,87 +150,6 @@ static bool leave_fiber(struct walk *walk, struct attempt *attempt, enum unwind_
 	return true;
 }
 
-/* Goes back to where the thread left the goroutine's stack. Each saved place serves once. */
-static bool return_to_goroutine(struct walk *walk)
-{
-	if (!walk->goroutine.saved_sp)
-		return machine_fail(&walk->machine, UNWIND_STACK_CUT);
-	*stack_pointer_of(walk) = walk->goroutine.saved_sp;
-	walk->goroutine.saved_sp = 0;
-	return note_jump(walk, *stack_pointer_of(walk));
-}
-
-static bool try_saved_caller(struct walk *walk, struct attempt *attempt)
-{
-	const struct arch *arch = walk->machine.arch;
-
-	/* Between goroutines, the scheduler works for none of them. */
-	if (walk->goroutine.system_sp && !walk->goroutine.saved_sp)
-		return machine_fail(&walk->machine, UNWIND_ROOT);
-	if (!return_to_goroutine(walk))
-		return false;
-	attempt->caller = walk->machine.registers;
-	attempt->caller.pc = walk->goroutine.saved_pc;
-	attempt->caller.known = 1U << arch->stack_pointer;
-	if (arch->link_register != NO_REGISTER) {
-		attempt->caller.value[arch->link_register] = walk->goroutine.saved_link;
-		attempt->caller.known |= 1U << arch->link_register;
-	}
-	return check_caller(walk, attempt, SITE_RETURN);
-}
-
-/*
- * A call from C has a frame on each stack. The goroutine's lies just below where it last left that
- * stack, and the system stack's holds the place that was saved before it.
- */
-static bool return_to_system_stack(struct walk *walk, const struct rule *rule)
-{
-	struct machine *machine = &walk->machine;
-	uint64_t *sp = stack_pointer_of(walk);
-	uint64_t slot_offset = machine->arch->link_register == NO_REGISTER ? 0 : 16;
-
-	walk->goroutine.saved_sp = *sp + rule->cfa.offset;
-	*sp = walk->goroutine.system_sp;
-	return note_jump(walk, *sp) &&
-	       machine_read(machine, *sp + slot_offset, sizeof(*sp), &walk->goroutine.system_sp);
-}
-
-static bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt)
-{
-	struct goroutine *goroutine = &walk->goroutine;
-	uint64_t sp = *stack_pointer_of(walk);
-	bool on_goroutine = goroutine->stack_low <= sp && sp < goroutine->stack_high;
-
-	switch (rule->stack_switch) {
-	case RULE_SWITCH_KEEPS_FRAME:
-		/* Called on the system stack, it stays there and jumps to its function. */
-		if (!on_goroutine &&
-		    (walk->position.kind == SITE_RETURN || sp == goroutine->system_sp) &&
-		    !return_to_goroutine(walk))
-			return false;
-		break;
-	case RULE_SWITCH_CALLS_C:
-		if (!on_goroutine && try_second_opinion(walk, attempt))
-			return true;
-		if (!on_goroutine && !return_to_goroutine(walk))
-			return false;
-		break;
-	case RULE_SWITCH_SAVES_CALLER:
-		if (!on_goroutine)
-			return try_saved_caller(walk, attempt);
-		break;
-	case RULE_SWITCH_CALLS_BACK:
-		if (on_goroutine && !return_to_system_stack(walk, rule))
-			return false;
-		break;
-	case RULE_SWITCH_STARTS_THREAD:
-		return try_rule(walk, rule, attempt) || machine_fail(&walk->machine, UNWIND_ROOT);
-	default:
-		goroutine->saved_sp = 0;
-	}
-	return try_rule(walk, rule, attempt);
-}
-
 static bool find_way_out(struct walk *walk, struct attempt *attempt)
 {
 	struct machine *machine = &walk->machine;
@@ -337,8 +172,7 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	if (walk->position.site.flags & SITE_IS_PRESUMED && try_second_opinion(walk, attempt))
 		return true;
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
-		return try_generated_rule(walk, attempt) || try_frameless(walk, attempt) ||
-		       try_frame_pointer(walk, attempt) || machine_fail(machine, failure);
+		return try_without_table(walk, attempt) || machine_fail(machine, failure);
 
 	/* Hand-written tables are sometimes wrong. */
 	first = *attempt;

@@ -13,6 +13,9 @@ struct position {
 	const struct code_region *region;
 	enum site_kind kind;
 	struct site site;
+	/* Generated code's record led here. It may have had arguments or an adapter's frame above.
+	 */
+	bool is_past_record;
 };
 
 struct walk {
@@ -60,6 +63,7 @@ static inline bool locate(struct walk *walk, uint64_t pc, enum site_kind kind,
 	if (!position->region)
 		return machine_fail(&walk->machine, UNWIND_UNMAPPED_CODE);
 	position->kind = kind;
+	position->is_past_record = false;
 	position->site = find_site(walk, position->region, pc, kind);
 	return true;
 }

@@ -1,0 +1,44 @@
+"""Stacks through generated code, at every instruction and in recordings."""
+
+import json
+import platform
+import re
+
+import pytest
+
+from support.pythons import python_of
+from support.tools import BUILD, PROGRAMS, need, run
+
+STEPPER = BUILD / "tests/tools/walk_stepper"
+# HotSpot pads jumps only on some of Intel's processors, unless it is told to.
+JAVA = ["java", "-XX:+PreserveFramePointer", "-XX:-Inline", "-Xbatch",
+        "-XX:+IgnoreUnrecognizedVMOptions", "-XX:+UnlockDiagnosticVMOptions"]
+# A loop's poll enters this handler, at a pushf, with its return address not yet on the stack.
+SAFEPOINT = r"no unwind information after 1 frames from generated \w+: 9c.*\n"
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="judges x86_64's code")
+
+
+def assert_every_walk_is_true(steps, *command):
+    done = run(STEPPER, "-v", "-n", steps, *command)
+    counts = json.loads(done.stdout)
+    assert counts["in_generated"] == steps and counts["wrong"] == 0, (counts, done.stderr)
+    assert re.sub(SAFEPOINT, "", done.stderr) == ""
+
+
+@pytest.mark.parametrize("flags", ["-XX:TieredStopAtLevel=1 -XX:UseAVX=2", "-XX:-TieredCompilation",
+                                   "-XX:-TieredCompilation -XX:+IntelJccErratumMitigation"])
+def test_every_instruction_of_compiled_java_has_its_callers(flags, tmp_path):
+    need("java", "javac")
+    run("javac", "-d", tmp_path, PROGRAMS / "runtimes/Calls.java")
+    assert_every_walk_is_true(4000, *JAVA, *flags.split(), "-cp", tmp_path, "Calls")
+
+
+def test_every_instruction_of_pythons_trampolines_has_its_callers():
+    script = """import os
+def leaf(): pass
+def outer(): leaf()
+os.remove(f"/tmp/perf-{os.getpid()}.map")
+print(flush=True)
+while True: outer()"""
+    assert_every_walk_is_true(3000, python_of("3.12"), "-X", "perf", "-c", script)
