@@ -135,3 +135,30 @@ def test_stripped_go_has_the_frames_that_its_dwarf_had(mode, link, tmp_path):
                    for ours, theirs in zip(places, expected))
     # Go's DWARF leaves out some inlined calls that its own table has.
     assert agreeing > 0.9 * len(addresses)
+
+
+@pytest.mark.parametrize("binding", ["lazy", "now"])
+def test_retpoline_stubs_are_named_after_their_targets(binding, tmp_path):
+    need("clang", "llvm-objdump")
+    run("clang", "--target=x86_64-linux-gnu", "-shared", "-nostdlib", "-fuse-ld=lld",
+        f"-Wl,-z,retpolineplt,-z,{binding}", "-xc", "-", "-o", tmp_path / "calls.so",
+        input="void a(void), b(void); void f(void) { a(); b(); }")
+    listing = run("llvm-objdump", "-d", tmp_path / "calls.so").stdout.partition("<f>:")[2]
+    a, b = (int(text, 16) for text in re.findall(r"\tcallq?\s+0x(\w+)", listing.split("\n\n")[0]))
+    assert names_at(tmp_path / "calls.so", [a - 12, a, b - 1, b, b + 11]) == [
+        "retpoline@plt", "a@plt", "a@plt", "b@plt", "b@plt"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_the_signal_trampoline_is_named_with_or_without_its_symbol(compiler, tmp_path):
+    need(compiler)
+    program = tmp_path / "handles"
+    run(compiler, "-static", "-xc", "-", "-o", program,
+        input="#include <signal.h>\nint main(void) { signal(SIGINT, SIG_IGN); }")
+    found = re.search(r"(\w+) [tT] __restore_rt$", run("nm", program).stdout, re.MULTILINE)
+    if not found:
+        pytest.skip("on this processor, handlers return to the vDSO")
+    addresses = [int(found[1], 16) + offset for offset in (0, 7)]
+    assert names_at(program, addresses) == ["__restore_rt"] * 2
+    run("strip", program)
+    assert names_at(program, addresses) == ["__restore_rt"] * 2

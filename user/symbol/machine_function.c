@@ -26,6 +26,30 @@ static const char *vdso_export_leading_to(const struct object *object,
 	return NULL;
 }
 
+/* A C library's symbol for the code that handlers return to is local, and has no size. */
+static bool find_signal_return(const struct object *object, uint64_t relative_address,
+			       struct machine_function *out)
+{
+	/* mov $__NR_rt_sigreturn, %rax or %eax; syscall */
+	static const struct bytes forms[] = {
+		{ (const uint8_t *)"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", 9 },
+		{ (const uint8_t *)"\xb8\x0f\0\0\0\x0f\x05", 7 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms) && object->elf_machine == EM_X86_64; i++) {
+		for (uint64_t back = 0; back < forms[i].size; back++) {
+			struct bytes code = object_bytes_at(object, relative_address - back);
+
+			*out = (struct machine_function){ relative_address - back, forms[i].size,
+							  "__restore_rt" };
+			if (code.size >= forms[i].size &&
+			    memcmp(code.data, forms[i].data, forms[i].size) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
 /* With no size, a symbol holds only what cannot belong to a function that lost its name. */
 static bool find_unsized(const struct symbol_table *symbols, struct function_bounds *bounds,
 			 const struct symbol *symbol, uint64_t relative_address,
@@ -60,6 +84,8 @@ bool machine_function_find(const struct object *object, const struct symbol_tabl
 						  stub.target, true };
 		return true;
 	}
+	if (find_signal_return(object, relative_address, out))
+		return true;
 	if (!function_bounds_find(bounds, relative_address, &start, &end))
 		return symbol && find_unsized(symbols, bounds, symbol, relative_address, out);
 

@@ -2,8 +2,11 @@
 
 #include "base/text.h"
 
+/* mov slot(%rip), %r11 */
+#define RETPOLINE_LOAD "\x4c\x8b\x1d"
+
 enum {
-	STUB_LIMIT_BYTES = 24,
+	STUB_LIMIT_BYTES = 32,
 	STUB_ALIGNMENT = 8,
 };
 
@@ -31,6 +34,31 @@ static bool decode_x86_64(struct reader *code, struct plt_stub *stub, uint64_t *
 	/* A lazy stub goes on to push its index. */
 	stub->size_bytes = code->offset > 8 || skip_bytes(code, "\x68") ? 16 : 8;
 	return true;
+}
+
+/* lld's, for "-z retpolineplt": the load, and a jump to the thunk or, if it is lazy, a call. */
+static bool decode_retpoline(struct reader *code, struct plt_stub *stub, uint64_t *slot)
+{
+	if (!skip_bytes(code, RETPOLINE_LOAD))
+		return false;
+	*slot = stub->relative_address + (int32_t)reader_u32(code);
+	*slot += code->offset;
+	stub->size_bytes = skip_bytes(code, "\xe9") ? 16 : 32;
+	return stub->size_bytes == 16 || skip_bytes(code, "\xe8");
+}
+
+/* The thunk comes before the stubs. All of them share it, so it has no one target. */
+static bool find_retpoline_thunk(const struct object_section *section, uint64_t offset,
+				 struct plt_stub *out)
+{
+	for (uint64_t size_bytes = 32; size_bytes <= 48; size_bytes += 16) {
+		struct reader code = reader_at(section->bytes, size_bytes);
+
+		*out = (struct plt_stub){ section->relative_address, size_bytes, "retpoline" };
+		if (skip_bytes(&code, RETPOLINE_LOAD))
+			return offset < size_bytes;
+	}
+	return false;
 }
 
 /* [bti c] adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; [autia1716] br x17. */
@@ -62,7 +90,8 @@ static bool decode(const struct object *object, struct plt_stub *stub, uint64_t 
 
 	if (object->elf_machine == EM_AARCH64)
 		return decode_aarch64(&code, object->base_virtual_address, stub, slot);
-	return object->elf_machine == EM_X86_64 && decode_x86_64(&code, stub, slot);
+	return object->elf_machine == EM_X86_64 &&
+	       (decode_retpoline(&code, stub, slot) || decode_x86_64(&code, stub, slot));
 }
 
 static const char *relocation_target(const struct object *object,
@@ -124,6 +153,8 @@ bool plt_find_stub(const struct object *object, const struct symbol_table *symbo
 	if (!section || !object->is_64_bit)
 		return false;
 	offset = relative_address - section->relative_address;
+	if (find_retpoline_thunk(section, offset, out))
+		return true;
 	/* Linkers differ in a stub's size, and seldom record it. */
 	for (uint64_t back = offset % STUB_ALIGNMENT; back <= offset && back < STUB_LIMIT_BYTES;
 	     back += STUB_ALIGNMENT) {
