@@ -8,6 +8,7 @@
 struct named_node {
 	int64_t from_ns, until_ns;
 	uint32_t node;
+	bool is_stand_in;
 };
 
 struct named_site {
@@ -16,6 +17,7 @@ struct named_site {
 	} key;
 	int64_t from_ns, until_ns;
 	uint32_t first_frame, frame_count;
+	bool is_stand_in;
 };
 
 struct renamer {
@@ -90,8 +92,9 @@ static const struct named_site *name_site(struct renamer *renamer, uint32_t gene
 	struct jit_answer answer = jit_name(history, files ? files->runtime : NULL,
 					    renamer->chunk->profile, address, time_ns);
 
-	*site = (struct named_site){ site->key, answer.from_ns, answer.until_ns,
-				     renamer->frames.count, answer.frame_count };
+	*site = (struct named_site){ site->key,		 answer.from_ns,
+				     answer.until_ns,	 renamer->frames.count,
+				     answer.frame_count, answer.is_stand_in };
 	vec_append(&renamer->frames, answer.frames, answer.frame_count);
 	return site;
 }
@@ -103,6 +106,8 @@ static struct named_node name_node(struct renamer *renamer, struct node node,
 	uint32_t generator = node_generator(chunk, &node);
 
 	node.parent = parent.node;
+	if (parent.is_stand_in && node.module == NODE_FRAME)
+		node.parent = chunk_node(chunk, parent.node)->parent;
 	if (generator == NO_INDEX)
 		return (struct named_node){ parent.from_ns, parent.until_ns,
 					    chunk_add_node(chunk, node) };
@@ -116,7 +121,7 @@ static struct named_node name_node(struct renamer *renamer, struct node node,
 				     (struct node){ renamer->frames.items[site->first_frame + i],
 						    NODE_FRAME, top });
 	return (struct named_node){ MAX(parent.from_ns, site->from_ns),
-				    MIN(parent.until_ns, site->until_ns), top };
+				    MIN(parent.until_ns, site->until_ns), top, site->is_stand_in };
 }
 
 static uint32_t name_stack(struct renamer *renamer, uint32_t stack, int64_t profile_ns)

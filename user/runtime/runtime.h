@@ -24,6 +24,8 @@ struct script_code {
 	size_t function_count;
 	const char *tier; /* NULL if unknown */
 	bool has_false_lines;
+	bool is_stand_in; /* it only calls the interpreter, whose own frame is better if there is
+			     one */
 	uint32_t line_shift_bytes; /* how far the addresses of its lines overshoot */
 };
 

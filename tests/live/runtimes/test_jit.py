@@ -142,11 +142,18 @@ def generate(tmp_path_factory):
         path, *flags, *contained("./generator", mode, before=before)).stacks("generator")
 
 
-def test_a_jitdump_names_code_that_is_replaced_and_moved(generate):
-    stacks = generate("dump")
+@pytest.mark.parametrize("mode", ["dump", "counter"])
+def test_a_jitdump_names_code_that_is_replaced_and_moved(generate, mode):
+    stacks = generate(mode)
     for caller, callee in (("first", "first"), ("second", "second"), ("moved", "second")):
         assert_stacks(stacks, MAIN + f";call_{caller};{callee}$", f"call_{caller};(?!now|.*clock)",
                       share=1)
+
+
+@pytest.mark.parametrize("mark", ["o*", "o+", "o*'"])
+def test_code_entered_in_a_loop_is_its_functions(generate, mark):
+    stacks = generate(f'echo "$RANGE JS:{mark}order /app.js:1:1" > $MAP')
+    assert_stacks(stacks, ";call_first;order$", "call_first;(?!now|.*clock)", share=1)
 
 
 def test_code_without_a_frame_pointer_is_unwound_by_its_jitdump(generate):

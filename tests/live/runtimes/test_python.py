@@ -152,3 +152,11 @@ def test_the_daemon_names_running_and_sleeping_threads_in_every_window(tmp_path)
         last = server.ask("convert", server.windows()[-2])
     assert_stacks(last.stacks("python"), MODULE + "busy;", at_least=1)
     assert_stacks(last.stacks("python", idle=True), MODULE + "asleep;", "nanosleep", at_least=20)
+
+
+def test_a_function_appears_once_though_python_makes_a_stub_for_it(tmp_path):
+    command = [python_of("3.13"), "-X", "perf", SCENES, "names"]
+    stacks = record(tmp_path, *command).stacks()
+    assert_stacks(stacks, r"^(?!.*(py::|;spin;(.*;)?spin|;names;(.*;)?names;))", ";spin", share=1)
+    # Without the interpreter's frames, the stubs stand in for them.
+    assert weight_of(record(tmp_path, "--no-python", *command).stacks(), ";spin;") > 50

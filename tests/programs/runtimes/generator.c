@@ -35,7 +35,7 @@ static const uint8_t bare_code[] = { 0x48, 0x83, 0xec, 0x20, 0xb8, 0x20, 0x00, 0
 #endif
 
 static FILE *out;
-static int is_dump;
+static int is_dump, has_counter_times;
 
 static uint64_t now_ns(clockid_t clock)
 {
@@ -43,6 +43,18 @@ static uint64_t now_ns(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static uint64_t timestamp(void)
+{
+	uint64_t ticks;
+
+#ifdef __aarch64__
+	__asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+#else
+	ticks = __builtin_ia32_rdtsc();
+#endif
+	return has_counter_times ? ticks : now_ns(CLOCK_MONOTONIC);
 }
 
 static void put(const uint64_t *words, size_t count)
@@ -56,7 +68,7 @@ static void open_dump(void)
 
 	snprintf(path, sizeof(path), "jit-%d.dump", getpid());
 	out = fopen(path, "w+");
-	put((uint64_t[]){ 1ULL << 32 | 0x4a695444, 40, 0, now_ns(CLOCK_MONOTONIC), 0 }, 5);
+	put((uint64_t[]){ 1ULL << 32 | 0x4a695444, 40, 0, timestamp(), has_counter_times }, 5);
 	if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(out), 0) == MAP_FAILED)
 		abort();
 }
@@ -70,7 +82,7 @@ static void announce(const char *place, size_t code_size, const char *name, uint
 		fflush(out);
 		return;
 	}
-	put((uint64_t[]){ size << 32, now_ns(CLOCK_MONOTONIC), 0, at, at, code_size, index }, 7);
+	put((uint64_t[]){ size << 32, timestamp(), 0, at, at, code_size, index }, 7);
 	fwrite(name, 1, strlen(name) + 1, out);
 	fwrite(place, 1, code_size, out);
 }
@@ -103,9 +115,7 @@ static void announce_unwind_data(void)
 		   sizeof(bare_code),
 		   { 0, FDE_TAIL } };
 
-	put((uint64_t[]){ (40 + sizeof(data)) << 32 | 4, now_ns(CLOCK_MONOTONIC), sizeof(data), 0,
-			  0 },
-	    5);
+	put((uint64_t[]){ (40 + sizeof(data)) << 32 | 4, timestamp(), sizeof(data), 0, 0 }, 5);
 	fwrite(&data, sizeof(data), 1, out);
 }
 
@@ -140,7 +150,8 @@ int main(int argc, char **argv)
 	memcpy(place + 64, code, sizeof(code));
 	__builtin___clear_cache(place, place + 128);
 	snprintf(map_path, sizeof(map_path), "/tmp/perf-%d.map", getpid());
-	is_dump = strcmp(mode, "dump") == 0;
+	has_counter_times = strcmp(mode, "counter") == 0;
+	is_dump = has_counter_times || strcmp(mode, "dump") == 0;
 	if (is_dump) {
 		open_dump();
 	} else if (strcmp(mode, "map") == 0) {
@@ -160,12 +171,11 @@ int main(int argc, char **argv)
 	if (is_dump) {
 		uint64_t from = (uintptr_t)place, to = from + 64;
 
-		put((uint64_t[]){ 64ULL << 32 | 1, now_ns(CLOCK_MONOTONIC), 0, to, from, to,
-				  sizeof(code), 2 },
+		put((uint64_t[]){ 64ULL << 32 | 1, timestamp(), 0, to, from, to, sizeof(code), 2 },
 		    8);
 		call_moved(place + 64);
 		/* Half a record. */
-		put((uint64_t[]){ 200ULL << 32, now_ns(CLOCK_MONOTONIC), 0, to }, 4);
+		put((uint64_t[]){ 200ULL << 32, timestamp(), 0, to }, 4);
 	}
 	return 0;
 }

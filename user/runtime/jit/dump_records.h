@@ -28,7 +28,7 @@ struct dump_record {
 struct dump_cursor {
 	uint64_t first_offset, next_offset;
 	uint64_t file_bytes; /* for the caller to set */
-	bool has_times;	     /* on the process's monotonic clock */
+	bool has_times;	     /* on the process's monotonic clock, not the processor's counter */
 };
 
 /* False if the file is no jitdump, or not yet. */

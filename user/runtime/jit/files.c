@@ -30,6 +30,7 @@ struct jit_files *jit_files_create(uint32_t tid, int64_t start_unix_ns)
 		.start_unix_ns = start_unix_ns,
 		.described_ns = -2 * DESCRIPTION_GAP_NS,
 		.end_unix_ns = INT64_MAX,
+		.counter = counter_read(),
 	};
 	return files;
 }
@@ -188,6 +189,7 @@ void jit_files_forget_sightings(struct jit_files *files)
 {
 	keep_last_sighting(&files->dump);
 	keep_last_sighting(&files->map);
+	files->counter = counter_read();
 }
 
 void jit_files_end(struct jit_files *files, int64_t end_unix_ns)

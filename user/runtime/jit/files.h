@@ -6,6 +6,7 @@
 #pragma once
 
 #include "process/mapping.h"
+#include "runtime/jit/counter.h"
 #include "runtime/jit/unwind_data.h"
 #include "runtime/runtime.h"
 
@@ -32,6 +33,7 @@ struct jit_files {
 	int64_t clock_offset_ns; /* how far its clock is ahead */
 	int64_t start_unix_ns, end_unix_ns;
 	int64_t polled_ns, described_ns;
+	struct counter_reading counter; /* from when the sightings begin */
 };
 
 /* `tid` is any live thread of the process. */

@@ -3,7 +3,7 @@
 
 #include "runtime/jit/history.h"
 
-bool jitdump_read(struct jit_history *history, uint64_t size_bytes, int64_t clock_offset_ns);
+bool jitdump_read(struct jit_history *history, uint64_t size_bytes, const struct jit_files *files);
 bool perf_map_read(struct jit_history *history, uint64_t size_bytes);
 
 struct jit_line {

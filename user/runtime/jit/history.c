@@ -46,7 +46,7 @@ static bool read_file(struct jit_history *history, const struct jit_files *files
 	history->buffer.fd = history->file->fd;
 	if (jit_file_is_current(files, history->file) && !fstat(history->file->fd, &status) &&
 	    status.st_size <= FILE_LIMIT_BYTES &&
-	    (is_dump ? jitdump_read(history, status.st_size, files->clock_offset_ns)
+	    (is_dump ? jitdump_read(history, status.st_size, files)
 		     : perf_map_read(history, status.st_size)))
 		return true;
 	forget_file(history);

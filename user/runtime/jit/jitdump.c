@@ -1,6 +1,7 @@
 /* The names and lines in a jitdump file. */
 #include <sys/param.h>
 
+#include "process/proc.h"
 #include "runtime/jit/dump_records.h"
 #include "runtime/jit/formats.h"
 
@@ -11,7 +12,8 @@ enum {
 struct dump {
 	struct jit_history *history;
 	struct dump_cursor cursor;
-	int64_t clock_offset_ns;
+	int64_t clock_offset_ns; /* of the clock that the times are, or become, readings of */
+	struct counter_reading early, late;
 	uint64_t lines_offset, lines_start; /* of the last record of lines */
 };
 
@@ -25,11 +27,12 @@ static struct jit_load load_of(struct dump *dump, const struct dump_record *reco
 {
 	struct jit_load load = { record->start,
 				 .name_offset = record->offset + DUMP_LOAD_FIELDS_BYTES };
+	uint64_t time_ns =
+		dump->cursor.has_times
+			? record->time
+			: (uint64_t)counter_time_ns(dump->early, dump->late, record->time);
 
-	if (dump->cursor.has_times)
-		load.earliest_ns = load.latest_ns = (int64_t)(record->time - dump->clock_offset_ns);
-	else
-		jit_history_date(dump->history, &load);
+	load.earliest_ns = load.latest_ns = (int64_t)(time_ns - dump->clock_offset_ns);
 	if (record->kind == DUMP_MOVE) {
 		load.name_offset = 0;
 		load.moved_index = record->index + 1;
@@ -67,13 +70,19 @@ static void name_moved_code(struct dump *dump)
 		}
 }
 
-bool jitdump_read(struct jit_history *history, uint64_t size_bytes, int64_t clock_offset_ns)
+bool jitdump_read(struct jit_history *history, uint64_t size_bytes, const struct jit_files *files)
 {
-	struct dump dump = { history, { .file_bytes = size_bytes }, clock_offset_ns };
+	struct dump dump = { history,
+			     { .file_bytes = size_bytes },
+			     files->clock_offset_ns,
+			     files->counter,
+			     counter_read() };
 	struct dump_record record;
 
 	if (!dump_begin(&dump.cursor, &history->buffer))
 		return false;
+	if (!dump.cursor.has_times)
+		dump.clock_offset_ns = proc_clock_offset_ns(getpid());
 	while (dump_next(&dump.cursor, &history->buffer, &record)) {
 		if (record.kind == DUMP_LINES) {
 			dump.lines_offset = record.offset;

@@ -54,6 +54,7 @@ struct jit_answer jit_name(struct jit_history *history, const struct runtime *ru
 	struct script_code code = { { { name } }, 1 };
 	const struct runtime *speller = runtime_describe(name, &code);
 
+	answer.is_stand_in = code.is_stand_in;
 	for (; answer.frame_count < code.function_count; answer.frame_count++) {
 		struct script_frame frame = {
 			.runtime = speller ?: runtime ?: &runtime_unknown,

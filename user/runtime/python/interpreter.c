@@ -14,10 +14,25 @@ static bool may_hold_python(const struct object *object)
 	       object_find_section(object, ".PyRuntime", &section);
 }
 
+/* With "-X perf", each call goes through a stub named "py::FUNCTION:FILE". */
+static bool describe(char *name, struct script_code *code)
+{
+	char *colon = text_starts_with(name, "py::") ? strchr(name + strlen("py::"), ':') : NULL;
+
+	if (!colon || colon == name + strlen("py::"))
+		return false;
+	*colon = '\0';
+	*code = (struct script_code){ { { name + strlen("py::"), colon[1] ? colon + 1 : NULL } },
+				      1,
+				      .is_stand_in = true };
+	return true;
+}
+
 const struct runtime runtime_python = {
 	.name = "Python",
 	.color = "blue",
 	.is_in = may_hold_python,
+	.describe = describe,
 	.naming_advice =
 		"A Python process shows native frames only: Python frames need CPython 3.11 "
 		"to 3.13, in a 64-bit build that is not free-threaded.",

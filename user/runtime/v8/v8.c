@@ -30,6 +30,9 @@ static char *take_tier(char *text, struct script_code *code)
 {
 	static const char marks[] = "~^+*";
 	static const char *const tiers[] = { "Interpreter", "Baseline", "Maglev", "Optimized" };
+
+	/* An "o" marks code that was entered in the middle of a loop. */
+	text += text[0] == 'o' && (text[1] == '+' || text[1] == '*');
 	const char *mark = *text ? strchr(marks, *text) : NULL;
 
 	/* The lower tiers give lines by offsets in their bytecode, not in their machine code. */
