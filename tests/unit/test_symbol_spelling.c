@@ -14,6 +14,15 @@ TEST(symbols_become_the_names_of_source_functions)
 		{ "_ZN2ns1fIiEET_S1_.isra.0", "ns::f<int>", "ns::f<int>.isra.0" },
 		{ "_ZN3app3run17h0123456789abcdefE.llvm.42", "app::run", "app::run.llvm.42" },
 		{ "_RNvCs1234_3app3run", "app::run", "app::run" },
+		{ "_ZN2ns5innerITkSt8integralmEET_S2_.cold", "ns::inner<unsigned long>",
+		  "ns::inner<unsigned long>.cold" },
+		{ "_Z5outerImQ8integralIT_EES0_S0_", "outer<unsigned long>",
+		  "outer<unsigned long>" },
+		{ "camlStdlib__List.map_482", "Stdlib.List.map", "Stdlib.List.map" },
+		{ "camlStdlib__List__rev_map_87", "Stdlib.List.rev_map", "Stdlib.List.rev_map" },
+		{ "camlParser$fun_913", "Parser.fun_913", "Parser.fun_913" },
+		{ "camlMonad.$3e$3e$3d_271", "Monad.>>=", "Monad.>>=" },
+		{ "caml_hash", "caml_hash", "caml_hash" },
 		{ "_Zebra", "_Zebra", "_Zebra" },
 	};
 
@@ -34,23 +43,43 @@ TEST(a_long_symbol_is_demangled)
 	assert_true(text_starts_with(name, "ns::x000"));
 }
 
-TEST(a_symbol_that_stands_for_gigabytes_is_cut_short)
+/* Each template argument is a pair of the one before. */
+static char *doubling_symbol(const char *ending)
 {
-	static const char digits[] = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
 	char *symbol = xstrdup("_Z1fI1pIiiE");
-	AUTO_FREE char *name = NULL;
 
-	/* Each template argument is a pair of the one before. */
-	for (const char *digit = digits; *digit; digit++) {
+	for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++) {
 		AUTO_FREE char *shorter = symbol;
 
 		symbol = xasprintf("%sS0_IS%c_S%c_E%s", shorter, *digit, *digit,
-				   digit[1] ? "" : "Evv");
+				   digit[1] ? "" : ending);
 	}
-	name = symbol_function_name(symbol);
-	free(symbol);
+	return symbol;
+}
+
+TEST(a_symbol_that_stands_for_gigabytes_is_cut_short)
+{
+	AUTO_FREE char *symbol = doubling_symbol("Evv");
+	AUTO_FREE char *name = symbol_function_name(symbol);
+
 	assert_true(text_starts_with(name, "f<p<int, int>, p<p<int, int>, p<int, int> >"));
 	assert_true(text_ends_with(name, "..."));
+}
+
+TEST(a_constrained_one_that_stands_for_gigabytes_is_left_as_it_is)
+{
+	AUTO_FREE char *symbol = doubling_symbol("Tk1CiEvv");
+	AUTO_FREE char *name = symbol_function_name(symbol);
+
+	assert_string_equal(name, symbol);
+}
+
+TEST(a_constrained_template_has_its_parameters_and_no_result)
+{
+	AUTO_FREE char *parameters =
+		symbol_parameters("_Z5innerITkSt8integralmEvPT_", "inner<unsigned long>");
+
+	assert_string_equal(parameters, "(unsigned long*)");
 }
 
 TEST(the_kernels_answer_gives_name_bounds_and_module)

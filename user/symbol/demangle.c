@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "symbol/llvm_demangler.h"
 
 enum {
 	/* The C++ demangler takes about 100 bytes of stack for each of these. */
@@ -37,7 +38,7 @@ static void append(const char *text, size_t length, void *context)
 	output->length += length;
 }
 
-static char *demangle_into(struct output *output, const char *symbol)
+static char *demangle_into(struct output *output, const char *symbol, int options)
 {
 	if (setjmp(output->when_full))
 		return xasprintf("%.*s...", (int)output->length, output->text);
@@ -47,9 +48,40 @@ static char *demangle_into(struct output *output, const char *symbol)
 		return xstrndup(output->text, output->length);
 	output->length = 0;
 	/* Its own limit refuses every symbol of more than 1024 bytes. */
-	if (cplus_demangle_v3_callback(symbol, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append, output))
+	if (cplus_demangle_v3_callback(symbol, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, append,
+				       output))
 		return xstrndup(output->text, output->length);
-	return NULL;
+	return symbol[1] == 'Z' ? llvm_demangle(symbol, options & DMGL_PARAMS) : NULL;
+}
+
+/* "camlStdlib__List.map_123", with "__" or "$" for the dot in some versions, and "$2b" for "+". */
+static char *demangle_ocaml(const char *symbol)
+{
+	const char *at = symbol + strlen("caml"), *stamp = strrchr(symbol, '_');
+	char *name = xstrdup(at), *end = name;
+
+	/* The number differs from build to build, but is all that an anonymous function has. */
+	if (!stamp || !stamp[1] || stamp[1 + strspn(stamp + 1, "0123456789")] ||
+	    (text_starts_with(stamp - 3, "fun") && strchr("._$", stamp[-4])))
+		stamp = strchr(at, '\0');
+	while (at < stamp) {
+		int code = *at == '$' && isxdigit((unsigned char)at[1]) &&
+					   isxdigit((unsigned char)at[2])
+				   ? strtol((char[]){ at[1], at[2], '\0' }, NULL, 16)
+				   : 0;
+
+		if (ispunct(code)) {
+			*end++ = (char)code;
+			at += 3;
+		} else if (*at == '$' || text_starts_with(at, "__")) {
+			*end++ = '.';
+			at += *at == '$' ? 1 : 2;
+		} else {
+			*end++ = *at++;
+		}
+	}
+	*end = '\0';
+	return name;
 }
 
 /* Where the first suffix that a compiler added begins, or else where the name ends. */
@@ -73,15 +105,30 @@ static size_t stem_length(const char *symbol)
 	return length;
 }
 
-char *symbol_function_name(const char *symbol)
+static char *demangle(const char *symbol, int options)
 {
 	AUTO_FREE char *stem = xstrndup(symbol, stem_length(symbol) ?: strlen(symbol));
 	struct output output;
 	char *name = NULL;
 
 	if (symbol_is_mangled(stem) && strlen(stem) <= MANGLED_LIMIT_BYTES)
-		name = demangle_into(&output, stem);
+		name = demangle_into(&output, stem, options);
+	else if (text_starts_with(stem, "caml") && isupper((unsigned char)stem[4]) &&
+		 (strpbrk(stem, ".$") || strstr(stem, "__")))
+		name = demangle_ocaml(stem);
 	return name ?: TAKE(stem);
+}
+
+char *symbol_function_name(const char *symbol)
+{
+	return demangle(symbol, DMGL_NO_OPTS);
+}
+
+char *symbol_parameters(const char *symbol, const char *name)
+{
+	AUTO_FREE char *whole = demangle(symbol, DMGL_PARAMS | DMGL_RET_DROP);
+
+	return xstrdup(text_starts_with(whole, name) ? whole + strlen(name) : "");
 }
 
 char *symbol_piece_name(const char *symbol)

@@ -10,5 +10,7 @@ bool symbol_is_mangled(const char *symbol);
  * and copy that a compiler makes of it ("f.cold", "f.part.0").
  */
 char *symbol_function_name(const char *symbol);
-/* The same, but with the suffix that tells those pieces apart. */
+/* What follows `name`, the function's, in C++: "(int) const". Empty if that is not known. */
+char *symbol_parameters(const char *symbol, const char *name);
+/* The function's name, but with the suffix that tells its pieces apart. */
 char *symbol_piece_name(const char *symbol);
