@@ -95,6 +95,9 @@ def alias_groups(functions, readable):
 
 def is_same_function(ours, symbol, readable, groups):
     theirs = readable[symbol]
+    ours = re.sub(r" \(or .*\)$", "", ours)
+    # Overloads have parameters or numbers, which the oracle is not asked for.
+    ours = theirs if ours.startswith((theirs + "(", theirs + "#")) else re.sub(r"#\d+$", "", ours)
     if ours == theirs or groups.get(ours, set()) & groups.get(theirs, set()):
         return True
     # Where there is no linkage name, the oracle gives the bare name. We qualify it, or take the

@@ -51,6 +51,7 @@ static void add_symbol(struct symbol_table *table, const struct object *file, st
 			 .rank = RANK_CODE * is_code + RANK_EXPORTED * (binding != STB_LOCAL) +
 				 RANK_STRONG * (binding == STB_GLOBAL),
 			 .is_unsized = !entry.st_size,
+			 .is_weak = binding == STB_WEAK,
 		 });
 }
 
@@ -111,13 +112,23 @@ static void settle(struct symbol_table *table)
 		for (; next < table->symbols.count &&
 		       symbols[next].relative_address == best.relative_address;
 		     next++) {
-			if (is_better_alias(&symbols[next], &best))
+			struct symbol other = symbols[next];
+
+			if (is_better_alias(&other, &best)) {
+				other = best;
 				best = symbols[next];
+			}
+			if ((other.rank & RANK_CODE) && strcmp(other.name, best.name) != 0)
+				vec_push(&table->aliases, other);
 		}
 		if (previous && previous->is_unsized && holds(previous, best.relative_address))
 			previous->size_bytes = best.relative_address - previous->relative_address;
 		best.enclosing = innermost(symbols, kept - 1, best.relative_address);
-		if ((best.rank & RANK_CODE) && !(best.is_unsized && best.enclosing != NO_INDEX))
+		if (!(best.rank & RANK_CODE))
+			continue;
+		if (best.is_unsized && best.enclosing != NO_INDEX)
+			vec_push(&table->aliases, best);
+		else
 			symbols[kept++] = best;
 	}
 	table->symbols.count = kept;
@@ -148,6 +159,7 @@ void symbol_table_deinit(struct symbol_table *table)
 		object_unref(*file);
 	vec_free(&table->files);
 	vec_free(&table->symbols);
+	vec_free(&table->aliases);
 }
 
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t relative_address)
@@ -181,12 +193,11 @@ bool object_find_symbol(const struct object *object, const char *name, struct sy
 
 uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name)
 {
-	CLEANUP(symbol_table_deinit) struct symbol_table aliases = { 0 };
-
-	vec_for_each(file, &table->files)
-		add_file(&aliases, *file);
-	vec_for_each(symbol, &aliases.symbols)
-		if ((symbol->rank & RANK_CODE) && strcmp(symbol->name, name) == 0)
+	vec_for_each(symbol, &table->symbols)
+		if (strcmp(symbol->name, name) == 0)
+			return symbol->relative_address;
+	vec_for_each(symbol, &table->aliases)
+		if (strcmp(symbol->name, name) == 0)
 			return symbol->relative_address;
 	return 0;
 }

@@ -13,12 +13,15 @@ struct symbol {
 	const char *name;	   /* as stored: mangled, perhaps with "@VERSION" */
 	uint32_t enclosing;	   /* private */
 	uint8_t rank;		   /* private */
-	bool is_unsized;
+	bool is_unsized, is_weak;
 };
+
+struct symbol_vec VEC_OF(struct symbol);
 
 /* Holds references to the files that its names point into. */
 struct symbol_table {
-	VEC(struct symbol) symbols; /* ascending */
+	struct symbol_vec symbols; /* ascending */
+	struct symbol_vec aliases; /* likewise: the names of code that were left out */
 	VEC(struct object *) files;
 	/* If not, an unsized symbol's room may well hold functions that have no symbol. */
 	bool has_local_symbols;
@@ -36,5 +39,5 @@ void symbol_table_deinit(struct symbol_table *table);
 const struct symbol *symbol_table_find(const struct symbol_table *table, uint64_t relative_address);
 /* Any symbol that the object defines, code or data, by a search from end to end. */
 bool object_find_symbol(const struct object *object, const char *name, struct symbol *out);
-/* The address of a function by any of its aliases, spelled as stored; or 0. Slow. */
+/* The address of a function by any of its aliases, spelled as stored; or 0. */
 uint64_t symbol_table_address_of(const struct symbol_table *table, const char *name);

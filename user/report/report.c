@@ -1,5 +1,8 @@
 #include "report/report.h"
 
+#include <sys/param.h>
+
+#include "base/text.h"
 #include "report/functions.h"
 #include "report/json.h"
 #include "report/markers.h"
@@ -127,35 +130,66 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 	return print_tables(&tally, &tables, with_quality, style);
 }
 
-/* The function name that is `wanted`, or else the only one that holds it. */
-static struct error *find_name(const struct tally *tally, const char *wanted, string_id *found)
+/* The length of a name without the parameters that tell it from its overloads. */
+static size_t bare_length(const char *name)
 {
-	CLEANUP(table_deinit) struct table names = TABLE_INIT(string_id, string_id);
+	const char *at = strrchr(name, ')');
+
+	if (!at || strpbrk(at, ":>}") || text_ends_with(name, "operator()"))
+		return strlen(name);
+	for (int depth = 0; at > name && (depth += (*at == ')') - (*at == '('));)
+		at--;
+	return at > name ? (size_t)(at - name) : strlen(name);
+}
+
+enum fit {
+	FIT_NONE,
+	FIT_PART,
+	FIT_BARE,
+	FIT_WHOLE,
+};
+
+static enum fit fit_of(const char *name, const char *wanted)
+{
+	if (text_starts_with(name, wanted) && !name[strlen(wanted)])
+		return FIT_WHOLE;
+	if (text_starts_with(name, wanted) && bare_length(name) == strlen(wanted))
+		return FIT_BARE;
+	return strstr(name, wanted) ? FIT_PART : FIT_NONE;
+}
+
+/* Chooses the functions that fit best, which must have one name but for their parameters. */
+static struct error *choose_functions(const struct tally *tally, const char *wanted,
+				      bool *is_chosen)
+{
+	CLEANUP(string_table_deinit) struct string_table names = { 0 };
+	CLEANUP(vec_free) struct u32_vec examples = { 0 };
 	AUTO_FREE char *list = xstrdup("");
+	enum fit best = FIT_PART;
 
-	table_for_each(struct function, function, &tally->functions) {
-		const char *name = profile_string(tally->profile, function->name);
+	for (uint32_t i = 0; i < tally->functions.count; i++)
+		best = MAX(best, fit_of(tally_function_name(tally, i), wanted));
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		const char *name = tally_function_name(tally, i);
 
-		if (!strstr(name, wanted))
-			continue;
-		*found = function->name;
-		if (strcmp(name, wanted) == 0)
-			return NULL;
-		table_intern(&names, found, NULL);
+		is_chosen[i] = fit_of(name, wanted) == best;
+		if (is_chosen[i] &&
+		    string_table_intern_bytes(&names, name, bare_length(name)) == examples.count)
+			vec_push(&examples, i);
 	}
-	if (!names.count)
+	if (!examples.count)
 		return error_new("no function in the profile has '%s' in its name", wanted);
-	if (names.count == 1)
+	if (examples.count == 1)
 		return NULL;
-	for (uint32_t i = 0; i < names.count && i < CANDIDATE_LIMIT; i++) {
+	for (uint32_t i = 0; i < examples.count && i < CANDIDATE_LIMIT; i++) {
 		AUTO_FREE char *earlier = list;
 
-		list = xasprintf(
-			"%s%s'%s'", earlier, i ? ", " : "",
-			profile_string(tally->profile, *(string_id *)table_row(&names, i)));
+		list = xasprintf("%s%s'%s'", earlier, i ? ", " : "",
+				 tally_function_name(tally, examples.items[i]));
 	}
-	return error_new("%u functions have '%s' in their names, such as %s; give more of the name",
-			 names.count, wanted, list);
+	return error_new(
+		"%zu functions have '%s' in their names, such as %s; give more of the name",
+		examples.count, wanted, list);
 }
 
 struct error *report_print_function(const struct profile *profile, const char *name,
@@ -163,14 +197,11 @@ struct error *report_print_function(const struct profile *profile, const char *n
 {
 	CLEANUP(tally_deinit) struct tally tally;
 	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
-	string_id found = NO_INDEX;
 
 	tally_init(&tally, profile);
-	TRY(find_name(&tally, name, &found));
 	AUTO_FREE bool *is_chosen = xcalloc(tally.functions.count, sizeof(bool));
 
-	for (uint32_t i = 0; i < tally.functions.count; i++)
-		is_chosen[i] = ((struct function *)table_row(&tally.functions, i))->name == found;
+	TRY(choose_functions(&tally, name, is_chosen));
 	vec_push(&tables, chosen_functions(&tally, is_chosen));
 	vec_push(&tables, callers_of(&tally, is_chosen));
 	vec_push(&tables, callees_of(&tally, is_chosen));

@@ -14,6 +14,14 @@ struct site {
 		uint64_t module;
 	} key;
 	uint32_t first_frame, frame_count; /* in the resolver's `frames` */
+	/* Numbers of the resolver's `names`, plus one; 0 for none. */
+	uint32_t callee, described_twin;
+	uint32_t twins; /* numbers the folded function that holds it; 0 if there is none */
+};
+
+/* One of the names of a folded function. */
+struct twin {
+	uint32_t twins, name;
 };
 
 struct resolver {
@@ -23,9 +31,13 @@ struct resolver {
 	struct resolve_options options;
 	struct table sites;
 	struct u32_vec frames;
+	struct string_table names;
+	struct table twins;
 	/* The sites being visited, which share a module. */
 	struct site *const *batch;
 	uint32_t lib;
+	uint64_t folded_address; /* of the last folded function among them */
+	uint32_t folded_count;
 };
 
 static void add_frame(struct resolver *resolver, struct site *site, uint32_t frame)
@@ -79,11 +91,34 @@ static void add_frames(struct resolver *resolver, struct site *site, struct prof
 	}
 }
 
+static uint32_t number_name(struct resolver *resolver, const char *name)
+{
+	return name ? string_table_intern(&resolver->names, name) + 1 : 0;
+}
+
+static void note_twins(struct resolver *resolver, struct site *site, const struct symbol_info *info)
+{
+	if (resolver->folded_address != info->symbol_relative_address) {
+		resolver->folded_address = info->symbol_relative_address;
+		resolver->folded_count++;
+		vec_for_each(name, &info->twins->strings)
+			table_intern(&resolver->twins,
+				     &(struct twin){ resolver->folded_count,
+						     number_name(resolver, *name) },
+				     NULL);
+	}
+	site->twins = resolver->folded_count;
+	site->described_twin = number_name(resolver, info->described_twin);
+}
+
 static void visit_user_site(void *context, size_t index, const struct symbol_info *info)
 {
 	struct resolver *resolver = context;
 	struct site *site = resolver->batch[index];
 
+	site->callee = number_name(resolver, info->callee);
+	if (info->twins)
+		note_twins(resolver, site, info);
 	add_frames(resolver, site,
 		   (struct profile_frame){ .lib = resolver->lib,
 					   .relative_address = frame_address(site->key.address),
@@ -91,8 +126,7 @@ static void visit_user_site(void *context, size_t index, const struct symbol_inf
 		   info);
 }
 
-/* The frames between a tracepoint and the program that took the stack are ours, not the thread's.
- */
+/* The frames from a tracepoint to the program that took the stack are ours, not the thread's. */
 static bool is_hook_frame(const char *function)
 {
 	static const char *const prefixes[] = {
@@ -141,6 +175,7 @@ static void resolve_module(struct resolver *resolver, const struct module *modul
 {
 	resolver->lib = add_lib(resolver->profile, resolver->options.arch, module->path,
 				&module->build_id, module->object);
+	resolver->folded_address = UINT64_MAX;
 	if (!module->object) {
 		for (size_t i = 0; i < count; i++)
 			name_by_address(resolver, resolver->batch[i], resolver->lib);
@@ -221,20 +256,54 @@ static void resolve_sites(struct resolver *resolver, resolve_progress *progress)
 	}
 }
 
+/* A folded function's outermost frame, as that of the twin that its caller names. */
+static uint32_t twin_frame(struct resolver *resolver, const struct site *site, uint32_t twin)
+{
+	struct profile *profile = resolver->profile;
+	struct profile_frame frame =
+		*profile_frame(profile, resolver->frames.items[site->first_frame]);
+	struct profile_func func = *profile_func(profile, frame.func);
+
+	func.name = profile_intern(profile, string_table_get(&resolver->names, twin - 1));
+	if (twin != site->described_twin) {
+		func.source = NO_INDEX;
+		func.line = frame.line = frame.column = 0;
+	}
+	frame.func = profile_add_func(profile, func);
+	return profile_add_frame(profile, frame);
+}
+
+static uint32_t push_site(struct resolver *resolver, uint32_t stack, const struct site *site,
+			  uint32_t callee)
+{
+	bool is_twin =
+		site->twins && table_find(&resolver->twins, &(struct twin){ site->twins, callee });
+	/* What was inlined into one twin need not be in another's source. */
+	uint32_t count = is_twin && callee != site->described_twin ? 1 : site->frame_count;
+
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t frame = is_twin && !i ? twin_frame(resolver, site, callee)
+					       : resolver->frames.items[site->first_frame + i];
+
+		stack = profile_add_stack(resolver->profile,
+					  (struct profile_stack){ stack, frame });
+	}
+	return stack;
+}
+
 /* Replaces each node's site in `rows` with its stack. */
 static void build_stacks(struct resolver *resolver, uint32_t *rows)
 {
+	AUTO_FREE uint32_t *callees = xcalloc(resolver->chunk->nodes.count, sizeof(*callees));
+
 	for (uint32_t node = 0; node < resolver->chunk->nodes.count; node++) {
 		const struct site *site = table_row(&resolver->sites, rows[node]);
 		uint32_t parent = chunk_node(resolver->chunk, node)->parent;
-		uint32_t stack = parent == NO_INDEX ? NO_INDEX : rows[parent];
 
-		for (uint32_t i = 0; i < site->frame_count; i++)
-			stack = profile_add_stack(
-				resolver->profile,
-				(struct profile_stack){
-					stack, resolver->frames.items[site->first_frame + i] });
-		rows[node] = stack;
+		callees[node] = site->callee;
+		rows[node] = parent == NO_INDEX
+				     ? push_site(resolver, NO_INDEX, site, 0)
+				     : push_site(resolver, rows[parent], site, callees[parent]);
 	}
 }
 
@@ -242,8 +311,12 @@ struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer
 			      struct resolve_options options)
 {
 	resolve_generated(chunk);
-	struct resolver resolver = { chunk, chunk->profile, symbolizer, options,
-				     TABLE_INIT(struct site_key, struct site) };
+	struct resolver resolver = { chunk,
+				     chunk->profile,
+				     symbolizer,
+				     options,
+				     TABLE_INIT(struct site_key, struct site),
+				     .twins = TABLE_INIT(struct twin, struct twin) };
 	AUTO_FREE uint32_t *rows = xcalloc(chunk->nodes.count, sizeof(*rows));
 
 	for (uint32_t i = 0; i < chunk->nodes.count; i++) {
@@ -257,6 +330,8 @@ struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer
 	profile_remap_stacks(resolver.profile, rows);
 	resolve_wakers(resolver.profile);
 	table_deinit(&resolver.sites);
+	table_deinit(&resolver.twins);
+	string_table_deinit(&resolver.names);
 	vec_free(&resolver.frames);
 	chunk->profile = NULL;
 	chunk_destroy(chunk);

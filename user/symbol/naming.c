@@ -5,6 +5,7 @@
 #include "symbol/demangle.h"
 #include "symbol/dwarf/source_map.h"
 #include "symbol/machine_function.h"
+#include "symbol/twins.h"
 
 enum {
 	FRAME_LIMIT = SOURCE_MAP_FRAME_LIMIT
@@ -14,6 +15,7 @@ struct naming {
 	const struct symbolizer_options *options;
 	const struct object *object;
 	struct symbol_table symbols;
+	struct overloads overloads;
 	struct function_bounds *bounds;
 	struct go_table go;
 	bool is_go;
@@ -22,7 +24,8 @@ struct naming {
 
 	/* The latest address's, since the next is likely to share them. */
 	struct machine_function function;
-	char *function_name, *piece_name;
+	char *function_name, *piece_name, *doubtful_name;
+	struct string_table twins;
 	const char *function_file; /* for a function that is declared nowhere: its first line's */
 
 	struct source_frame frames[FRAME_LIMIT];
@@ -57,24 +60,36 @@ static bool name_from_go(struct naming *naming, uint64_t relative_address, struc
 	return true;
 }
 
+static void leave_function(struct naming *naming)
+{
+	free(TAKE(naming->function_name));
+	free(TAKE(naming->piece_name));
+	free(TAKE(naming->doubtful_name));
+	string_table_deinit(&naming->twins);
+	naming->function_file = NULL;
+}
+
 static void enter_function(struct naming *naming, const struct machine_function *function)
 {
-	free(naming->function_name);
-	free(naming->piece_name);
+	const struct symbol *symbol =
+		symbol_table_find(&naming->symbols, function->relative_address);
+
+	leave_function(naming);
 	naming->function = *function;
-	naming->function_file = NULL;
 	if (function->symbol && !function->is_stub) {
-		naming->function_name = symbol_function_name(function->symbol);
+		naming->function_name = overloads_name(&naming->overloads, function->symbol, NULL);
 		naming->piece_name = symbol_piece_name(function->symbol);
 	} else if (function->symbol) {
 		AUTO_FREE char *target = symbol_function_name(function->symbol);
 
 		naming->function_name = xasprintf("%s@plt", target);
-		naming->piece_name = NULL;
 	} else {
 		naming->function_name = xasprintf("fun_%" PRIx64, function->relative_address);
-		naming->piece_name = NULL;
 	}
+	if (symbol && symbol->name == function->symbol)
+		twins_find(&naming->overloads, symbol, &naming->twins);
+	if (naming->twins.strings.count)
+		naming->doubtful_name = twins_doubtful_name(&naming->twins);
 	/* Only between functions, so that none has a file at some addresses and not at others. */
 	naming->wants_lines &= !is_hurried(naming);
 }
@@ -119,6 +134,7 @@ static void add_source_frames(struct naming *naming, size_t index, struct answer
 	struct dw_frame frames[FRAME_LIMIT], *outermost;
 	size_t count = source_map_frames(naming->source_map, index, frames);
 
+	answer->info.callee = source_map_callee(naming->source_map, index);
 	if (!count)
 		return;
 	outermost = &frames[count - 1];
@@ -134,6 +150,16 @@ static void add_source_frames(struct naming *naming, size_t index, struct answer
 	answer->info.frame_count = count;
 }
 
+static void show_doubt(struct naming *naming, struct answer *answer)
+{
+	struct source_frame *first =
+		answer->info.frames == naming->frames ? naming->frames : &answer->frame;
+
+	answer->info.twins = &naming->twins;
+	answer->info.described_twin = first->function;
+	first->function = naming->doubtful_name;
+}
+
 struct error *name_addresses(const struct symbolizer_options *options,
 			     const struct naming_files *files, const uint64_t *addresses,
 			     size_t count, symbol_visitor *visit, void *context)
@@ -142,6 +168,7 @@ struct error *name_addresses(const struct symbolizer_options *options,
 	struct error *error = symbol_table_init(&naming.symbols, files->object, files->debug_file);
 	bool has_sought_lines = false;
 
+	naming.overloads.symbols = &naming.symbols;
 	naming.bounds = function_bounds_create(files->object);
 	naming.is_go = go_table_init(&naming.go, files->object);
 	naming.wants_lines = options->detail == SYMBOL_DETAIL_LINES && !is_hurried(&naming);
@@ -155,17 +182,19 @@ struct error *name_addresses(const struct symbolizer_options *options,
 			if (naming.wants_lines && !has_sought_lines)
 				naming.source_map =
 					source_map_create(files, options->directories,
-							  &naming.symbols, addresses, count);
+							  &naming.overloads, addresses, count);
 			has_sought_lines = true;
 			if (naming.wants_lines && naming.source_map)
 				add_source_frames(&naming, i, &answer);
+			if (answer.info.symbol && naming.doubtful_name)
+				show_doubt(&naming, &answer);
 		}
 		visit(context, i, &answer.info);
 	}
 	error_keep_first(&error, source_map_destroy(naming.source_map));
 	function_bounds_destroy(naming.bounds);
 	symbol_table_deinit(&naming.symbols);
-	free(naming.function_name);
-	free(naming.piece_name);
+	overloads_deinit(&naming.overloads);
+	leave_function(&naming);
 	return error;
 }

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/types.h>
 
-#include "base/vec.h"
+#include "base/table.h"
 #include "object/object.h"
 
 enum symbol_detail {
@@ -46,6 +46,14 @@ struct symbol_info {
 	bool is_named;			   /* false for `fun_<start>` and `0x<address>` */
 	const struct source_frame *frames; /* outermost first, then those inlined; at least one */
 	size_t frame_count;
+	const char *callee; /* the function that a call ending here names; NULL if unknown */
+	/*
+	 * If a linker folded functions into this one: their names, else NULL. The first frame's
+	 * name then shows the doubt, and the rest of the frames' detail is that of
+	 * `described_twin`.
+	 */
+	const struct string_table *twins;
+	const char *described_twin;
 };
 
 /* Receives the result for addresses[index]. `info` and its strings last only for the call. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbol/dwarf/value.h"
+#include "symbol/overloads.h"
 
 /* Gathered from an entry, its abstract origin and its declaration. Strings may be NULL. */
 struct dw_declaration {
@@ -14,5 +15,5 @@ struct dw_declaration {
 };
 
 struct dw_declaration dw_find_declaration(struct dw_reference reference);
-/* "space::type::name", for the caller to free. */
-char *dw_qualified_name(const struct dw_declaration *declaration);
+/* "space::type::name", told from its overloads, for the caller to free; or NULL. */
+char *dw_function_name(const struct dw_declaration *declaration, struct overloads *overloads);

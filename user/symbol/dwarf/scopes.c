@@ -3,6 +3,7 @@
 #include "symbol/demangle.h"
 #include "symbol/dwarf/names.h"
 #include "symbol/dwarf/ranges.h"
+#include "symbol/twins.h"
 
 enum {
 	INLINE_DEPTH_LIMIT = 255
@@ -20,7 +21,8 @@ struct candidate {
 
 struct function_row {
 	struct dw_reference origin;
-	const char *symbol; /* of the function's out-of-line copy, if it has one */
+	const struct symbol *symbol; /* of the function's out-of-line copy, if it has one */
+	const char *callee;	     /* its name without the help of that */
 	bool is_named;
 	struct dw_scope scope;
 };
@@ -32,10 +34,10 @@ struct open_scope {
 
 struct search {
 	struct dw_unit *unit;
-	const struct symbol_table *symbols;
+	struct overloads *overloads;
 	const uint64_t *addresses;
 	size_t count;
-	uint32_t *innermost; /* candidates, until the end */
+	struct dw_finding *found; /* with candidates for scopes, until the end */
 	struct dw_scope_vec *scopes;
 
 	VEC(struct candidate) candidates;
@@ -62,15 +64,14 @@ static struct candidate new_candidate(const struct dw_entry *entry)
 	};
 }
 
-/* Gives the next candidate those addresses in the ranges that `function` has: or nobody, if none.
- */
+/* Gives the next candidate those addresses in the ranges that `function` has, or nobody has. */
 static bool claim_addresses(struct search *search, uint32_t function)
 {
 	bool has_claimed = false;
 
 	vec_for_each(range, &search->ranges) {
 		dw_for_each_in_range(i, search->addresses, search->count, *range) {
-			uint32_t holder = search->innermost[i];
+			uint32_t holder = search->found[i].scope;
 
 			if (!dw_file_spend(search->unit->file, 1))
 				return has_claimed;
@@ -78,7 +79,7 @@ static bool claim_addresses(struct search *search, uint32_t function)
 						 ? NO_INDEX
 						 : search->candidates.items[holder].function))
 				continue;
-			search->innermost[i] = search->candidates.count;
+			search->found[i].scope = search->candidates.count;
 			has_claimed = true;
 		}
 	}
@@ -101,19 +102,29 @@ static uint32_t add_candidate(struct search *search, struct candidate candidate)
 	return search->candidates.count++;
 }
 
+/* Takes over the name, which may be NULL. */
+static const char *keep_name(const struct search *search, char *name)
+{
+	const char *kept = name ? dw_keep_string(search->unit->file->context, name) : NULL;
+
+	free(name);
+	return kept;
+}
+
 static void note_symbol(struct search *search, struct dw_reference origin, uint64_t entry_address)
 {
 	uint64_t relative_address =
-		entry_address - search->symbols->files.items[0]->base_virtual_address;
-	const struct symbol *symbol = symbol_table_find(search->symbols, relative_address);
+		entry_address - search->overloads->symbols->files.items[0]->base_virtual_address;
+	const struct symbol *symbol =
+		symbol_table_find(search->overloads->symbols, relative_address);
 	struct function_row *row;
 
 	if (!symbol || symbol->relative_address != relative_address)
 		return;
 	row = table_add(&search->functions, &origin, NULL);
 	/* The function proper has the aliases, which its pieces ("f.part.0") lack. */
-	if (!row->symbol || strchr(row->symbol, '.'))
-		row->symbol = symbol->name;
+	if (!row->symbol || strchr(row->symbol->name, '.'))
+		row->symbol = symbol;
 }
 
 static uint32_t visit_function(struct search *search, struct dw_walk *walk)
@@ -150,6 +161,30 @@ static uint32_t visit_inlined_call(struct search *search, struct dw_walk *walk, 
 	return add_candidate(search, candidate);
 }
 
+static void visit_call(struct search *search, struct dw_walk *walk)
+{
+	struct dw_entry entry;
+	uint64_t address = 0;
+
+	dw_walk_read(walk, &entry);
+	/* A caller is known by the last byte of its call. */
+	if (!dw_entry_address(&entry, DW_LOW_PC, &address) || !address--)
+		return;
+	size_t index = PARTITION_POINT(i, search->count, search->addresses[i] < address);
+
+	if (index == search->count || search->addresses[index] != address)
+		return;
+	struct dw_reference origin = dw_entry_reference(&entry, DW_ORIGIN);
+	struct function_row *row = table_add(&search->functions, &origin, NULL);
+
+	if (origin.unit && !row->callee) {
+		struct dw_declaration declaration = dw_find_declaration(origin);
+
+		row->callee = keep_name(search, dw_function_name(&declaration, search->overloads));
+	}
+	search->found[index].callee = row->callee;
+}
+
 static void walk_unit(struct search *search)
 {
 	struct dw_walk walk = dw_walk_begin(search->unit);
@@ -159,6 +194,10 @@ static void walk_unit(struct search *search)
 
 		while (search->open.count && vec_last(&search->open)->depth >= walk.depth)
 			search->open.count--;
+		if ((walk.layout.tag == DW_TAG_call_site ||
+		     walk.layout.tag == DW_TAG_GNU_call_site) &&
+		    search->open.count && vec_last(&search->open)->candidate != NO_INDEX)
+			visit_call(search, &walk);
 		if (walk.layout.tag == DW_TAG_subprogram)
 			number = visit_function(search, &walk);
 		else if (walk.layout.tag == DW_TAG_inlined_subroutine && search->open.count)
@@ -170,20 +209,21 @@ static void walk_unit(struct search *search)
 	}
 }
 
-/* Not so if the linker folded identical functions into one, whose symbol is another's. */
-static bool is_alias_of(const char *symbol_name, const char *name)
+/* Not so if the compiler merged identical functions into one, whose symbol is another's. */
+static bool is_alias_of(const struct symbol *symbol, const char *name)
 {
+	AUTO_FREE char *symbol_name = symbol_function_name(symbol->name);
 	AUTO_FREE char *stem = xstrndup(name, strcspn(name, "<"));
 
 	return strstr(symbol_name, stem) || strstr(name, symbol_name);
 }
 
-static bool has_namespaces(const struct dw_unit *unit)
+static bool has_twins(const struct search *search, const struct symbol *symbol)
 {
-	uint64_t language = unit->root.fields[DW_LANGUAGE].number;
+	CLEANUP(string_table_deinit) struct string_table twins = { 0 };
 
-	return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
-	       language != DW_LANG_C11 && language != DW_LANG_Go;
+	twins_find(search->overloads, symbol, &twins);
+	return twins.strings.count;
 }
 
 /*
@@ -191,25 +231,20 @@ static bool has_namespaces(const struct dw_unit *unit)
  * would give it. C has no linkage names, nor has gcc's C++ for what is private to a file.
  */
 static char *choose_name(const struct search *search, const struct dw_declaration *declaration,
-			 const char *symbol, bool is_ever_inlined)
+			 const struct symbol *symbol, bool is_ever_inlined)
 {
-	AUTO_FREE char *symbol_name = NULL;
-
-	if (declaration->mangled_name)
-		return symbol_function_name(declaration->mangled_name);
-	symbol_name = symbol ? symbol_function_name(symbol) : NULL;
-	if (!declaration->name ||
-	    (symbol_name && (!is_ever_inlined || is_alias_of(symbol_name, declaration->name))))
-		return TAKE(symbol_name);
-	return has_namespaces(search->unit) ? dw_qualified_name(declaration)
-					    : xstrdup(declaration->name);
+	if (symbol && !declaration->mangled_name &&
+	    (!declaration->name || ((!is_ever_inlined || is_alias_of(symbol, declaration->name)) &&
+				    !has_twins(search, symbol))))
+		return overloads_name(search->overloads, symbol->name, NULL);
+	return dw_function_name(declaration, search->overloads);
 }
 
 static struct dw_scope describe_function(struct search *search, const struct candidate *candidate)
 {
 	struct function_row *row = table_add(&search->functions, &candidate->origin, NULL);
 	struct dw_declaration declaration;
-	AUTO_FREE char *name = NULL;
+	char *name;
 
 	if (row->is_named)
 		return row->scope;
@@ -218,7 +253,7 @@ static struct dw_scope describe_function(struct search *search, const struct can
 			   memcmp(&candidate->origin, &candidate->entry, sizeof(row->origin)) != 0);
 	row->is_named = true;
 	row->scope = (struct dw_scope){
-		.function = name ? dw_keep_string(search->unit->file->context, name) : NULL,
+		.function = keep_name(search, name),
 		.file = declaration.file,
 		.function_line = declaration.line,
 	};
@@ -244,24 +279,24 @@ static uint32_t scope_of(struct search *search, uint32_t number)
 	return candidate->scope;
 }
 
-void dw_unit_find_scopes(struct dw_unit *unit, const struct symbol_table *symbols,
+void dw_unit_find_scopes(struct dw_unit *unit, struct overloads *overloads,
 			 const uint64_t *addresses, size_t count, struct dw_scope_vec *scopes,
-			 uint32_t *innermost)
+			 struct dw_finding *found)
 {
 	struct search search = { unit,
-				 symbols,
+				 overloads,
 				 addresses,
 				 count,
-				 innermost,
+				 found,
 				 scopes,
 				 .functions =
 					 TABLE_INIT(struct dw_reference, struct function_row) };
 
 	for (size_t i = 0; i < count; i++)
-		innermost[i] = NO_INDEX;
+		found[i].scope = NO_INDEX;
 	walk_unit(&search);
 	for (size_t i = 0; i < count; i++)
-		innermost[i] = scope_of(&search, innermost[i]);
+		found[i].scope = scope_of(&search, found[i].scope);
 	vec_free(&search.candidates);
 	vec_free(&search.open);
 	vec_free(&search.ranges);

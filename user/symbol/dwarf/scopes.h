@@ -1,8 +1,8 @@
 /* Finds the function, and the calls inlined into it, that hold each of a unit's addresses. */
 #pragma once
 
-#include "object/symbol_table.h"
 #include "symbol/dwarf/lines.h"
+#include "symbol/overloads.h"
 
 /* A function, or one call inlined into another scope. Strings are kept by the context. */
 struct dw_scope {
@@ -15,10 +15,15 @@ struct dw_scope {
 
 struct dw_scope_vec VEC_OF(struct dw_scope);
 
+struct dw_finding {
+	uint32_t scope;	    /* the innermost, or NO_INDEX */
+	const char *callee; /* what a call that ends at the address names, or NULL */
+};
+
 /*
  * Walks the unit once. Appends the scopes that hold any of the ascending addresses to `scopes`, and
- * sets `innermost[i]` to the number of the one for `addresses[i]`, or to NO_INDEX.
+ * sets `found[i]` for `addresses[i]`.
  */
-void dw_unit_find_scopes(struct dw_unit *unit, const struct symbol_table *symbols,
+void dw_unit_find_scopes(struct dw_unit *unit, struct overloads *overloads,
 			 const uint64_t *addresses, size_t count, struct dw_scope_vec *scopes,
-			 uint32_t *innermost);
+			 struct dw_finding *found);

@@ -16,7 +16,7 @@ enum {
 struct site {
 	uint32_t unit; /* NO_INDEX if it has none, or once it is resolved */
 	uint32_t next; /* the next site in the same unit */
-	uint32_t scope;
+	struct dw_finding found;
 	struct dw_position position;
 };
 
@@ -24,7 +24,7 @@ struct source_map {
 	struct dw_context context;
 	struct dw_file *file, *supplement;
 	struct dw_split_finder split_finder;
-	const struct symbol_table *symbols;
+	struct overloads *overloads;
 	size_t count;
 	uint64_t *addresses; /* virtual */
 	struct site *sites;
@@ -118,7 +118,7 @@ static void assign_units(struct source_map *map)
 
 struct source_map *source_map_create(const struct naming_files *files,
 				     const struct string_vec *directories,
-				     const struct symbol_table *symbols,
+				     struct overloads *overloads,
 				     const uint64_t *relative_addresses, size_t count)
 {
 	struct object *debug = section_data_exists(files->object, ".debug_info")
@@ -136,13 +136,13 @@ struct source_map *source_map_create(const struct naming_files *files,
 		map->supplement = dw_file_create(&map->context, files->supplement, false);
 	map->file->supplement = map->supplement;
 	map->split_finder = (struct dw_split_finder){ files->object, directories };
-	map->symbols = symbols;
+	map->overloads = overloads;
 	map->count = count;
 	map->addresses = xcalloc(count, sizeof(*map->addresses));
 	map->sites = xcalloc(count, sizeof(*map->sites));
 	for (size_t i = 0; i < count; i++) {
 		map->addresses[i] = relative_addresses[i] + files->object->base_virtual_address;
-		map->sites[i] = (struct site){ NO_INDEX, NO_INDEX, NO_INDEX };
+		map->sites[i] = (struct site){ NO_INDEX, NO_INDEX, { NO_INDEX } };
 	}
 	dw_file_list_units(map->file);
 	map->first_sites = xcalloc(map->file->units.count, sizeof(*map->first_sites));
@@ -184,7 +184,7 @@ static void resolve_unit(struct source_map *map, uint32_t number)
 	CLEANUP(dw_unit_destroyp) struct dw_unit *unit = open_unit(map, number);
 	CLEANUP(dw_unit_destroyp) struct dw_unit *split = NULL;
 	AUTO_FREE struct dw_position *positions = NULL;
-	AUTO_FREE uint32_t *scopes = NULL;
+	AUTO_FREE struct dw_finding *found = NULL;
 	uint32_t first = map->first_sites[number];
 
 	for (uint32_t i = first; i != NO_INDEX; i = map->sites[i].next) {
@@ -196,13 +196,13 @@ static void resolve_unit(struct source_map *map, uint32_t number)
 	if (unit->root.fields[DW_SPLIT_NAME].form)
 		split = dw_split_unit_create(&map->split_finder, unit);
 	positions = xcalloc(addresses.count, sizeof(*positions));
-	scopes = xcalloc(addresses.count, sizeof(*scopes));
+	found = xcalloc(addresses.count, sizeof(*found));
 	dw_unit_find_lines(unit, addresses.items, addresses.count, positions);
-	dw_unit_find_scopes(split ?: unit, map->symbols, addresses.items, addresses.count,
-			    &map->scopes, scopes);
+	dw_unit_find_scopes(split ?: unit, map->overloads, addresses.items, addresses.count,
+			    &map->scopes, found);
 	for (uint32_t i = first, own = 0; i != NO_INDEX; i = map->sites[i].next, own++) {
 		map->sites[i].position = positions[own];
-		map->sites[i].scope = scopes[own];
+		map->sites[i].found = found[own];
 	}
 	limit_memory(map, split ?: unit);
 }
@@ -217,7 +217,7 @@ size_t source_map_frames(struct source_map *map, size_t index,
 	if (site->unit != NO_INDEX)
 		resolve_unit(map, site->unit);
 	position = site->position;
-	for (uint32_t i = site->scope; i != NO_INDEX && count < SOURCE_MAP_FRAME_LIMIT;) {
+	for (uint32_t i = site->found.scope; i != NO_INDEX && count < SOURCE_MAP_FRAME_LIMIT;) {
 		const struct dw_scope *scope = &map->scopes.items[i];
 
 		/* Without the inlined function's name, its line would be taken for the caller's. */
@@ -230,4 +230,9 @@ size_t source_map_frames(struct source_map *map, size_t index,
 	if (!count && position.file)
 		frames[count++] = (struct dw_frame){ .position = position };
 	return count;
+}
+
+const char *source_map_callee(const struct source_map *map, size_t index)
+{
+	return map->sites[index].found.callee;
 }

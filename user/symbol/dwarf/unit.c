@@ -11,6 +11,8 @@ static enum dw_field field_of(uint64_t attribute)
 		[DW_AT_abstract_origin] = DW_ORIGIN,
 		[DW_AT_specification] = DW_SPECIFICATION,
 		[DW_AT_low_pc] = DW_LOW_PC,
+		[DW_AT_call_origin] = DW_ORIGIN,
+		[DW_AT_call_return_pc] = DW_LOW_PC,
 		[DW_AT_high_pc] = DW_HIGH_PC,
 		[DW_AT_ranges] = DW_RANGE_LIST,
 		[DW_AT_decl_file] = DW_DECL_FILE,

@@ -60,10 +60,11 @@ struct dw_layout {
 	int64_t size_bytes; /* -1 if it varies */
 };
 
-/* A namespace, type or function that has entries inside it. */
+/* A function, or a namespace or type that has entries inside it. */
 struct dw_container {
 	uint64_t offset, end_offset;
 	uint32_t parent;
+	uint32_t name_hash; /* of its tag too; 0 until it is needed */
 };
 
 /* Where a unit's part of each section starts. */

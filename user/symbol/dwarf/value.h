@@ -1,5 +1,4 @@
-/* Attribute values: how each form is stored, and the string, address or entry that it stands for.
- */
+/* Attribute values: how each form is stored, and the string, address or entry that it means. */
 #pragma once
 
 #include "symbol/dwarf/unit.h"
