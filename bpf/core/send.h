@@ -30,7 +30,8 @@ struct ring lifetime_ring SEC(".maps") __weak;
 DEFINE_STACK_RING(0)
 FURTHER_STACK_RINGS(DEFINE_STACK_RING)
 
-static __always_inline struct ring *own_stack_ring(void)
+/* Out of line, as the verifier pays for each copy of the rings that are not in use. */
+static __noinline struct ring *own_stack_ring(void)
 {
 	uint32_t count = settings.stack_ring_count, wanted = own_seat()->stack_ring;
 	struct ring *ring = &stack_ring_0;

@@ -21,7 +21,7 @@ int main(int argc, char **argv)
 {
 	if (argc < 4)
 		return 1;
-	run_plugin(argv[1], open(argv[0], O_RDONLY), atoi(argv[3]));
+	run_plugin(argv[1], open(argv[0], O_RDONLY), (int)strtol(argv[3], NULL, 10));
 	run_plugin(argv[2], -1, 0);
 	return 0;
 }

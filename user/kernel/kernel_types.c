@@ -1,11 +1,8 @@
 #include "kernel/kernel_types.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 #include "base/table.h"
-
-DEFINE_CLEANUP(struct btf *, btf__free)
 
 struct cutter {
 	const struct btf *kernel;
@@ -108,23 +105,30 @@ static void cut(struct cutter *cutter, const struct btf *own)
 	}
 }
 
-struct error *kernel_types_subset(const struct btf *own, int *fd)
+struct error *kernel_types_read(struct btf **out)
 {
-	CLEANUP(btf__freep) struct btf *kernel = btf__parse_raw(KERNEL_TYPES_PATH);
-	CLEANUP(btf__freep) struct btf *subset = kernel ? btf__new_empty() : NULL;
+	*out = btf__parse_raw(KERNEL_TYPES_PATH);
+	return *out ? NULL : error_errno(errno, "cannot read the kernel's BTF");
+}
+
+struct error *kernel_types_subset(const struct btf *own, FILE *out)
+{
+	CLEANUP(btf__freep) struct btf *kernel = NULL;
+
+	TRY(kernel_types_read(&kernel));
+	CLEANUP(btf__freep) struct btf *subset = btf__new_empty();
 	struct cutter cutter = { kernel, subset, TABLE_INIT(uint64_t, uint64_t),
 				 TABLE_INIT(uint32_t, struct copy) };
 	uint32_t size;
 
 	if (!subset)
-		return error_errno(errno, "cannot read the kernel's BTF");
+		return error_errno(errno, "cannot hold the kernel's types in memory");
 	cut(&cutter, own);
 	table_deinit(&cutter.names);
 	table_deinit(&cutter.copies);
 	const void *bytes = btf__raw_data(subset, &size);
 
-	*fd = memfd_create("kernel types", MFD_CLOEXEC);
-	if (!bytes || *fd < 0 || write(*fd, bytes, size) != size)
+	if (!bytes || !fwrite(bytes, size, 1, out) || fflush(out))
 		return error_errno(errno, "cannot hold the kernel's types in memory");
 	return NULL;
 }

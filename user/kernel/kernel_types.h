@@ -12,5 +12,8 @@
 
 #define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 
-/* Opens a BTF file in memory with the kernel's version of each struct in `own`. */
-struct error *kernel_types_subset(const struct btf *own, int *fd);
+DEFINE_CLEANUP(struct btf *, btf__free)
+
+struct error *kernel_types_read(struct btf **out);
+/* Writes a BTF file with the kernel's version of each struct in `own`. */
+struct error *kernel_types_subset(const struct btf *own, FILE *out);

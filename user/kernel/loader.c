@@ -1,6 +1,7 @@
 #include "kernel/loader.h"
 
 #include <bpf/bpf.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -180,18 +181,10 @@ static void choose_programs(struct loader *loader, const struct source_options *
 		loader_choose(loader, all->on_tracepoint, SCRATCH_PROBE);
 }
 
-/* The object must be open to tell which types it uses, and is told of their subset as it opens. */
-static struct error *open_programs(int *types_fd, struct programs **out)
+/* libbpf is told of the subset of types as the object opens, and reads it as that loads. */
+static struct error *open_programs(const struct loader *loader, struct programs **out)
 {
-	struct programs *first = programs__open();
-
-	if (!first)
-		return load_error(errno);
-	struct error *error = kernel_types_subset(bpf_object__btf(first->obj), types_fd);
-
-	programs__destroy(first);
-	TRY(error);
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", *types_fd);
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fileno(loader->types));
 
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 	*out = programs__open_opts(&options);
@@ -231,15 +224,20 @@ struct error *loader_init(struct loader *loader, const struct source_options *op
 			  const struct u32_vec *cpus)
 {
 	CLEANUP(filters_deinit) struct filters filters = { 0 };
-	AUTO_CLOSE int types_fd = -1;
 
 	loader->cpus = cpus;
 	TRY(filters_add(&filters, &options->included, VERDICT_INCLUDE));
 	TRY(filters_add(&filters, &options->excluded, VERDICT_EXCLUDE));
-	TRY(open_programs(&types_fd, &loader->programs));
+	int fd = memfd_create("kernel types", MFD_CLOEXEC);
+
+	loader->types = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!loader->types)
+		return error_errno(errno, "cannot hold the kernel's types in memory");
+	TRY(open_programs(loader, &loader->programs));
 	struct programs *programs = loader->programs;
 	struct bpf_settings *settings = &programs->rodata->settings;
 
+	TRY(kernel_types_subset(bpf_object__btf(programs->obj), loader->types));
 	TRY(choose_settings(settings, options, &filters, cpus->count));
 	loader->scratch.slot_bytes = SCRATCH_SLOT_BYTES(settings->block_limit_bytes);
 	size_maps(programs, &filters);
@@ -257,6 +255,7 @@ void loader_deinit(struct loader *loader)
 	vec_for_each(copy, &loader->late_copies)
 		programs__destroy(*copy);
 	vec_free(&loader->late_copies);
+	fclosep(&loader->types);
 	scratch_deinit(&loader->scratch);
 }
 
@@ -280,9 +279,8 @@ struct error *loader_need_all(struct loader *loader, struct bpf_program **wanted
 			      enum scratch_context context)
 {
 	CLEANUP(programs__destroyp) struct programs *copy = NULL;
-	AUTO_CLOSE int types_fd = -1;
 
-	TRY(open_programs(&types_fd, &copy));
+	TRY(open_programs(loader, &copy));
 	TRY(share_maps(copy, loader->programs));
 	for (size_t i = 0; i < count; i++) {
 		wanted[i] =

@@ -10,6 +10,7 @@
 struct loader {
 	struct programs *programs;
 	VEC(struct programs *) late_copies;
+	FILE *types;		    /* see kernel_types.h */
 	const struct u32_vec *cpus; /* borrowed: all that have been online, in order of arrival */
 	uint32_t cpus_per_ring;
 	struct scratch_banks scratch;
