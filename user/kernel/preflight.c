@@ -4,10 +4,10 @@
 #include <sys/utsname.h>
 
 #include "base/capabilities.h"
+#include "kernel/features.h"
 #include "kernel/kernel_types.h"
 #include "kernel/source.h"
 #include "kernel/sysctl.h"
-#include "object/object.h"
 
 struct checkup {
 	FILE *report;
@@ -44,33 +44,25 @@ const struct arch *machine_arch(void)
 	return arch_by_name(system.machine);
 }
 
-/* Distributions hide the patch level from uname(), but not from the vDSO's note. */
-static uint32_t kernel_version(void)
+/* Reading the types takes a tenth of a start, and from 6.1 on they hold no surprise. */
+static struct error *find_kernel_obstacle(uint32_t version, bool allow_unsafe_kernel)
 {
-	CLEANUP(object_unrefp) struct object *vdso = NULL;
+	CLEANUP(btf__freep) struct btf *types = NULL;
 
-	error_destroy(object_open_vdso(&vdso));
-	struct reader version = { vdso ? object_find_note(vdso, "Linux", 0) : (struct bytes){ 0 } };
-
-	if (version.bytes.size)
-		return reader_u32(&version);
-	struct utsname system;
-	char *rest;
-
-	uname(&system);
-	uint32_t major = strtoul(system.release, &rest, 10);
-
-	return major << 16 | strtoul(rest + 1, NULL, 10) << 8;
-}
-
-/*
- * With hardened usercopy, reading user memory from an interrupt can take a lock that the
- * interrupted code holds. "mm: Fix copy_from_user_nofault()" mended that in 6.1.36, 6.3.10 and 6.4.
- */
-bool kernel_can_lock_up(uint32_t version)
-{
-	return (version >= KERNEL_VERSION(5, 19, 0) && version < KERNEL_VERSION(6, 1, 36)) ||
-	       (version >= KERNEL_VERSION(6, 2, 0) && version < KERNEL_VERSION(6, 3, 10));
+	if (access(KERNEL_TYPES_PATH, R_OK))
+		return error_new("the kernel has no BTF: " KERNEL_TYPES_PATH " is missing; "
+				 "mount /sys, or use a kernel built with CONFIG_DEBUG_INFO_BTF");
+	if (version < KERNEL_VERSION(6, 1, 0)) {
+		TRY(kernel_types_read(&types));
+		TRY(error_advise(kernel_check_features(types),
+				 "use Linux 6.1.36 or later, or see `plumbline check`"));
+	}
+	if (kernel_can_lock_up(version, types) && !allow_unsafe_kernel)
+		return error_new(
+			"the kernel can lock up when BPF reads user memory in an interrupt; "
+			"use 6.1.36, 6.3.10 or a later release or, if yours has that fix, "
+			"pass --allow-unsafe-kernel");
+	return NULL;
 }
 
 static void check_kernel(struct checkup *checkup, bool allow_unsafe_kernel)
@@ -78,24 +70,15 @@ static void check_kernel(struct checkup *checkup, bool allow_unsafe_kernel)
 	uint32_t version = kernel_version();
 	AUTO_FREE char *name =
 		xasprintf("Linux %u.%u.%u", version >> 16, version >> 8 & 0xff, version & 0xff);
-	struct error *obstacle = NULL;
+	AUTO_FREE char *good =
+		xasprintf("%s, with BTF and the features that recording needs", name);
 
-	if (version < KERNEL_VERSION(6, 1, 0))
-		obstacle = error_new(
-			"%s lacks BPF features that recording needs; use 6.1.36 or later", name);
-	else if (kernel_can_lock_up(version) && !allow_unsafe_kernel)
-		obstacle = error_new(
-			"%s can lock up when BPF reads user memory in an interrupt; "
-			"use 6.1.36, 6.3.10 or a later release or, if yours has that fix, "
-			"pass --allow-unsafe-kernel",
-			name);
-	judge(checkup, name, obstacle);
-	judge(checkup, "the kernel describes its types (BTF)",
-	      access(KERNEL_TYPES_PATH, R_OK)
-		      ? error_new("the kernel has no BTF: " KERNEL_TYPES_PATH
-				  " is missing; mount /sys, or use a "
-				  "kernel built with CONFIG_DEBUG_INFO_BTF")
-		      : NULL);
+	judge(checkup, good,
+	      error_wrap(find_kernel_obstacle(version, allow_unsafe_kernel), "%s", name));
+	note(checkup, "note", "tested on Debian 12, with its kernels 6.1 and 6.12");
+	note(checkup, "note",
+	     "should work, but not tested: Debian 13, Ubuntu 24.04, Ubuntu 22.04 with its HWE "
+	     "kernel, RHEL 9.4 and later, Fedora, Amazon Linux 2023");
 }
 
 bool machine_restricts_perf_events(void)
