@@ -2,6 +2,7 @@
 # fetch_guest.sh ARCH FOLDER: unpacks what the test guests of one Debian architecture need.
 #
 #   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS
+#   FOLDER/modules-SERIES  its virtio drivers
 #   FOLDER/root            busybox and, for a foreign architecture, Python and the libraries to build against
 #
 # apt runs with a state of its own and this machine's sources, so nothing is installed.
@@ -42,5 +43,8 @@ for series in $KERNELS; do
 	apt-get "${options[@]}" download "$kernel"
 	dpkg --fsys-tarfile "$kernel"_*.deb |
 		tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >"$folder/kernel-$series"
+	mkdir -p "$folder/modules-$series"
+	dpkg --fsys-tarfile "$kernel"_*.deb |
+		tar --extract --directory "$folder/modules-$series" --transform 's|.*/||' --wildcards '*/virtio*.ko*'
 done
 rm -rf "$state"

@@ -16,6 +16,9 @@ MACHINES = {
     "x86_64": ("amd64", "ttyS0", "-accel tcg,thread=single -cpu max"),
     "aarch64": ("arm64", "ttyAMA0", "-accel tcg -M virt -cpu max,pauth-impdef=on"),
 }
+# One CPU of 240, a disk, and QEMU's monitor on the second serial port, by which a job adds CPUs.
+SERVER = ("-smp 1,maxcpus=240 -drive file=disk,if=virtio,format=raw -serial mon:stdio "
+          "-monitor unix:monitor,server=on,wait=off -serial unix:monitor")
 # Each folder of /jobs holds a script and its programs. The serial console is the only way out.
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -27,8 +30,8 @@ dmesg -n 1
 # Emulated interrupts are slow, and the kernel would answer by lowering its limit on sample rates.
 echo 0 > /proc/sys/kernel/perf_cpu_time_max_percent
 echo "guest: $(uname -m) $(uname -r)"
-for job in /jobs/*; do
-    cd $job
+for job in $(ls /jobs | sort -n); do
+    cd /jobs/$job
     ls > /tmp/given
     PLUMBLINE=/bin/plumbline sh -e script > output 2>&1
     echo $? > status
@@ -52,9 +55,10 @@ class Job:
 class Guest:
     arch: str
     series: str
+    is_server: bool = False
 
     def __str__(self):
-        return f"{self.arch}-linux-{self.series}"
+        return f"{self.arch}-linux-{self.series}" + "-server" * self.is_server
 
     @property
     def fetched(self):
@@ -83,6 +87,9 @@ class Guest:
         shutil.copy(self.fetched / "root/bin/busybox", root / "bin")
         plumbline = VM / "aarch64/plumbline" if self.arch == "aarch64" else PLUMBLINE
         self.add_libraries(shutil.copy(plumbline, root / "bin/plumbline"), root)
+        if self.is_server:
+            shutil.copytree(self.fetched / f"modules-{self.series}", root / "modules")
+            (folder / "disk").write_bytes(bytes(8 << 20))
         for number, job in enumerate(jobs):
             place = root / f"jobs/{number}"
             place.mkdir(parents=True)
@@ -100,10 +107,12 @@ class Guest:
         if not kernel.exists():
             pytest.skip("the guests' kernels are missing: run `make test-vm`")
         _, console, options = MACHINES[self.arch]
-        text = run(f"qemu-system-{self.arch}", *options.split(), "-smp", 2, "-m", 1024,
+        options += " " + (SERVER if self.is_server else "-smp 2")
+        text = run(f"qemu-system-{self.arch}", *options.split(), "-m", 1024,
                    "-nographic", "-no-reboot", "-nic", "none", "-kernel", kernel,
                    "-initrd", self.make_initramfs(jobs, folder),
-                   "-append", f"console={console} quiet panic=-1", input="", timeout=1200).stdout
+                   "-append", f"console={console} quiet panic=-1", input="", cwd=folder,
+                   timeout=1200).stdout
         results = re.search(r"guest: (.*?)\n.*results: begin(.*)results: end", text, re.DOTALL)
         assert results, text[-4000:]
         with tarfile.open(fileobj=io.BytesIO(base64.b64decode(results[2]))) as archive:
@@ -111,4 +120,5 @@ class Guest:
         return results[1], {job: folder / str(number) for number, job in enumerate(jobs)}
 
 
-GUESTS = [Guest("aarch64", "6.1"), Guest("x86_64", "6.1"), Guest("x86_64", "6.12")]
+GUESTS = [Guest("aarch64", "6.1"), Guest("x86_64", "6.1"), Guest("x86_64", "6.12"),
+          Guest("x86_64", "6.1", is_server=True)]

@@ -1,7 +1,8 @@
 """
 A test here is marked `guest(job)`, or `guest(job, arch=...)`, and takes the fixture `folder`: what
 the job left behind, its `output` included. It runs once for each guest. A guest boots only once,
-for all the selected tests, and tests that name the same job share one run of it.
+for all the selected tests, and tests that name the same job share one run of it. Tests marked
+`guest(job, server=True)` run in the server guest alone, and no others do.
 """
 
 import pytest
@@ -30,7 +31,8 @@ def pytest_collection_modifyitems(items):
 
     def applies(item):
         mark = item.get_closest_marker("guest")
-        return not mark or mark.kwargs.get("arch") in (None, guest_of(item).arch)
+        return not mark or (mark.kwargs.get("arch") in (None, guest_of(item).arch) and
+                            mark.kwargs.get("server", False) == guest_of(item).is_server)
 
     items[:] = sorted(filter(applies, items), key=turn)
 
