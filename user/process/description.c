@@ -69,6 +69,11 @@ char *describe_invocation(const char *task_name, struct bytes arguments, const c
 
 		if (is_cut_to(basename(argument), task_name))
 			return xstrdup(basename(argument));
+		/* A server that sets its title, as Redis does, leaves one argument of many words.
+		 */
+		argument[strcspn(argument, " ")] = '\0';
+		if (is_cut_to(basename(argument), task_name))
+			return xstrdup(basename(argument));
 	}
 	return xstrdup(executable ?: task_name);
 }
