@@ -2,17 +2,19 @@
 
 #include "model/markers.h"
 
-static bool is_interrupt_entry(const struct profile *profile, const struct profile_frame *frame)
-{
-	static const char *const prefixes[] = {
-		"asm_sysvec_",		"sysvec_",	    "fred_sysvec_",
-		"asm_common_interrupt", "common_interrupt", "el0t_64_irq",
-		"el0t_32_irq",		"el1h_64_irq",	    "gic_handle_irq",
-	};
-	const char *name = profile_string(profile, profile_func(profile, frame->func)->name);
+static const char *const hard_entries[] = {
+	"asm_sysvec_", "sysvec_",     "fred_sysvec_", "asm_common_interrupt", "common_interrupt",
+	"el0t_64_irq", "el0t_32_irq", "el1h_64_irq",  "gic_handle_irq",	      NULL
+};
+/* Pending soft interrupts also run in whichever thread next enables them. */
+static const char *const soft_entries[] = { "do_softirq", "__do_softirq", "handle_softirqs", NULL };
+static const char *const local_deliveries[] = { "process_backlog", NULL };
+static const char *const transmissions[] = { "__dev_queue_xmit", "netif_rx", NULL };
 
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(name, prefixes[i]))
+static bool is_among(const char *name, const char *const *prefixes)
+{
+	for (; *prefixes; prefixes++)
+		if (text_starts_with(name, *prefixes))
 			return true;
 	return false;
 }
@@ -22,16 +24,24 @@ static uint32_t interrupt_stack(struct profile *profile, uint32_t stack)
 {
 	CLEANUP(vec_free) struct u32_vec frames = { 0 };
 	size_t count = 0;
+	bool is_hard = false, delivers = false;
 
 	for (; stack != NO_INDEX; stack = profile_stack(profile, stack)->parent) {
 		uint32_t row = profile_stack(profile, stack)->frame;
 		const struct profile_frame *frame = profile_frame(profile, row);
+		const char *name =
+			profile_string(profile, profile_func(profile, frame->func)->name);
 
 		if (frame->category != CATEGORY_KERNEL)
 			break;
 		vec_push(&frames, row);
-		if (is_interrupt_entry(profile, frame))
+		is_hard |= is_among(name, hard_entries);
+		delivers |= is_among(name, local_deliveries);
+		if (is_among(name, hard_entries) || (!is_hard && is_among(name, soft_entries)))
 			count = frames.count;
+		/* A thread that sends a packet to this machine delivers it, and is the waker. */
+		else if (!is_hard && delivers && is_among(name, transmissions))
+			count = 0;
 	}
 	for (stack = NO_INDEX; count > 0; count--)
 		stack = profile_add_stack(profile,
