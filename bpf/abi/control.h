@@ -27,6 +27,7 @@ struct bpf_settings {
 struct bpf_status {
 	uint64_t interval_ns;
 	uint64_t lost_samples, lost_events;
+	uint64_t lost_sample_ns;	      /* the time that the lost samples stood for */
 	uint64_t lost_probes;		      /* counted among the events too */
 	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
 	uint64_t cpus_changed_ns;	      /* the first change since user space cleared it */
@@ -42,10 +43,20 @@ struct bpf_status {
 	uint32_t python_epoch;	    /* changes when code objects must be sent anew */
 };
 
+/*
+ * At a round rate, a clock keeps step with the scheduler's tick and with programs' own timers, and
+ * threads that share a CPU get up to a sixth too many samples or too few. So it runs 0.3% fast.
+ */
+static inline uint64_t clock_period_ns(uint64_t interval_ns)
+{
+	return interval_ns - interval_ns / 331;
+}
+
 /* The state of each CPU's budget for context switches. */
 struct switch_budget {
 	uint64_t detail_due_ns;
 	uint64_t copy_due_ns;
+	uint64_t last_switch_ns;
 	uint64_t period_end_ns;
 	uint64_t thinned_waits;
 	uint32_t sent_in_period;

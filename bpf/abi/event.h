@@ -56,6 +56,7 @@ struct task_event {
 	struct usage usage;
 	uint64_t thread_start_ns, process_start_ns; /* with the ids, these tell holders apart */
 	uint64_t running_since_ns;		    /* as in `struct wait` */
+	uint64_t lost_ns; /* as in `struct cpu_sample`; only once it is gone */
 	uint64_t exec_count;
 	uint64_t initial_stack_pointer; /* 0 if there is no user memory */
 	uint32_t parent_pid;		/* for a fork, the process that made it */
@@ -96,6 +97,15 @@ struct wait_end_event {
 struct wait_sample {
 	struct wait wait;
 	uint64_t blocked_ns, runnable_ns; /* the time that this stack stands for */
+};
+
+/* The clock's ticks that one stack stands for. */
+struct cpu_sample {
+	struct wait wait; /* `begin_ns` is 0 unless the tick came in mid-switch */
+	uint64_t weight_ns;
+	uint64_t
+		doubtful_ns; /* of that, what the kernel may turn out not to charge to the thread */
+	uint64_t lost_ns;    /* the weight of its samples that were lost since the last one */
 };
 
 struct waker {
@@ -153,6 +163,7 @@ enum capture_flags {
 	CAPTURE_SKIPPED = 2,  /* there is a user stack, but the budget did not allow a copy */
 	CAPTURE_32_BIT = 4,
 	CAPTURE_IN_SYSTEM_CALL = 8,
+	CAPTURE_UNBROKEN = 16, /* the thread has not left its CPU since the clock's last tick */
 };
 
 enum block_kind {
@@ -176,7 +187,8 @@ struct stack_event {
 	struct event header;
 	struct usage usage;
 	union {
-		struct wait wait; /* in a sample, `begin_ns` is 0 unless it came in mid-switch */
+		struct cpu_sample sample;
+		struct wait wait;
 		struct wait_sample wait_sample;
 		struct waker waker;
 		struct probe_hit probe;

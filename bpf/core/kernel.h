@@ -19,6 +19,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
+#define RQCF_REQ_SKIP 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
 
@@ -173,7 +174,16 @@ struct css_set {
 	struct list_head cgrp_links;
 };
 
+struct rq {
+	unsigned int clock_update_flags;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
 struct sched_entity {
+	struct cfs_rq *cfs_rq;
 	uint64_t sum_exec_runtime;
 };
 

@@ -46,8 +46,13 @@ static __always_inline int follow_fork(struct task_struct *parent, struct task_s
 		state->executable_pages = inherited->executable_pages;
 		state->python = inherited->python;
 	}
-	state->wait = (struct wait){ 0, event.header.time_ns, event.header.time_ns, WAIT_CPU };
-	state->is_newborn = true;
+	/* Until the switch hook is attached, nothing would end this wait. */
+	if (settings.off_cpu && status.recording) {
+		state->wait =
+			(struct wait){ 0, event.header.time_ns, event.header.time_ns, WAIT_CPU };
+		state->wait_stride = 1;
+		state->is_newborn = true;
+	}
 	announce(&event, state);
 	if (state->is_target)
 		send_cgroup(child, state);
@@ -238,6 +243,7 @@ int on_task_free(const uint64_t *arguments)
 	struct task_event event = {
 		.usage.thread_cpu_ns = task->se.sum_exec_runtime,
 		.thread_start_ns = task->start_time,
+		.lost_ns = state->lost_ns,
 	};
 
 	fill_header(&event.header, EVENT_GONE, state, bpf_ktime_get_ns());

@@ -27,6 +27,17 @@ enum lineage {
 	LINEAGE_EXCLUDED = VERDICT_EXCLUDE
 };
 
+enum {
+	DEPTH_CLASS_COUNT = 4
+};
+
+/* What is known of a thread's stacks of one depth; see samplers/cost.h. */
+struct depth_class {
+	uint32_t sample_cost_ns, switch_cost_ns;
+	uint32_t turn; /* a fraction; a thinned sample is taken when it wraps */
+	uint32_t padding;
+};
+
 /* Kept for targets and their kin only, so that other tasks cost one failed look-up. */
 struct task_state {
 	uint32_t pid, tid;
@@ -38,6 +49,11 @@ struct task_state {
 	uint64_t executable_pages; /* at the last sample */
 	uint64_t cgroup;	   /* the one that the collector was last told of */
 
+	uint64_t tick_ns;  /* when the clock's last tick in this task was due */
+	uint64_t lost_ns;  /* as in `struct cpu_sample` */
+	uint32_t switches; /* its count of context switches at that tick */
+	struct depth_class depths[DEPTH_CLASS_COUNT];
+
 	struct wait wait;	   /* begin_ns is 0 while the task runs */
 	uint64_t sent_wait_ns;	   /* begin_ns of the last wait that the collector was told of */
 	uint64_t departure_cpu_ns; /* its CPU time when the wait began */
@@ -45,7 +61,8 @@ struct task_state {
 	int64_t owed_blocked_ns, owed_runnable_ns;
 	uint64_t stash_position;
 	uint32_t stash_capacity, stash_size;
-	bool is_newborn; /* it has not run yet, so it has no stack */
+	uint32_t wait_stride; /* how many short waits this one stands for; may be 0 */
+	bool is_newborn;      /* it has not run yet, so it has no stack */
 
 	struct python_process python;
 	uint64_t python_thread;	    /* the address of its thread state, when last found */
@@ -158,6 +175,11 @@ static __always_inline void fill_usage(struct usage *usage, struct task_struct *
 			mm->rss_stat[MM_SHMEMPAGES].count;
 	}
 	usage->resident_pages = pages;
+}
+
+static __always_inline uint32_t switch_count(struct task_struct *task)
+{
+	return task->nvcsw + task->nivcsw;
 }
 
 static __always_inline uint64_t executable_hash(struct task_struct *task)

@@ -7,11 +7,6 @@
 #include "core/target.h"
 #include "samplers/wait.h"
 
-static __always_inline uint64_t switch_count(struct task_struct *task)
-{
-	return task->nvcsw + task->nivcsw;
-}
-
 static __always_inline bool is_on_cpu(struct task_struct *task)
 {
 	/* The field's width differs between kernels. */
@@ -21,7 +16,7 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 static __always_inline void send_wait(struct task_struct *task, struct task_state *state)
 {
 	struct scratch *slot = scratch_at(cpu_seats[0].slots[SCRATCH_WALK]);
-	uint64_t switches = switch_count(task);
+	uint32_t switches = switch_count(task);
 	struct wait wait = state->wait;
 	uint64_t now_ns = bpf_ktime_get_ns();
 	bool is_runnable = !task->__state;
@@ -52,6 +47,12 @@ static __always_inline void send_wait(struct task_struct *task, struct task_stat
 		return;
 	if (!send_capture(slot, PRIORITY_WAIT, false)) {
 		status.walk_was_cut = true;
+		return;
+	}
+	/* The walk itself can be preempted. Then what it sent is stale, and must be replaced. */
+	if (switch_count(task) != switches) {
+		state->sent_wait_ns = 0;
+		status.waits_pending = true;
 		return;
 	}
 	if (wait.was_underway) {

@@ -7,10 +7,10 @@
  * begins, and its stack cannot be read when it ends, so the stack is stashed in kernel memory. At
  * the end, the length is added to what the thread is owed, and the stash is sent only if that
  * passes a sampling interval. Each wait is thus sampled in proportion to its length, and the total
- * is exact.
+ * is exact. Where even stashing costs too much, only one wait in N is stashed, and counts N times.
  */
 #include "samplers/wait.h"
-#include "core/capture.h"
+#include "samplers/cost.h"
 #include "samplers/stash.h"
 
 enum {
@@ -18,10 +18,8 @@ enum {
 	THREAD_DETAIL_COST_NS = 4 * NS_PER_MS,
 	CPU_DETAIL_COST_NS = 2 * NS_PER_MS,
 	DETAIL_WINDOW_NS = 1000 * NS_PER_MS,
-	/* Each CPU copies at most one byte of stack per this much time. */
-	COPIED_BYTE_COST_NS = 1,
-	PYTHON_FRAME_COST_NS = 500,
-	COPY_WINDOW_NS = 20 * NS_PER_MS,
+	/* Each CPU may spend its share of this much time on captures at once. */
+	COPY_WINDOW_NS = 250 * NS_PER_MS,
 	/* If a CPU sends more thinned waits in a period, each stands for twice the time. */
 	PERIOD_NS = 50 * NS_PER_MS,
 	SENT_PER_PERIOD = 100,
@@ -35,48 +33,86 @@ struct {
 	__type(value, struct switch_budget);
 } budgets SEC(".maps");
 
-static __always_inline uint64_t capture_cost_ns(const struct scratch *slot)
+static __always_inline uint64_t charge_capture(struct switch_budget *budget, uint64_t begin_ns)
 {
-	return slot->event.block_bytes * COPIED_BYTE_COST_NS +
-	       slot->python.frame_count * PYTHON_FRAME_COST_NS;
+	uint64_t cost_ns = bpf_ktime_get_ns() - begin_ns;
+
+	/* Never so much that one stall of a virtual CPU would keep the next stacks out. */
+	spend(&budget->copy_due_ns, begin_ns,
+	      at_most(cost_ns * SWITCH_COST_DIVISOR, COPY_WINDOW_NS / 4));
+	return cost_ns;
 }
 
-static __always_inline void begin_wait(void *context, struct task_struct *task,
-				       struct task_state *state, bool is_runnable, uint64_t now_ns)
-{
-	struct switch_budget *budget = only_value(&budgets);
-	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+enum wait_treatment {
+	WAIT_UNCAPTURED,
+	WAIT_STASHED,
+	WAIT_IN_DETAIL
+};
 
-	if (!budget || !slot)
-		return;
+/* Opens the current task's wait. It is a global function, like begin_share(). */
+__noinline int open_wait(struct task_state *state, bool is_runnable, uint64_t now_ns,
+			 uint64_t cost_ns)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct switch_budget *budget = only_value(&budgets);
+
+	if (!state || !budget)
+		return WAIT_UNCAPTURED;
+	uint64_t gap_ns = now_ns - budget->last_switch_ns + 1;
+	bool is_calm = can_spend(state->detail_due_ns, now_ns, DETAIL_WINDOW_NS);
+
+	budget->last_switch_ns = now_ns;
 	state->wait.begin_ns = now_ns;
 	state->wait.woken_ns = is_runnable ? now_ns : 0;
 	state->wait.reason = wait_reason_of(task, is_runnable);
 	state->wait.was_underway = false;
 	state->departure_cpu_ns = task->se.sum_exec_runtime;
 	state->stash_size = 0;
-	if (can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS)) {
-		bool in_detail = can_spend(state->detail_due_ns, now_ns, DETAIL_WINDOW_NS) &&
-				 can_spend(budget->detail_due_ns, now_ns, DETAIL_WINDOW_NS);
+	state->wait_stride = 1;
+	/* Calm threads may overdraw, so that a storm beside them does not take their stacks. */
+	if (is_calm && can_spend(budget->copy_due_ns, now_ns, 2 * COPY_WINDOW_NS)) {
+		if (!can_spend(budget->detail_due_ns, now_ns, DETAIL_WINDOW_NS))
+			return WAIT_STASHED;
+		return WAIT_IN_DETAIL;
+	}
+	if (can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS))
+		return WAIT_STASHED;
+	/* These draws use half of the budget, however many threads share it. */
+	uint32_t stride = at_most(2 * cost_ns * SWITCH_COST_DIVISOR / gap_ns + 1, UINT32_MAX);
 
+	state->wait_stride = bpf_get_prandom_u32() % stride ? 0 : stride;
+	return state->wait_stride ? WAIT_STASHED : WAIT_UNCAPTURED;
+}
+
+static __always_inline void begin_wait(void *context, struct task_struct *task,
+				       struct task_state *state, bool is_runnable, uint64_t now_ns)
+{
+	uint32_t *cost_ns = &current_depth(state)->switch_cost_ns;
+	enum wait_treatment treatment = open_wait(state, is_runnable, now_ns, *cost_ns);
+	struct switch_budget *budget = only_value(&budgets);
+	struct scratch *slot = scratch_for(SCRATCH_SCHEDULER);
+
+	if (!budget || !slot)
+		return;
+	if (treatment != WAIT_UNCAPTURED) {
 		begin_capture(slot, EVENT_WAIT_BEGIN, state, now_ns);
-		if (in_detail && settings.kernel_stacks)
+		if (treatment == WAIT_IN_DETAIL && settings.kernel_stacks)
 			capture_own_kernel(slot, context);
 		capture_user_in_hook(context, &switch_python, slot, task, state);
-		spend(&budget->copy_due_ns, now_ns, capture_cost_ns(slot));
-		if (in_detail) {
+		if (treatment == WAIT_IN_DETAIL) {
 			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
 			spend(&budget->detail_due_ns, now_ns, CPU_DETAIL_COST_NS);
 			fill_usage(&slot->event.usage, task);
 			slot->event.wait = state->wait;
-			if (send_capture(slot, PRIORITY_WAIT, false)) {
+			if (send_capture(slot, PRIORITY_WAIT, false))
 				state->sent_wait_ns = now_ns;
-				return;
-			}
-		} else {
-			put_in_stash(state, slot);
 		}
+		if (state->sent_wait_ns != now_ns)
+			put_in_stash(state, slot);
+		learn_cost(cost_ns, charge_capture(budget, now_ns));
 	}
+	if (state->sent_wait_ns == now_ns)
+		return;
 	budget->thinned_waits++;
 	if (!status.waits_pending)
 		status.waits_pending = true;
@@ -102,15 +138,18 @@ static __always_inline uint64_t quantum_ns(struct switch_budget *budget, uint64_
  * How much of a wait to report, such that over many waits the reports add up to their lengths. A
  * short wait gets a whole quantum with a chance in proportion to its length, and otherwise nothing.
  */
-static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uint64_t quantum)
+static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uint64_t stride,
+				       uint64_t quantum)
 {
 	if (length_ns >= quantum)
 		return length_ns;
-	*owed_ns += (int64_t)length_ns;
-	if (*owed_ns < (int64_t)(quantum / 2))
+	*owed_ns += (int64_t)(length_ns * stride);
+	if (!stride || *owed_ns < (int64_t)(quantum / 2))
 		return 0;
-	*owed_ns -= (int64_t)quantum;
-	return quantum;
+	uint64_t paid_ns = (*owed_ns + quantum / 2) / quantum * quantum;
+
+	*owed_ns -= (int64_t)paid_ns;
+	return paid_ns;
 }
 
 /*
@@ -125,9 +164,10 @@ __noinline int begin_share(struct task_state *state, uint64_t now_ns)
 		return false;
 	const struct wait *wait = &state->wait;
 	uint64_t quantum = quantum_ns(budget, now_ns);
-	uint64_t blocked_ns =
-		settle(&state->owed_blocked_ns, wait->woken_ns - wait->begin_ns, quantum);
-	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns, quantum);
+	uint64_t blocked_ns = settle(&state->owed_blocked_ns, wait->woken_ns - wait->begin_ns,
+				     state->wait_stride, quantum);
+	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns,
+				      state->wait_stride, quantum);
 	struct scratch *slot = blocked_ns || runnable_ns ? scratch_for(SCRATCH_SCHEDULER) : NULL;
 
 	if (!slot)
@@ -216,10 +256,9 @@ int on_waking(uint64_t *arguments)
 		bpf_core_read(waker->name, sizeof(waker->name), &task->comm);
 	/* Only the kernel stack tells an interrupt from the task that it happened to interrupt. */
 	capture_own_kernel(slot, arguments);
-	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS)) {
+	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS))
 		capture_user_in_hook(arguments, &waking_python, slot, task, state);
-		spend(&budget->copy_due_ns, woken->wait.woken_ns, capture_cost_ns(slot));
-	}
 	send_capture(slot, PRIORITY_WAIT, false);
+	charge_capture(budget, slot->event.header.time_ns);
 	return 0;
 }

@@ -15,7 +15,7 @@ REDIS = """
 
 
 def prepare(folder: Path) -> None:
-    for name in "gaps", "loads", "waits":
+    for name in "charged", "gaps", "loads", "waits":
         measure(["gcc", "-O2", "-g", "-pthread", PROGRAMS / f"{name}.c", "-o", name], folder)
     (folder / "large.cc").write_text(SOURCE)
     (folder / "short.cc").write_text(SHORT_SOURCE)

@@ -72,8 +72,8 @@ def test_json_has_the_documented_keys(save):
     assert {name: " ".join(rows if name == "summary" else rows[0])
             for name, rows in result.items()} == {
         "summary": "title duration_ms interval_ms samples cpu_ms wait_ms complete_share "
-                   "complete_wait_share lost_samples lost_events unrecorded_ms "
-                   "waits_without_markers advice",
+                   "complete_wait_share lost_samples lost_ms unsampled_ms oversampled_ms "
+                   "lost_events unrecorded_ms waits_without_markers advice",
         "processes": "cpu_ms samples share wait_ms threads pid command_line process",
         "threads": "cpu_ms samples share wait_ms pid tid process thread",
         "self": f"{cost} library function",

@@ -44,6 +44,7 @@ struct collector *collector_create(const struct collector_options *options, stru
 	runtimes_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
+	collector->cpu_balances = CPU_BALANCES_INIT;
 	open_chunk(collector, now, NS_PER_MS);
 	return collector;
 }
@@ -61,6 +62,7 @@ void collector_destroy(struct collector *collector)
 	runtimes_deinit(collector);
 	table_deinit(&collector->processes);
 	table_deinit(&collector->threads);
+	table_deinit(&collector->cpu_balances);
 	table_deinit(&collector->pid_holders);
 	table_deinit(&collector->tid_holders);
 	vec_for_each(cpu, &collector->cpus)
@@ -102,6 +104,7 @@ static void handle_loss(struct collector *collector, const struct loss_event *lo
 	uint32_t row = victim ? track_row(collector, victim) : 0;
 
 	collector->figures.lost_samples += loss->samples;
+	collector->figures.lost_sample_ns += loss->sample_ns;
 	collector->figures.lost_events += loss->events;
 	if ((loss->samples || loss->events) && row < collector->chunk->profile->threads.count)
 		track_add_marker(collector, row,
@@ -191,6 +194,8 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 	table_for_each(struct live_entry, entry, &collector->processes)
 		track_finish_process(collector, entry->task);
 	drop_empty_counters(profile);
+	cpu_balances_report(&collector->cpu_balances, profile, collector->interval_ns);
+	collector->is_sampling = true;
 	/* Clients leave out what lies exactly at the end. */
 	profile->end_ns = chunk_time(collector, now_ns) + NS_PER_US;
 }

@@ -40,7 +40,7 @@ struct moment {
 
 struct collector_figures {
 	uint64_t samples;
-	uint64_t lost_samples, lost_events;
+	uint64_t lost_samples, lost_sample_ns, lost_events;
 };
 
 struct collector;

@@ -42,7 +42,7 @@ static char *name_with_id(const struct thread *thread)
 }
 
 void cpu_tracks_add_sample(struct collector *collector, const struct thread *thread, uint32_t cpu,
-			   int64_t time_ns, uint32_t stack)
+			   int64_t time_ns, uint32_t stack, uint32_t weight)
 {
 	struct chunk *chunk = collector->chunk;
 	AUTO_FREE char *name = name_with_id(thread);
@@ -51,8 +51,8 @@ void cpu_tracks_add_sample(struct collector *collector, const struct thread *thr
 	track_append(
 		collector, cpu_track(collector, cpu),
 		(struct profile_sample){ .time_ns = time_ns,
-					 .value = collector->interval_ns,
-					 .cpu_ns = collector->interval_ns,
+					 .value = weight * collector->interval_ns,
+					 .cpu_ns = weight * collector->interval_ns,
 					 .count = 1,
 					 .stack = chunk_copy_stack(chunk, root, chunk, stack) });
 }

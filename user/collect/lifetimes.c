@@ -1,6 +1,7 @@
 #include "collect/lifetimes.h"
 
 #include "collect/counters.h"
+#include "collect/cpu_samples.h"
 #include "collect/runtimes.h"
 #include "collect/spaces.h"
 #include "collect/tracks.h"
@@ -86,6 +87,7 @@ static struct thread *create_thread(struct collector *collector, struct process 
 		.end_ns = NO_TIME,
 		.seen_ns = time_ns,
 		.cpu_ns = event->usage.thread_cpu_ns,
+		.account.is_open = event->header.kind == EVENT_FORK,
 		.row = NO_INDEX,
 	};
 	memcpy(thread->name, event->name, sizeof(thread->name) - 1);
@@ -221,9 +223,13 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 		return;
 	}
 	char *cgroup = process ? copy_text(process->cgroup) : NULL;
+	struct cpu_account account = { 0 };
 
-	if (former)
+	if (former) {
 		track_settle_cpu(collector, former, event->usage.thread_cpu_ns);
+		cpu_samples_flush(collector, former);
+		account = former->account;
+	}
 	if (process)
 		process->ended_by_exec = former && former->process == process;
 	retire_holders(collector, &event->header);
@@ -231,7 +237,7 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	process = create_process(collector, event);
 	process->cgroup = cgroup;
 	runtimes_begin(collector, process, event, NULL);
-	create_thread(collector, process, event);
+	create_thread(collector, process, event)->account = account;
 }
 
 static void exit_thread(struct collector *collector, struct thread *thread,
@@ -262,7 +268,7 @@ void lifetimes_change(struct collector *collector, const struct task_event *even
 	} else if (event->header.kind == EVENT_EXIT) {
 		exit_thread(collector, thread, event);
 	} else if (thread->end_ns != NO_TIME && thread->kernel_start_ns == event->thread_start_ns) {
-		track_settle_cpu(collector, thread, event->usage.thread_cpu_ns);
+		cpu_samples_end(collector, thread, event);
 		lifetimes_retire(collector, thread, time_ns);
 	}
 }

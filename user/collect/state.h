@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "collect/collector.h"
+#include "collect/cpu_account.h"
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"
@@ -65,6 +66,10 @@ struct thread {
 	uint64_t cpu_ns;	  /* of its CPU time so far, what the samples account for */
 	uint32_t row;		  /* in the open chunk, or none */
 
+	struct cpu_account account;
+	int64_t unweighed_cpu_ns;	/* sampled time that has not yet made up an interval */
+	uint32_t first_doubtful_sample; /* in its track, while the account has doubts */
+
 	/* The spell on a CPU that it was last seen in; `running_until_ns` is 0 if there is none. */
 	int64_t running_since_ns, running_until_ns;
 	uint32_t cpu;
@@ -106,6 +111,8 @@ struct collector {
 	struct table pid_holders,
 		tid_holders; /* of struct task_id: the next `reuse` for a number */
 	uint32_t cpu_track_process;
+	struct table cpu_balances;
+	bool is_sampling; /* the first chunk has been sealed */
 	struct collector_figures figures;
 };
 
@@ -113,6 +120,11 @@ struct collector {
 static inline int64_t chunk_time(const struct collector *collector, int64_t time_ns)
 {
 	return MAX(time_ns, collector->begin.event_ns) - collector->zero_ns;
+}
+
+static inline int64_t whole_intervals(const struct collector *collector, int64_t time_ns)
+{
+	return (time_ns + collector->interval_ns / 2) / collector->interval_ns;
 }
 
 static inline void *find_live(const struct table *table, uint32_t id)

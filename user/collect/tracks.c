@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "collect/counters.h"
+#include "collect/cpu_samples.h"
 #include "process/description.h"
 
 static struct task_id next_holder(struct table *holders, uint32_t number)
@@ -122,6 +123,7 @@ static void mark_instant(struct collector *collector, uint32_t row, const char *
 
 void track_finish_thread(struct collector *collector, struct thread *thread)
 {
+	cpu_samples_flush(collector, thread);
 	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)
 		return;
 	struct profile_thread *track = track_of(collector, thread);

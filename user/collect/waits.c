@@ -27,7 +27,7 @@ static void weigh(struct collector *collector, struct thread *thread, struct spe
 	int64_t *unweighed_ns = &thread->unweighed_ns[spell.reason];
 
 	*unweighed_ns += spell.credit_ns;
-	int64_t weight = (*unweighed_ns + collector->interval_ns / 2) / collector->interval_ns;
+	int64_t weight = whole_intervals(collector, *unweighed_ns);
 
 	if (weight <= 0)
 		return;

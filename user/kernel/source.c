@@ -41,7 +41,7 @@ struct source {
 	uint32_t rate_hz;
 	int64_t clock_offset_ns;
 	int64_t last_wait_walk_ns;
-	uint64_t reported_lost_samples, reported_lost_events;
+	uint64_t reported_lost_samples, reported_lost_sample_ns, reported_lost_events;
 	batch_handler *handle;
 	void *context;
 };
@@ -71,12 +71,14 @@ static void report_losses(struct source *source)
 	volatile struct bpf_status *status = source->status;
 	struct loss_event loss = {
 		.samples = status->lost_samples - source->reported_lost_samples,
+		.sample_ns = status->lost_sample_ns - source->reported_lost_sample_ns,
 		.events = status->lost_events - source->reported_lost_events,
 	};
 
 	if (!loss.samples && !loss.events)
 		return;
 	source->reported_lost_samples += loss.samples;
+	source->reported_lost_sample_ns += loss.sample_ns;
 	source->reported_lost_events += loss.events;
 	uint64_t first_ns = __atomic_exchange_n(&status->first_loss_ns, 0, __ATOMIC_ACQ_REL);
 

@@ -17,7 +17,7 @@ struct mapping_event {
 struct loss_event {
 	struct event header;
 	uint64_t end_ns;
-	uint64_t samples;
+	uint64_t samples, sample_ns;
 	uint64_t events;
 	bool may_lack_mappings;
 };

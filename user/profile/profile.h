@@ -251,6 +251,16 @@ struct span {
 
 struct span_vec VEC_OF(struct span);
 
+/* The figures of the "Quality" section of the profile's facts that only the recorder knows. */
+#define QUALITY_SECTION "Quality"
+#define QUALITY_LOST_SAMPLES "Lost samples"
+#define QUALITY_LOST_TIME "CPU time of lost samples"
+#define QUALITY_LOST_EVENTS "Lost events"
+#define QUALITY_WAITS_WITHOUT_MARKERS "Waits without markers"
+/* Each is a sum, beside a fact "LABEL: NAME" for each name of a process that has a part in it. */
+#define QUALITY_UNSAMPLED_TIME "CPU time without samples"
+#define QUALITY_OVERSAMPLED_TIME "Sampled time that the kernel did not count"
+
 struct profile {
 	string_id title;
 	string_id arguments, system, cpu_name; /* each may be none */

@@ -209,6 +209,8 @@ static void add_facts(struct recorder *recorder, struct profile *profile,
 	profile_add_text_fact(profile, "Recording", "Sampling event", "cpu-clock");
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES, "integer",
 				(double)collected.lost_samples);
+	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_TIME, "duration",
+				(double)collected.lost_sample_ns / NS_PER_MS);
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS, "integer",
 				(double)collected.lost_events);
 	if (recorder->settings->sampling.off_cpu)

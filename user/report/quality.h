@@ -4,12 +4,6 @@
 #include "report/result_table.h"
 #include "report/tally.h"
 
-/* The figures of the "Quality" section of the profile's facts that only the recorder knows. */
-#define QUALITY_SECTION "Quality"
-#define QUALITY_LOST_SAMPLES "Lost samples"
-#define QUALITY_LOST_EVENTS "Lost events"
-#define QUALITY_WAITS_WITHOUT_MARKERS "Waits without markers"
-
 /* The columns of `breaks`. */
 enum {
 	BREAK_CPU_SAMPLES,

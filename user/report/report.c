@@ -71,6 +71,11 @@ static void put_summary(struct json_writer *json, const struct tally *tally,
 			share_of(quality->complete.wait, tally->sum.wait));
 	json_put_double(json, "lost_samples",
 			fact_number(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES));
+	json_put_double(json, "lost_ms", fact_number(profile, QUALITY_SECTION, QUALITY_LOST_TIME));
+	json_put_double(json, "unsampled_ms",
+			fact_number(profile, QUALITY_SECTION, QUALITY_UNSAMPLED_TIME));
+	json_put_double(json, "oversampled_ms",
+			fact_number(profile, QUALITY_SECTION, QUALITY_OVERSAMPLED_TIME));
 	json_put_double(json, "lost_events",
 			fact_number(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS));
 	json_put_double(json, "unrecorded_ms", unrecorded_ms(profile));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/text.h"
 #include "report/functions.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
@@ -19,17 +20,34 @@ static const char *plural(size_t count, const char *ending)
 	return count == 1 ? "" : ending;
 }
 
+struct seam {
+	uint64_t pid;
+	int64_t time_ns;
+};
+
 static void print_samples(const struct terminal *terminal, const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
+	CLEANUP(table_deinit) struct table ends = TABLE_INIT(struct seam, struct seam);
 	AUTO_FREE bool *is_counted = xcalloc(profile->processes.count, sizeof(bool));
 	size_t threads = 0, processes = 0;
 
+	vec_for_each(process, &profile->processes)
+		if (process->end_ns != NO_TIME)
+			table_add(&ends, &(struct seam){ process->pid.number, process->end_ns },
+				  NULL);
 	vec_for_each(thread, &profile->threads) {
+		const struct profile_process *process = &profile->processes.items[thread->process];
+
 		if (thread->is_cpu_track)
 			continue;
-		threads++;
-		processes += !is_counted[thread->process];
+		/* An exec begins new tracks, but neither a new process nor a new thread. */
+		bool is_exec =
+			!is_counted[thread->process] && process->start_ns != process->end_ns &&
+			table_find(&ends, &(struct seam){ process->pid.number, process->start_ns });
+
+		threads += !is_exec;
+		processes += !is_exec && !is_counted[thread->process];
 		is_counted[thread->process] = true;
 	}
 	terminal_say(
@@ -59,10 +77,14 @@ static void print_losses(const struct terminal *terminal, const struct profile *
 {
 	/* Another recorder's profile does not say. */
 	double samples = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES);
+	double lost_ms = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_TIME);
 	double events = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS);
 	double unmarked = fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS);
 
-	if (samples > 0 || events > 0)
+	if (lost_ms > 0)
+		terminal_say(terminal, "Lost: %.0f samples (%s of CPU) and %.0f other events.",
+			     samples, number_text(CELL_MS, lost_ms).text, fmax(events, 0));
+	else if (samples > 0 || events > 0)
 		terminal_say(terminal, "Lost: %.0f samples and %.0f other events.",
 			     fmax(samples, 0), fmax(events, 0));
 	else if (samples == 0 && !profile->gaps.count)
@@ -77,6 +99,29 @@ static void print_losses(const struct terminal *terminal, const struct profile *
 			     unmarked);
 }
 
+/* `label` is that of a difference between the samples and the kernel's account. */
+static void print_difference(const struct terminal *terminal, const struct profile *profile,
+			     const char *label, const char *more_or_less)
+{
+	double ms = fact_number(profile, QUALITY_SECTION, label), most_ms = 0;
+	AUTO_FREE char *prefix = xasprintf("%s: ", label);
+	const char *name = NULL;
+
+	vec_for_each(fact, &profile->facts) {
+		const char *text = profile_string(profile, fact->label);
+
+		if (text_starts_with(text, prefix) && fact->number > most_ms) {
+			most_ms = fact->number;
+			name = text + strlen(prefix);
+		}
+	}
+	if (name)
+		terminal_say(terminal,
+			     "The kernel counted %s %s CPU time than the samples show, %s in %s.",
+			     number_text(CELL_MS, ms).text, more_or_less,
+			     most_ms < ms ? "the largest part" : "all", name);
+}
+
 void summary_print_totals(const struct terminal *terminal, const struct tally *tally,
 			  const struct quality *quality)
 {
@@ -86,6 +131,8 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 	print_samples(terminal, tally);
 	print_completeness(terminal, quality->complete, tally->sum);
 	print_losses(terminal, tally->profile);
+	print_difference(terminal, tally->profile, QUALITY_UNSAMPLED_TIME, "more");
+	print_difference(terminal, tally->profile, QUALITY_OVERSAMPLED_TIME, "less");
 	if (isfinite(cpu_ms) && isfinite(peak_bytes))
 		terminal_say(terminal, "The profiler used %s of CPU and %.0f MiB.",
 			     number_text(CELL_MS, cpu_ms).text, peak_bytes / BYTES_PER_MIB);

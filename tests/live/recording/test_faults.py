@@ -101,19 +101,22 @@ def test_the_memory_limit_stops_and_saves(tmp_path, storm):
     assert_valid(profile)
 
 
-def test_samples_lost_while_we_are_stopped_are_counted_and_marked(tmp_path, chain):
+def test_while_we_are_stopped_samples_are_thinned_and_then_lost_and_counted(tmp_path, chain):
     script = f"read go; {chain} 1.5; echo; read go; sleep 0.3; ./after 0.2"
     shutil.copy(chain, tmp_path / "after")
-    with recording(tmp_path, script, "--no-off-cpu", *SMALL_BUFFER) as process:
+    with recording(tmp_path, script, "--no-off-cpu", "-F", "10000", *SMALL_BUFFER) as process:
         process.send_signal(signal.SIGSTOP)
         process.send_line()
         process.await_line()
         process.send_signal(signal.SIGCONT)
         process.send_line()
         profile = process.finish()
-    lost = losses(profile, "samples")
-    assert lost > 1000 and "Lost: nothing" not in profile.stderr
-    assert lost + profile.stacks("^chain$").total() == pytest.approx(1500, rel=0.25)
+    lost_ms = profile.facts("Quality")["CPU time of lost samples"]
+    assert losses(profile, "samples")
+    assert re.search(r"Lost: \d+ samples \(.* of CPU", profile.stderr)
+    kept = profile.stacks("^chain$").total()
+    assert 1400 < lost_ms + kept / 10 < 1900
+    assert kept > 3 * profile.threads("^chain$")[0]["samples"]["length"]
     victim, = profile.threads("^chain$")
     marker = max(profile.markers("Lost events"), key=lambda each: each["data"]["samples"])
     assert victim["registerTime"] < marker["startTime"] < victim["unregisterTime"]

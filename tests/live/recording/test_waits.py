@@ -151,7 +151,8 @@ def test_without_off_cpu_there_are_no_waits(tmp_path, waits):
 
 def test_cpu_tracks_show_who_ran_where(tmp_path, chain):
     profile = record(tmp_path, "--per-cpu", "taskset", "-c", "0", chain, 0.2)
-    assert weight_of(profile.stacks("^CPU 0$"), r"^chain \(\d+\);_start;.*leaf") == weight_of(
+    # A CPU's track also has the time that the kernel did not charge to the thread.
+    assert weight_of(profile.stacks("^CPU 0$"), r"^chain \(\d+\);_start;.*leaf") >= weight_of(
         profile.stacks("^chain$"), "leaf") > 100
 
 

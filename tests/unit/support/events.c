@@ -135,5 +135,7 @@ void events_send_stack(struct collector *collector, struct stack_event *event, s
 {
 	event->header = header;
 	event->header.time_ns += EVENTS_EPOCH_NS;
+	if (header.kind == EVENT_SAMPLE && !event->sample.weight_ns)
+		event->sample.weight_ns = NS_PER_MS;
 	collector_handle(collector, &event->header, sizeof(*event) + event->block_bytes);
 }

@@ -2,24 +2,10 @@
 
 #include <sys/ioctl.h>
 
+#include "abi/control.h"
 #include "base/clock.h"
 #include "kernel/perf_event.h"
 #include "kernel/sysctl.h"
-
-enum {
-	DRIFT_INTERVALS = 331
-};
-
-/*
- * At a round rate, a clock keeps step with the scheduler's tick and with programs' own timers, and
- * threads that share a CPU get up to a sixth too many samples or too few. So it runs 0.3% fast.
- */
-static uint64_t clock_period_ns(uint32_t rate_hz)
-{
-	uint64_t interval_ns = NS_PER_SECOND / rate_hz;
-
-	return interval_ns - interval_ns / DRIFT_INTERVALS;
-}
 
 /*
  * Always the clock. A hardware counter in frequency mode aims at a rate over wall time, so on a
@@ -30,7 +16,7 @@ static int open_sampler(uint32_t rate_hz, int cpu)
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = clock_period_ns(rate_hz),
+		.sample_period = clock_period_ns(NS_PER_SECOND / rate_hz),
 		.disabled = true,
 		.exclude_idle = true,
 	};
