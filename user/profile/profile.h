@@ -325,6 +325,12 @@ DEFINE_ROW(series, series)
 DEFINE_ROW(attributes, attributes)
 #undef DEFINE_ROW
 
+static inline const struct profile_frame *profile_leaf(const struct profile *profile,
+						       uint32_t stack)
+{
+	return profile_frame(profile, profile_stack(profile, stack)->frame);
+}
+
 /* Each finds the row of that name, or adds it. A profile has at most 256 categories. */
 uint8_t profile_add_category(struct profile *profile, const char *name, const char *color);
 uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const char *name);

@@ -84,7 +84,7 @@ static void count_side(struct diff *diff, int side)
 	AUTO_FREE uint32_t *names = xcalloc(profile->stacks.count, sizeof(uint32_t));
 
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		uint32_t name = diff->sides[side].name_of_func[last_frame(profile, stack)->func];
+		uint32_t name = diff->sides[side].name_of_func[profile_leaf(profile, stack)->func];
 
 		names[stack] = name;
 		diff->self[name].is_in_kernel = diff->total[name].is_in_kernel =
@@ -131,7 +131,7 @@ static void add_paths(struct table *paths, const struct diff *diff, int side)
 		uint32_t parent = profile_stack(profile, stack)->parent;
 		struct path_key key = {
 			parent == NO_INDEX ? NO_INDEX : path_of_stack[parent],
-			diff->sides[side].name_of_func[last_frame(profile, stack)->func],
+			diff->sides[side].name_of_func[profile_leaf(profile, stack)->func],
 		};
 
 		path_of_stack[stack] = table_intern(paths, &key, NULL);

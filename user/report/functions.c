@@ -195,7 +195,7 @@ static uint32_t *find_lines(const struct tally *tally, const bool *is_chosen, st
 			line_of_stack[stack] = line_of_stack[*first - 1];
 			continue;
 		}
-		const struct profile_frame *frame = last_frame(profile, stack);
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 		struct line line = { tally->function_of_stack[stack],
 				     profile_func(profile, frame->func)->source, frame->line };
 		bool is_wanted = line.source != NO_INDEX && line.number &&

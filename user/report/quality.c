@@ -104,7 +104,7 @@ static void list_unnamed(struct result_table *table, const struct tally *tally)
 	for (uint32_t function = 0; function < tally->functions.count; function++)
 		is_unnamed[function] = is_made_up_name(tally_function_name(tally, function));
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		uint32_t lib = last_frame(profile, stack)->lib;
+		uint32_t lib = profile_leaf(profile, stack)->lib;
 
 		if (!is_unnamed[tally->function_of_stack[stack]])
 			libraries[stack] = NO_INDEX;

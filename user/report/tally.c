@@ -18,7 +18,7 @@ static void find_functions(struct tally *tally)
 		function_of_func[i] = table_intern(&tally->functions, &function, NULL);
 	}
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		const struct profile_frame *frame = last_frame(profile, stack);
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 
 		tally->function_of_stack[stack] = function_of_func[frame->func];
 		tally->category_of_stack[stack] = frame->category;

@@ -67,11 +67,6 @@ static inline struct weight sample_weight(const struct tally *tally,
 				sample->series == SERIES_WAIT ? weight : 0 };
 }
 
-static inline const struct profile_frame *last_frame(const struct profile *profile, uint32_t stack)
-{
-	return profile_frame(profile, profile_stack(profile, stack)->frame);
-}
-
 /* These two give NULL for no function. */
 const char *tally_function_name(const struct tally *tally, uint32_t function);
 const char *tally_function_library(const struct tally *tally, uint32_t function);

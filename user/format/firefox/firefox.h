@@ -36,14 +36,16 @@ struct error *firefox_read_slabs(struct source *source, struct profile *empty);
 
 /*
  * The format itself cannot say that a sample is a wait. So where a table of samples has no `series`
- * column, those are the waits whose stacks end in an Idle frame.
+ * column, those are the waits whose stacks end in an Idle frame. This extends `series` to each
+ * stack.
  */
-static inline uint8_t firefox_unstated_series(const struct profile *profile, uint32_t stack)
+static inline void firefox_list_unstated_series(const struct profile *profile,
+						struct byte_vec *series)
 {
-	return stack != NO_INDEX && profile_frame(profile, profile_stack(profile, stack)->frame)
-						    ->category == CATEGORY_IDLE
-		       ? SERIES_WAIT
-		       : SERIES_CPU;
+	while (series->count < profile->stacks.count)
+		vec_push(series, profile_leaf(profile, series->count)->category == CATEGORY_IDLE
+					 ? SERIES_WAIT
+					 : SERIES_CPU);
 }
 
 /* Whether a textual marker field of this format holds a string's index, not the text itself. */

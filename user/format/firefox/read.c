@@ -254,6 +254,7 @@ static void firefox_reader_deinit(struct firefox_reader *reader)
 		vec_free(maps[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(reader->subcategories); i++)
 		vec_free(&reader->subcategories[i]);
+	vec_free(&reader->unstated_series);
 	vec_free(&reader->frame_inherits_category);
 	table_deinit(&reader->schema_names);
 	table_deinit(&reader->lib_names);

@@ -68,32 +68,31 @@ static void read_samples(struct file_object table, struct sample_vec *samples)
 	double unit = weight_unit(table);
 	int64_t max_weight = MIN(MAX_TIME_NS / MAX(reader->profile->interval_ns, 1), UINT32_MAX);
 
-	if (stacks.count)
-		vec_reserve(samples, stacks.count);
+	firefox_list_unstated_series(reader->profile, &reader->unstated_series);
+	if (reader->error || !table.length)
+		return;
+	struct profile_sample *rows = vec_extend(samples, table.length);
+
 	FOR_ROWS(i, table.length, reader) {
+		struct profile_sample *sample = &rows[i];
 		int64_t cpu_ns =
 			amount_at(&cpu_times, i, reader->cpu_unit_ns, MAX_EXACT_INTEGER, 0);
-		struct profile_sample sample = {
-			.time_ns = clock_next(&clock, i),
-			.cpu_ns = MIN(cpu_ns, MAX_SAMPLE_CPU_NS),
-			.stack = row_at(&stacks, i, &reader->stacks, OPTIONAL),
-		};
 
-		if (sample.stack != NO_INDEX) {
-			sample.series = series.node ? row_at(&series, i, &reader->series, REQUIRED)
-						    : firefox_unstated_series(reader->profile,
-									      sample.stack);
-			sample.value = profile_step(reader->profile, sample.series) *
-				       amount_at(&weights, i, unit,
-						 series_is_time(sample.series) ? max_weight
-									       : MAX_EXACT_INTEGER,
-						 1);
-			sample.count = integer_at(&counts, i, 0, UINT16_MAX, 1);
-			if (attributes.node)
-				sample.attributes =
-					row_at(&attributes, i, &reader->attributes, REQUIRED);
-		}
-		vec_push(samples, sample);
+		sample->time_ns = clock_next(&clock, i);
+		sample->cpu_ns = MIN(cpu_ns, MAX_SAMPLE_CPU_NS);
+		sample->stack = row_at(&stacks, i, &reader->stacks, OPTIONAL);
+		if (sample->stack == NO_INDEX)
+			continue;
+		uint8_t kind = series.node ? row_at(&series, i, &reader->series, REQUIRED)
+					   : reader->unstated_series.items[sample->stack];
+
+		sample->series = kind;
+		sample->value = profile_step(reader->profile, kind) *
+				amount_at(&weights, i, unit,
+					  series_is_time(kind) ? max_weight : MAX_EXACT_INTEGER, 1);
+		sample->count = counts.node ? integer_at(&counts, i, 0, UINT16_MAX, 1) : 1;
+		if (attributes.node)
+			sample->attributes = row_at(&attributes, i, &reader->attributes, REQUIRED);
 	}
 }
 

@@ -21,7 +21,7 @@ struct firefox_reader {
 	struct u32_vec categories, libs, strings, sources, resources, symbols, funcs, frames,
 		stacks, series, attributes;
 	struct u32_vec subcategories[UINT8_MAX + 1]; /* by the profile's category */
-	struct byte_vec frame_inherits_category;
+	struct byte_vec frame_inherits_category, unstated_series;
 	struct table schema_names; /* of string_id, in step with the profile's schemas */
 	struct table lib_names;	   /* of struct named_lib */
 	double cpu_unit_ns;

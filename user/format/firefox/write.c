@@ -64,6 +64,7 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 		.stack_rows = order_stacks(profile),
 	};
 
+	firefox_list_unstated_series(profile, &writer.unstated_series);
 	document_begin(&writer.document, sink, container);
 	json_begin_object(writer.document.json, NULL);
 	firefox_write_meta(&writer);
@@ -71,6 +72,7 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 	firefox_write_tables(&writer);
 	json_end_object(writer.document.json);
 	vec_free(&writer.strings);
+	vec_free(&writer.unstated_series);
 	free(writer.string_rows_plus_one);
 	free(writer.stack_rows);
 	return document_end(&writer.document);

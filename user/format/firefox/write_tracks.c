@@ -52,7 +52,8 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 
 	vec_for_each(row, samples) {
 		has_weights |= row->value != profile_step(profile, row->series);
-		has_series |= row->series != firefox_unstated_series(profile, row->stack);
+		has_series |= row->stack != NO_INDEX &&
+			      row->series != writer->unstated_series.items[row->stack];
 		has_counts |= row->count != (row->stack != NO_INDEX);
 		has_attributes |= row->attributes != NO_ATTRIBUTES;
 	}

@@ -11,6 +11,7 @@ struct firefox_writer {
 	struct u32_vec strings;
 	uint32_t *string_rows_plus_one; /* by string_id; 0 if not used yet */
 	uint32_t *stack_rows;		/* the file's row for each of the profile's stacks */
+	struct byte_vec unstated_series;
 };
 
 static inline uint32_t string_row(struct firefox_writer *writer, string_id id)
