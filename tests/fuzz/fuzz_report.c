@@ -3,7 +3,8 @@
 
 #include "format/format.h"
 #include "profile/filter.h"
-#include "report/diff_report.h"
+#include "report/diff.h"
+#include "report/report.h"
 
 enum {
 	NARROW_WIDTH = 40

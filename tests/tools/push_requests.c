@@ -14,7 +14,9 @@ int main(int argc, char **argv)
 	window->interval_ns = NS_PER_MS;
 	vec_push(&window->processes,
 		 (struct profile_process){ .name = profile_intern(window, "kworker/0:1"),
-					   .container = profile_intern(window, "c0ffee") });
+					   .attributes = profile_set_attribute(
+						   window, NO_ATTRIBUTES, ATTRIBUTE_CONTAINER,
+						   profile_intern(window, "c0ffee")) });
 	vec_extend(&window->threads, 2);
 	for (long i = strtol(argv[1], NULL, 10); i > 0; i--) {
 		AUTO_FREE char *name = xasprintf("%0*ld", (int)strtol(argv[2], NULL, 10), i);

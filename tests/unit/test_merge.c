@@ -211,7 +211,7 @@ TEST(merging_by_name_keeps_everything_under_fewer_tracks)
 		assert_memory_equal(&after, &before, sizeof(after));
 		assert_int_equal(profile->processes.count, 4);
 		assert_int_equal(profile->threads.count, 6);
-		assert_null(profile_string(profile, profile->processes.items[1].cgroup));
+		assert_int_equal(profile->processes.items[1].attributes, NO_ATTRIBUTES);
 		assert_int_equal(vec_last(&profile->counters.items[2].points)->level, 0);
 		assert_int_equal(vec_last(&profile->counters.items[3].points)->level, cpu_ns);
 		assert_in_order(profile);

@@ -21,8 +21,7 @@ static uint32_t leaf(struct profile *profile, const char *name, uint8_t category
 
 static uint32_t with(struct profile *profile, uint32_t set, const char *key, const char *value)
 {
-	return profile_set_attribute(profile, set, profile_intern(profile, key),
-				     profile_intern(profile, value));
+	return profile_set_attribute(profile, set, key, profile_intern(profile, value));
 }
 
 static uint32_t series_of(struct profile *profile, const char *name, const char *unit)
@@ -56,8 +55,13 @@ static struct profile *second_at(int64_t start_s, int64_t interval_ns)
 	profile->end_ns = NS_PER_SECOND;
 	profile->interval_ns = interval_ns;
 	vec_push(&profile->processes,
-		 (struct profile_process){
-			 { 1 }, 1, profile_intern(profile, "app"), NO_INDEX, NO_INDEX, NO_INDEX });
+		 (struct profile_process){ { 1 },
+					   1,
+					   profile_intern(profile, "app"),
+					   NO_INDEX,
+					   with(profile,
+						with(profile, NO_ATTRIBUTES, "pod", "web-1"),
+						ATTRIBUTE_CGROUP, start_s ? "/b" : "/a") });
 	vec_push(&profile->threads, (struct profile_thread){ { 1 }, 1 });
 	vec_append(&profile->threads.items[0].samples, samples, ARRAY_SIZE(samples));
 	return profile;
@@ -171,4 +175,20 @@ TEST(waits_are_known_by_their_series_and_labels_reach_every_measure)
 	labels_apply(profile, &(struct label_vec){ &label, 1 });
 	profile->measure = series_of(profile, "allocated", "bytes");
 	assert_folded(profile, "app;Heap;grow 21474836480\n");
+}
+
+TEST(processes_that_are_merged_by_name_keep_the_attributes_that_they_share)
+{
+	CLEANUP(merger_destroyp) struct merger *merger = merger_create();
+	CLEANUP(profile_destroyp) struct profile *first = second_at(0, NS_PER_MS);
+	CLEANUP(profile_destroyp) struct profile *second = second_at(1, NS_PER_MS);
+
+	second->processes.items[0].identity++;
+	assert_ok(merger_add(merger, first));
+	assert_ok(merger_add(merger, second));
+	CLEANUP(profile_destroyp) struct profile *merged = merger_finish(merger);
+
+	profile_merge_by_name(merged);
+	assert_int_equal(merged->processes.items[0].attributes,
+			 with(merged, NO_ATTRIBUTES, "pod", "web-1"));
 }

@@ -79,7 +79,7 @@ static int compare_threads(const void *a, const void *b)
 	return memcmp(&left->tid, &right->tid, sizeof(left->tid));
 }
 
-/* Evens out what lanes do not keep. Each process has one thread. */
+/* Evens out what shared tracks do not keep. Each process has one thread. */
 static void normalize(struct profile *profile)
 {
 	CLEANUP(vec_free) VEC(struct profile_process) processes = { 0 };
@@ -126,7 +126,7 @@ TEST(a_window_gives_every_brief_process_back)
 	}
 }
 
-TEST(lanes_are_few_and_leave_out_a_process_that_may_reach_the_next_window)
+TEST(shared_tracks_are_few_and_leave_out_a_process_that_may_reach_the_next_window)
 {
 	CLEANUP(profile_destroyp) struct profile *profile = brief_processes(1);
 	CLEANUP(profile_destroyp) struct profile *ending = brief_processes(1);
@@ -141,7 +141,7 @@ TEST(lanes_are_few_and_leave_out_a_process_that_may_reach_the_next_window)
 	assert_true(ending->threads.count > profile->threads.count + BATCH_SIZE);
 }
 
-TEST(damaged_lanes_are_refused)
+TEST(damaged_shared_tracks_are_refused)
 {
 	for (int damage = 0; damage < 3; damage++) {
 		CLEANUP(profile_destroyp) struct profile *profile = brief_processes(1);

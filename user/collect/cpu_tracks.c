@@ -16,8 +16,6 @@ static uint32_t cpu_track(struct collector *collector, uint32_t cpu)
 			 (struct profile_process){ .name = profile_intern(profile, "CPUs"),
 						   .identity = 1,
 						   .command_line = NO_INDEX,
-						   .cgroup = NO_INDEX,
-						   .container = NO_INDEX,
 						   .start_ns = NO_TIME,
 						   .end_ns = NO_TIME });
 	}

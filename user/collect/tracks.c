@@ -159,6 +159,7 @@ static char *describe_exit(const struct process *process)
 static void mark_process(struct collector *collector, const struct process *process,
 			 const struct profile_process *row)
 {
+	const struct profile *profile = collector->chunk->profile;
 	struct new_marker start = {
 		MARKER_PROCESS,
 		row->start_ns == NO_TIME ? "Process" : PROCESS_START_NAME,
@@ -167,8 +168,8 @@ static void mark_process(struct collector *collector, const struct process *proc
 		NO_INDEX,
 		{ { .string = row->command_line },
 		  { .task = latest_holder(&collector->pid_holders, row->parent_pid) },
-		  { .string = row->cgroup },
-		  { .string = row->container } },
+		  { .string = profile_attribute(profile, row->attributes, ATTRIBUTE_CGROUP) },
+		  { .string = profile_attribute(profile, row->attributes, ATTRIBUTE_CONTAINER) } },
 	};
 
 	track_add_marker(collector, process->first_thread_row, start);
@@ -197,8 +198,10 @@ void track_finish_process(struct collector *collector, struct process *process)
 	row->identity = process->identity;
 	row->name = profile_intern(profile, process->name);
 	row->command_line = profile_intern(profile, process->command_line);
-	row->cgroup = profile_intern(profile, process->cgroup);
-	row->container = profile_intern(profile, container);
+	row->attributes = profile_set_attribute(profile, row->attributes, ATTRIBUTE_CGROUP,
+						profile_intern(profile, process->cgroup));
+	row->attributes = profile_set_attribute(profile, row->attributes, ATTRIBUTE_CONTAINER,
+						profile_intern(profile, container));
 	row->parent_pid = process->parent_pid;
 	row->start_ns = lifetime_bound(collector, process->start_ns);
 	row->end_ns = process->end_ns == NO_TIME ? NO_TIME : chunk_time(collector, process->end_ns);

@@ -133,7 +133,7 @@ static void encode_window(struct request_vec *requests, const struct profile *wi
 			&window->processes.items[window->threads.items[thread].process];
 		struct series_key key = {
 			intern_program(&programs, profile_string(window, process->name)),
-			process->container,
+			profile_attribute(window, process->attributes, ATTRIBUTE_CONTAINER),
 		};
 		bool is_new;
 		struct series *series = table_add(&all, &key, &is_new);

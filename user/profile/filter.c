@@ -73,9 +73,12 @@ static bool container_matches(const char *pattern, const char *container)
 	       text_starts_with(pattern, container);
 }
 
-static bool text_passes(const struct string_vec *patterns, const char *text,
-			bool (*matches)(const char *pattern, const char *text))
+static bool attribute_passes(const struct string_vec *patterns, const struct profile *profile,
+			     uint32_t set, const char *key,
+			     bool (*matches)(const char *pattern, const char *text))
 {
+	const char *text = profile_string(profile, profile_attribute(profile, set, key));
+
 	vec_for_each(pattern, patterns)
 		if (text && *text && matches(*pattern, text))
 			return true;
@@ -90,10 +93,10 @@ static bool thread_passes(const struct profile *profile, const struct profile_th
 	return task_passes(&filter->threads, thread->tid, profile_string(profile, thread->name)) &&
 	       task_passes(&filter->processes, process->pid,
 			   profile_string(profile, process->name)) &&
-	       text_passes(&filter->cgroups, profile_string(profile, process->cgroup),
-			   cgroup_matches) &&
-	       text_passes(&filter->containers, profile_string(profile, process->container),
-			   container_matches);
+	       attribute_passes(&filter->cgroups, profile, process->attributes, ATTRIBUTE_CGROUP,
+				cgroup_matches) &&
+	       attribute_passes(&filter->containers, profile, process->attributes,
+				ATTRIBUTE_CONTAINER, container_matches);
 }
 
 /* How much of a sample of time is at `time_ns` or later, in whole intervals from its end. */
@@ -132,19 +135,13 @@ static bool cut_sample(struct profile_sample *sample, struct range range, int64_
 static void cut_samples(const struct profile *profile, struct sample_vec *samples,
 			struct range range, bool drops_waits)
 {
-	size_t kept = 0;
-
-	vec_for_each(sample, samples) {
-		if (!cut_sample(sample, range, profile->interval_ns))
-			continue;
-		/* The row stays for its CPU time, and to show that none was used until then. */
+	vec_keep(sample, samples, cut_sample(sample, range, profile->interval_ns));
+	/* A wait's row stays for its CPU time, and to show that none was used until then. */
+	vec_for_each(sample, samples)
 		if (drops_waits && sample->series == SERIES_WAIT)
 			*sample =
 				(struct profile_sample){ sample->time_ns, .cpu_ns = sample->cpu_ns,
 							 .stack = NO_INDEX };
-		samples->items[kept++] = *sample;
-	}
-	samples->count = kept;
 }
 
 /* The ends that lie before the range and have not met their starts yet, by name. */
@@ -272,39 +269,6 @@ static void cut_counter(struct profile_counter *counter, struct range range)
 		vec_splice(&counter->points, 0, first, 0);
 }
 
-/* Drops the processes that have no thread left, with their counters, and cuts the others. */
-static void cut_processes(struct profile *profile, struct range range)
-{
-	AUTO_FREE uint32_t *rows_plus_one = xcalloc(profile->processes.count, sizeof(uint32_t));
-	size_t kept = 0;
-
-	vec_for_each(thread, &profile->threads)
-		rows_plus_one[thread->process] = true;
-	for (size_t i = 0; i < profile->processes.count; i++) {
-		struct profile_process process = profile->processes.items[i];
-
-		if (!rows_plus_one[i])
-			continue;
-		cut_lifetime(&process.start_ns, &process.end_ns, range);
-		profile->processes.items[kept++] = process;
-		rows_plus_one[i] = kept;
-	}
-	profile->processes.count = kept;
-	vec_for_each(thread, &profile->threads)
-		thread->process = rows_plus_one[thread->process] - 1;
-	kept = 0;
-	vec_for_each(counter, &profile->counters) {
-		counter->process = rows_plus_one[counter->process] - 1;
-		if (counter->process != NO_INDEX)
-			cut_counter(counter, range);
-		if (counter->process != NO_INDEX && counter->points.count)
-			profile->counters.items[kept++] = *counter;
-		else
-			vec_free(&counter->points);
-	}
-	profile->counters.count = kept;
-}
-
 /* Narrows the profile's own range. Yields false if nothing is left of it. */
 static bool cut_range(struct profile *profile, const struct profile_filter *filter,
 		      struct range *range)
@@ -325,23 +289,20 @@ static bool cut_range(struct profile *profile, const struct profile_filter *filt
 void profile_filter(struct profile *profile, const struct profile_filter *filter)
 {
 	struct range range;
-	size_t kept = 0;
 
 	if (profile_filter_keeps_all(filter))
 		return;
 	bool has_time = cut_range(profile, filter, &range);
 
-	vec_for_each(thread, &profile->threads) {
-		if (has_time && thread_passes(profile, thread, filter) &&
-		    cut_thread(profile, thread, range, filter->drops_waits)) {
-			profile->threads.items[kept++] = *thread;
-		} else {
-			vec_free(&thread->samples);
-			vec_free(&thread->markers);
-		}
-	}
-	profile->threads.count = kept;
-	cut_processes(profile, range);
+	vec_for_each(thread, &profile->threads)
+		if (!has_time || !thread_passes(profile, thread, filter) ||
+		    !cut_thread(profile, thread, range, filter->drops_waits))
+			thread->process = NO_INDEX;
+	vec_for_each(process, &profile->processes)
+		cut_lifetime(&process->start_ns, &process->end_ns, range);
+	vec_for_each(counter, &profile->counters)
+		cut_counter(counter, range);
+	profile_drop_threads(profile);
 	profile_clip_gaps(profile);
 	profile_compact(profile);
 }

@@ -1,5 +1,6 @@
 #include "profile/merge.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -37,7 +38,6 @@ struct merger {
 	struct table processes, threads, counters, facts;
 	struct table pid_holders, tid_holders;
 	struct span_vec unmarked_gaps;
-	struct u32_vec disputed_facts;
 };
 
 struct renumbering {
@@ -75,7 +75,6 @@ void merger_destroy(struct merger *merger)
 	table_deinit(&merger->pid_holders);
 	table_deinit(&merger->tid_holders);
 	vec_free(&merger->unmarked_gaps);
-	vec_free(&merger->disputed_facts);
 	free(merger);
 }
 
@@ -207,13 +206,10 @@ static void add_counter(struct arrival *arrival, const struct profile_counter *o
 	/* CPU time starts again from 0 in each window. */
 	uint64_t base = key.kind == COUNTER_CPU ? last.level : 0;
 
-	vec_for_each(point, &original->points) {
-		int64_t time_ns = shifted(arrival, point->time_ns);
-
-		vec_push(points,
-			 (struct counter_point){ time_ns > last.time_ns ? time_ns : last.time_ns,
-						 base + point->level });
-	}
+	vec_for_each(point, &original->points)
+		vec_push(points, (struct counter_point){
+					 MAX(shifted(arrival, point->time_ns), last.time_ns),
+					 base + point->level });
 }
 
 static void add_fact(struct merger *merger, struct profile_fact fact)
@@ -234,11 +230,11 @@ static void add_fact(struct merger *merger, struct profile_fact fact)
 	    strcmp(profile_string(profile, fact.section), SUMMED_SECTION) != 0)
 		*merged = fact;
 	else if (strcmp(format, "bytes") == 0)
-		merged->number = fact.number > merged->number ? fact.number : merged->number;
+		merged->number = fmax(fact.number, merged->number);
 	else if (strcmp(format, "percentage") != 0)
 		merged->number += fact.number;
 	else if (fact.number != merged->number)
-		vec_push(&merger->disputed_facts, row);
+		merged->number = NAN; /* disputed, and dropped at the end */
 }
 
 static void mark_gaps(struct arrival *arrival)
@@ -338,15 +334,8 @@ struct error *merger_add(struct merger *merger, const struct profile *window)
 struct profile *merger_finish(struct merger *merger)
 {
 	struct profile *profile = TAKE(merger->profile);
-	size_t kept = 0;
 
-	if (!profile)
-		return NULL;
-	vec_for_each(row, &merger->disputed_facts)
-		profile->facts.items[*row].label = NO_INDEX;
-	vec_for_each(fact, &profile->facts)
-		if (fact->label != NO_INDEX)
-			profile->facts.items[kept++] = *fact;
-	profile->facts.count = kept;
+	if (profile)
+		vec_keep(fact, &profile->facts, !isnan(fact->number));
 	return profile;
 }

@@ -26,6 +26,18 @@ static uint32_t if_equal(uint32_t a, uint32_t b, uint32_t otherwise)
 	return a == b ? a : otherwise;
 }
 
+static uint32_t common_attributes(struct profile *profile, uint32_t set, uint32_t other)
+{
+	if (set == NO_ATTRIBUTES || set == other)
+		return set;
+	struct profile_attributes first = *profile_attributes(profile, set);
+	const char *key = profile_string(profile, first.key);
+
+	return profile_set_attribute(
+		profile, common_attributes(profile, first.rest, other), key,
+		if_equal(first.value, profile_attribute(profile, other, key), NO_INDEX));
+}
+
 /* Takes the new row of each process. */
 static void merge_processes(struct profile *profile, const uint32_t *rows)
 {
@@ -43,8 +55,8 @@ static void merge_processes(struct profile *profile, const uint32_t *rows)
 			       process.end_ns);
 		merged->command_line =
 			if_equal(merged->command_line, process.command_line, NO_INDEX);
-		merged->cgroup = if_equal(merged->cgroup, process.cgroup, NO_INDEX);
-		merged->container = if_equal(merged->container, process.container, NO_INDEX);
+		merged->attributes =
+			common_attributes(profile, merged->attributes, process.attributes);
 		merged->parent_pid = if_equal(merged->parent_pid, process.parent_pid, 0);
 	}
 	profile->processes.count = kept;
@@ -56,8 +68,7 @@ static void absorb_thread(struct profile_thread *merged, struct profile_thread *
 	merged->is_main |= thread->is_main;
 	vec_append(&merged->samples, thread->samples.items, thread->samples.count);
 	vec_append(&merged->markers, thread->markers.items, thread->markers.count);
-	vec_free(&thread->samples);
-	vec_free(&thread->markers);
+	thread_deinit(thread);
 }
 
 static void merge_threads(struct profile *profile, const uint32_t *process_rows)

@@ -50,10 +50,8 @@ void profile_destroy(struct profile *profile)
 		free(source->content);
 	vec_for_each(schema, &profile->schemas)
 		vec_free(&schema->fields);
-	vec_for_each(thread, &profile->threads) {
-		vec_free(&thread->samples);
-		vec_free(&thread->markers);
-	}
+	vec_for_each(thread, &profile->threads)
+		thread_deinit(thread);
 	vec_for_each(counter, &profile->counters)
 		vec_free(&counter->points);
 	string_table_deinit(&profile->strings);
@@ -105,32 +103,38 @@ uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const
 	return names->count - 1;
 }
 
-static uint32_t with_attribute(struct profile *profile, uint32_t set, string_id key,
+static uint32_t with_attribute(struct profile *profile, uint32_t set, const char *key,
 			       string_id value)
 {
-	struct profile_attributes last = *profile_attributes(profile, set);
+	struct profile_attributes first = *profile_attributes(profile, set);
+	int order = set == NO_ATTRIBUTES ? -1 : strcmp(key, profile_string(profile, first.key));
 
-	if (set == NO_ATTRIBUTES ||
-	    strcmp(profile_string(profile, last.key), profile_string(profile, key)) < 0)
-		last = (struct profile_attributes){ set, key, value };
-	else if (last.key == key)
-		last.value = value;
+	if (order > 0)
+		first.rest = with_attribute(profile, first.rest, key, value);
 	else
-		last.rest = with_attribute(profile, last.rest, key, value);
-	return profile_add_attributes(profile, last);
+		first = (struct profile_attributes){ order ? set : first.rest,
+						     profile_intern(profile, key), value };
+	return profile_add_attributes(profile, first);
 }
 
-uint32_t profile_set_attribute(struct profile *profile, uint32_t set, string_id key,
+uint32_t profile_set_attribute(struct profile *profile, uint32_t set, const char *key,
 			       string_id value)
 {
 	size_t others = 0;
 
-	for (uint32_t row = set; row != NO_ATTRIBUTES; row = profile_attributes(profile, row)->rest)
-		others += profile_attributes(profile, row)->key != key;
-	if (key == NO_INDEX || value == NO_INDEX || others == MAX_ATTRIBUTES ||
+	attributes_for_each(each, profile, set) others +=
+		!profile_string_is(profile, each->key, key);
+	if (value == NO_INDEX || others == MAX_ATTRIBUTES ||
 	    profile->attributes.count + MAX_ATTRIBUTES > MAX_ATTRIBUTE_SETS)
 		return set;
 	return with_attribute(profile, set, key, value);
+}
+
+string_id profile_attribute(const struct profile *profile, uint32_t set, const char *key)
+{
+	attributes_for_each(each, profile,
+			    set) if (profile_string_is(profile, each->key, key)) return each->value;
+	return NO_INDEX;
 }
 
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
@@ -156,13 +160,10 @@ uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint
 static void add_fact(struct profile *profile, const char *section, const char *label,
 		     const char *format, const char *text, double number)
 {
-	struct profile_fact *fact = vec_extend(&profile->facts, 1);
-
-	fact->section = profile_intern(profile, section);
-	fact->label = profile_intern(profile, label);
-	fact->format = profile_intern(profile, format);
-	fact->text = profile_intern(profile, text);
-	fact->number = number;
+	vec_push(&profile->facts, (struct profile_fact){ profile_intern(profile, section),
+							 profile_intern(profile, label),
+							 profile_intern(profile, format),
+							 profile_intern(profile, text), number });
 }
 
 void profile_add_text_fact(struct profile *profile, const char *section, const char *label,
@@ -222,27 +223,27 @@ void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks)
 	}
 }
 
-void profile_drop_processes(struct profile *profile, const bool *is_dropped)
+void profile_drop_threads(struct profile *profile)
 {
-	AUTO_FREE uint32_t *rows = xcalloc(profile->processes.count, sizeof(*rows));
-	size_t kept = 0;
+	AUTO_FREE uint32_t *rows_plus_one = xcalloc(profile->processes.count, sizeof(uint32_t));
+	uint32_t kept = 0;
 
-	for (size_t i = 0; i < profile->processes.count; i++) {
-		rows[i] = kept;
-		if (!is_dropped[i])
-			profile->processes.items[kept++] = profile->processes.items[i];
+	vec_for_each(thread, &profile->threads) {
+		if (thread->process == NO_INDEX)
+			thread_deinit(thread);
+		else
+			rows_plus_one[thread->process] = true;
 	}
-	profile->processes.count = kept;
+	for (size_t i = 0; i < profile->processes.count; i++)
+		rows_plus_one[i] = rows_plus_one[i] ? ++kept : 0;
+	vec_keep(process, &profile->processes, rows_plus_one[process - profile->processes.items]);
+	vec_keep(thread, &profile->threads, thread->process != NO_INDEX);
 	vec_for_each(thread, &profile->threads)
-		thread->process = rows[thread->process];
-	kept = 0;
+		thread->process = rows_plus_one[thread->process] - 1;
 	vec_for_each(counter, &profile->counters) {
-		if (is_dropped[counter->process]) {
+		counter->process = rows_plus_one[counter->process] - 1;
+		if (counter->process == NO_INDEX || !counter->points.count)
 			vec_free(&counter->points);
-			continue;
-		}
-		counter->process = rows[counter->process];
-		profile->counters.items[kept++] = *counter;
 	}
-	profile->counters.count = kept;
+	vec_keep(counter, &profile->counters, counter->points.count);
 }

@@ -110,7 +110,7 @@ enum {
 	MAX_SERIES = 256,
 };
 
-/* A set of attributes is its last, in order of key, and the set of the rest. */
+/* A set of attributes is its first, in order of key, and the set of the rest. */
 struct profile_attributes {
 	uint32_t rest;
 	string_id key, value;
@@ -203,10 +203,14 @@ struct profile_process {
 	struct task_id pid;
 	uint64_t identity; /* equal in two profiles only for the same run of the same program */
 	string_id name;
-	string_id command_line, cgroup, container; /* each may be none */
-	uint32_t parent_pid;			   /* 0 if unknown */
+	string_id command_line; /* may be none */
+	uint32_t attributes;	/* such as the two below */
+	uint32_t parent_pid;	/* 0 if unknown */
 	int64_t start_ns, end_ns;
 };
+
+#define ATTRIBUTE_CGROUP "cgroup"
+#define ATTRIBUTE_CONTAINER "container"
 
 struct profile_thread {
 	struct task_id tid;
@@ -219,6 +223,12 @@ struct profile_thread {
 	struct sample_vec samples; /* in order of time */
 	VEC(struct profile_marker) markers;
 };
+
+static inline void thread_deinit(struct profile_thread *thread)
+{
+	vec_free(&thread->samples);
+	vec_free(&thread->markers);
+}
 
 enum counter_kind {
 	COUNTER_MEMORY, /* a point is the resident size in bytes */
@@ -325,6 +335,11 @@ DEFINE_ROW(series, series)
 DEFINE_ROW(attributes, attributes)
 #undef DEFINE_ROW
 
+/* `each` points at each attribute of a set in turn. No set may be added meanwhile. */
+#define attributes_for_each(each, profile, set)                                          \
+	for (const struct profile_attributes *(each) = profile_attributes(profile, set); \
+	     (each)->key != NO_INDEX; (each) = profile_attributes(profile, (each)->rest))
+
 static inline const struct profile_frame *profile_leaf(const struct profile *profile,
 						       uint32_t stack)
 {
@@ -334,10 +349,14 @@ static inline const struct profile_frame *profile_leaf(const struct profile *pro
 /* Each finds the row of that name, or adds it. A profile has at most 256 categories. */
 uint8_t profile_add_category(struct profile *profile, const char *name, const char *color);
 uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const char *name);
-/* The set with `key` added or changed. Equal sets are one row. At a limit, the set stays as it is.
+/*
+ * The set with `key`, which is UTF-8, added or changed. Equal sets are one row. For no value, or at
+ * a limit, the set stays as it is.
  */
-uint32_t profile_set_attribute(struct profile *profile, uint32_t set, string_id key,
+uint32_t profile_set_attribute(struct profile *profile, uint32_t set, const char *key,
 			       string_id value);
+/* The value, or none. */
+string_id profile_attribute(const struct profile *profile, uint32_t set, const char *key);
 /* A frame that stands for no code. */
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
 				 uint32_t func_flags);
@@ -384,5 +403,6 @@ void profile_clip_gaps(struct profile *profile);
 void profile_sort_samples(struct sample_vec *samples);
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */
 void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks);
-/* Removes the flagged processes, with their counters. No thread may belong to one. */
-void profile_drop_processes(struct profile *profile, const bool *is_dropped);
+/* Removes the threads whose `process` is none, and the processes and counters that are then empty.
+ */
+void profile_drop_threads(struct profile *profile);

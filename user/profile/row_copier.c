@@ -100,14 +100,14 @@ static uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
 
 static uint32_t copy_attributes(struct row_copier *copier, uint32_t set)
 {
-	const struct profile_attributes *last = profile_attributes(copier->from, set);
+	const struct profile_attributes *first = profile_attributes(copier->from, set);
 
 	if (set == NO_ATTRIBUTES)
 		return set;
 	return ONCE(copier, COPIED_ATTRIBUTES, set,
-		    profile_set_attribute(copier->to, copy_attributes(copier, last->rest),
-					  copy_string(copier, last->key),
-					  copy_string(copier, last->value)));
+		    profile_set_attribute(copier->to, copy_attributes(copier, first->rest),
+					  profile_string(copier->from, first->key),
+					  copy_string(copier, first->value)));
 }
 
 struct profile_sample copy_sample(struct row_copier *copier, struct profile_sample sample)
@@ -143,8 +143,7 @@ struct profile_process copy_process(struct row_copier *copier, struct profile_pr
 {
 	process.name = copy_string(copier, process.name);
 	process.command_line = copy_string(copier, process.command_line);
-	process.cgroup = copy_string(copier, process.cgroup);
-	process.container = copy_string(copier, process.container);
+	process.attributes = copy_attributes(copier, process.attributes);
 	return process;
 }
 

@@ -49,9 +49,8 @@ static void print_stack(FILE *out, const struct profile *profile, uint32_t stack
 
 static void print_attributes(FILE *out, const struct profile *profile, uint32_t set)
 {
-	for (; set != NO_ATTRIBUTES; set = profile_attributes(profile, set)->rest)
-		fprintf(out, "%s=%s ", TEXT(profile_attributes(profile, set)->key),
-			TEXT(profile_attributes(profile, set)->value));
+	attributes_for_each(each, profile, set)
+		fprintf(out, " %s=%s ", TEXT(each->key), TEXT(each->value));
 }
 
 static void print_marker(FILE *out, const struct profile *profile,
@@ -123,13 +122,13 @@ char *describe_profile(const struct profile *profile)
 		TEXT(profile->title), TEXT(profile->arguments), TEXT(profile->system),
 		TEXT(profile->cpu_name), profile->cpu_count, profile->start_unix_ns,
 		profile->begin_ns, profile->end_ns, profile->interval_ns);
-	vec_for_each(process, &profile->processes)
-		fprintf(out,
-			"\nprocess %u.%u %" PRIx64 " %s %s %s %s parent %u %" PRId64 " %" PRId64,
+	vec_for_each(process, &profile->processes) {
+		fprintf(out, "\nprocess %u.%u %" PRIx64 " %s %s parent %u %" PRId64 " %" PRId64,
 			process->pid.number, process->pid.reuse, process->identity,
-			TEXT(process->name), TEXT(process->command_line), TEXT(process->cgroup),
-			TEXT(process->container), process->parent_pid, process->start_ns,
-			process->end_ns);
+			TEXT(process->name), TEXT(process->command_line), process->parent_pid,
+			process->start_ns, process->end_ns);
+		print_attributes(out, profile, process->attributes);
+	}
 	vec_for_each(thread, &profile->threads)
 		print_thread(out, profile, thread);
 	vec_for_each(counter, &profile->counters)

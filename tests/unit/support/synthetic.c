@@ -271,21 +271,22 @@ static void add_process(struct profile *profile, struct task_id pid, const char 
 			const char *cgroup, int64_t start_ns)
 {
 	AUTO_FREE char *command_line = xasprintf("%s --port %u", name, 8000 + pid.number);
+	uint32_t set = profile_set_attribute(profile, NO_ATTRIBUTES, ATTRIBUTE_CGROUP,
+					     profile_intern(profile, cgroup));
 
-	vec_push(&profile->processes,
-		 (struct profile_process){
-			 .pid = pid,
-			 .identity = hash_bytes(&pid, sizeof(pid)),
-			 .name = profile_intern(profile, name),
-			 .command_line = profile_intern(profile, command_line),
-			 .cgroup = profile_intern(profile, cgroup),
-			 .container = profile_intern(profile, cgroup && strstr(cgroup, "docker")
-								      ? "0123456789ab"
-								      : NULL),
-			 .parent_pid = 1,
-			 .start_ns = start_ns,
-			 .end_ns = NO_TIME,
-		 });
+	if (cgroup && strstr(cgroup, "docker"))
+		set = profile_set_attribute(profile, set, ATTRIBUTE_CONTAINER,
+					    profile_intern(profile, "0123456789ab"));
+	vec_push(&profile->processes, (struct profile_process){
+					      .pid = pid,
+					      .identity = hash_bytes(&pid, sizeof(pid)),
+					      .name = profile_intern(profile, name),
+					      .command_line = profile_intern(profile, command_line),
+					      .attributes = set,
+					      .parent_pid = 1,
+					      .start_ns = start_ns,
+					      .end_ns = NO_TIME,
+				      });
 }
 
 /* A thread of the latest process. With no name, it is the main one. */

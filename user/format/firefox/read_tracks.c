@@ -121,7 +121,8 @@ static void read_sample_kinds(struct file_object own)
 	}
 	FOR_ROWS(i, sets.length, reader) {
 		uint32_t rest = row_at(&rests, i, &reader->attributes, REQUIRED);
-		string_id key = row_at(&keys, i, &reader->strings, REQUIRED);
+		const char *key = profile_string(reader->profile,
+						 row_at(&keys, i, &reader->strings, REQUIRED));
 		string_id value = row_at(&values, i, &reader->strings, REQUIRED);
 
 		if (!reader->error)
@@ -221,16 +222,14 @@ static struct profile_process *add_process(struct file_object object, struct tab
 	if (!is_new)
 		return NULL;
 	vec_push(&object.reader->profile->processes,
-		 (struct profile_process){ .pid = pid,
-					   .command_line = NO_INDEX,
-					   .cgroup = NO_INDEX,
-					   .container = NO_INDEX });
+		 (struct profile_process){ .pid = pid, .command_line = NO_INDEX });
 	return vec_last(&object.reader->profile->processes);
 }
 
 static void read_own_process(struct file_object object, struct table *pids)
 {
-	uint32_t row;
+	static const char *const keys[] = { ATTRIBUTE_CGROUP, ATTRIBUTE_CONTAINER };
+	uint32_t row, set = member_row(object, "attributes", &object.reader->attributes);
 	struct profile_process *process = add_process(object, pids, &row);
 
 	if (!process)
@@ -238,8 +237,11 @@ static void read_own_process(struct file_object object, struct table *pids)
 	process->identity = read_identity(object, process->pid);
 	process->name = member_name(object, "name");
 	process->command_line = member_string(object, "commandLine", OPTIONAL);
-	process->cgroup = member_string(object, "cgroup", OPTIONAL);
-	process->container = member_string(object, "container", OPTIONAL);
+	process->attributes = set == NO_INDEX ? NO_ATTRIBUTES : set;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		process->attributes =
+			profile_set_attribute(object.reader->profile, process->attributes, keys[i],
+					      member_string(object, keys[i], OPTIONAL));
 	process->parent_pid = member_u32(object, "parentPid");
 	process->start_ns = member_time(object, "startTime");
 	process->end_ns = member_time(object, "endTime");

@@ -75,6 +75,7 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 		COLUMN("series", COLUMN_PLAIN, rows[i].series);
 	if (has_counts)
 		COLUMN("count", COLUMN_PLAIN, rows[i].count);
+	writer->refers_to_attributes |= has_attributes;
 	if (has_attributes)
 		COLUMN("attributes", COLUMN_PLAIN, rows[i].attributes);
 	document_end_table(&writer->document, count);
@@ -312,7 +313,7 @@ static void write_sample_kinds(struct firefox_writer *writer)
 		document_end_table(&writer->document, count);
 	}
 	count = writer->profile->attributes.count - 1;
-	if (count) {
+	if (writer->refers_to_attributes) {
 		document_begin_table(&writer->document, "attributes", count);
 		COLUMN("rest", COLUMN_PLAIN, sets[i].rest);
 		COLUMN("key", COLUMN_PLAIN, string_row(writer, sets[i].key));
@@ -334,13 +335,29 @@ static void write_gaps(struct firefox_writer *writer)
 	document_end_table(&writer->document, count);
 }
 
+static void write_process_attributes(struct firefox_writer *writer, uint32_t set)
+{
+	bool has_others = false;
+
+	attributes_for_each(each, writer->profile, set)
+	{
+		const char *key = profile_string(writer->profile, each->key);
+
+		if (strcmp(key, ATTRIBUTE_CGROUP) == 0 || strcmp(key, ATTRIBUTE_CONTAINER) == 0)
+			put_text(writer, key, each->value);
+		else
+			has_others = writer->refers_to_attributes = true;
+	}
+	if (has_others)
+		json_put_int(writer->document.json, "attributes", set);
+}
+
 static void write_own_key(struct firefox_writer *writer)
 {
 	struct json_writer *json = writer->document.json;
 
 	json_begin_object(json, "plumbline");
 	json_put_int(json, "formatVersion", OWN_FORMAT_VERSION);
-	write_sample_kinds(writer);
 	write_gaps(writer);
 	json_begin_array(json, "processes");
 	vec_for_each(process, &writer->profile->processes) {
@@ -349,8 +366,7 @@ static void write_own_key(struct firefox_writer *writer)
 		put_identity(json, process->identity);
 		put_text_if_any(writer, "name", process->name);
 		put_text_if_any(writer, "commandLine", process->command_line);
-		put_text_if_any(writer, "cgroup", process->cgroup);
-		put_text_if_any(writer, "container", process->container);
+		write_process_attributes(writer, process->attributes);
 		json_put_int(json, "parentPid", process->parent_pid);
 		put_time_or_null(json, "startTime", process->start_ns);
 		put_time_or_null(json, "endTime", process->end_ns);
@@ -368,6 +384,7 @@ static void write_own_key(struct firefox_writer *writer)
 		json_end_object(json);
 	}
 	json_end_array(json);
+	write_sample_kinds(writer);
 	json_end_object(json);
 }
 

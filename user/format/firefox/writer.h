@@ -12,6 +12,7 @@ struct firefox_writer {
 	uint32_t *string_rows_plus_one; /* by string_id; 0 if not used yet */
 	uint32_t *stack_rows;		/* the file's row for each of the profile's stacks */
 	struct byte_vec unstated_series;
+	bool refers_to_attributes;
 };
 
 static inline uint32_t string_row(struct firefox_writer *writer, string_id id)

@@ -180,12 +180,8 @@ static void add_label(struct encoder *encoder, const char *key, string_id text, 
 
 static void add_attributes(struct encoder *encoder, uint32_t set)
 {
-	const struct profile_attributes *last = profile_attributes(encoder->profile, set);
-
-	if (set == NO_ATTRIBUTES)
-		return;
-	add_attributes(encoder, last->rest);
-	add_label(encoder, profile_string(encoder->profile, last->key), last->value, 0);
+	attributes_for_each(each, encoder->profile, set)
+		add_label(encoder, profile_string(encoder->profile, each->key), each->value, 0);
 }
 
 static void add_labels(struct encoder *encoder, const struct profile_thread *thread)
@@ -196,8 +192,7 @@ static void add_labels(struct encoder *encoder, const struct profile_thread *thr
 	add_label(encoder, "pid", NO_INDEX, process->pid.number);
 	add_label(encoder, "thread", thread->name, 0);
 	add_label(encoder, "tid", NO_INDEX, thread->tid.number);
-	add_label(encoder, "cgroup", process->cgroup, 0);
-	add_label(encoder, "container", process->container, 0);
+	add_attributes(encoder, process->attributes);
 }
 
 static void write_sample(struct encoder *encoder, const struct pprof_sample *sample)
