@@ -3,7 +3,8 @@
 #include "app/stored_option.h"
 #include "base/units.h"
 #include "format/format.h"
-#include "report/diff_report.h"
+#include "report/diff.h"
+#include "report/report.h"
 
 #define FLAME_EXTENSION ".html"
 

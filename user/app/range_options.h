@@ -19,6 +19,6 @@ extern const struct argp range_argp;
 
 /* After parsing: loads the settings, and checks the outputs. */
 struct error *range_request_prepare(struct range_request *request);
-/* Writes the joiner to each output, and gives its length. */
+/* Writes what was joined to each output, and gives its length. */
 struct error *range_request_write(struct range_request *request, int64_t *length_ns);
 void range_request_deinit(struct range_request *request);

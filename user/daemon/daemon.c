@@ -69,7 +69,7 @@ static void refuse_reload(struct daemon *daemon, struct error *cause)
 	daemon->shared.metrics.failed_reloads++;
 }
 
-/* The old rotation runs until all that the new settings need is in place. */
+/* Sampling goes on as before until all that the new settings need is in place. */
 static struct error *reload(struct daemon *daemon)
 {
 	CLEANUP(rotation_destroyp) struct rotation *next = NULL;

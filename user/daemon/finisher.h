@@ -1,6 +1,6 @@
 /*
- * The thread that takes sealed chunks off the sampler's hands. It names each and adds it to the
- * history, joins chunks into windows for the store and the pusher, and saves trigger profiles.
+ * The thread that takes sealed chunks off the sampling thread's hands. It names each and adds it to
+ * the history, joins chunks into windows for the store and the pusher, and saves trigger profiles.
  */
 #pragma once
 

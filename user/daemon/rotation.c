@@ -101,11 +101,13 @@ static void update_metrics(struct rotation *rotation)
 static void trim_file_pages(struct rotation *rotation)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+
+	if (now_ns - rotation->trimmed_ns < TRIM_GAP_NS)
+		return;
 	uint64_t resident_bytes = resident_bytes_of("self");
 
 	rotation->trimmed_bytes = MIN(rotation->trimmed_bytes, resident_bytes);
-	if (now_ns - rotation->trimmed_ns < TRIM_GAP_NS ||
-	    resident_bytes < rotation->trimmed_bytes + TRIM_GROWTH_BYTES)
+	if (resident_bytes < rotation->trimmed_bytes + TRIM_GROWTH_BYTES)
 		return;
 	recorder_release_pages(rotation->recorder);
 	rotation->trimmed_ns = now_ns;

@@ -1,4 +1,4 @@
-/* What runs beside the sampler. A reload stops and starts it all; only the shared state stays. */
+/* What runs beside sampling. A reload stops and starts it all; only the shared state stays. */
 #pragma once
 
 #include "daemon/finisher.h"

@@ -1,8 +1,8 @@
 /* What changed in CPU time between two profiles, function by function. A diff borrows both. */
 #pragma once
 
-#include "base/error.h"
 #include "report/change.h"
+#include "report/print.h"
 #include "report/tally.h"
 
 struct diff_options {
@@ -28,3 +28,6 @@ struct diff {
 struct error *diff_init(struct diff *diff, const struct profile *const profiles[SIDE_COUNT],
 			const char *const paths[SIDE_COUNT], struct diff_options options);
 void diff_deinit(struct diff *diff);
+
+struct error *diff_print(const struct diff *diff, const struct report_style *style);
+struct error *diff_save_flame_graph(const struct diff *diff, const char *path);

@@ -1,9 +1,8 @@
-#include "report/diff_report.h"
-
+/* A diff as text, as JSON or as a flame graph. docs/reading.md describes them. */
 #include <math.h>
 
 #include "format/page/flame.h"
-#include "report/json.h"
+#include "report/diff.h"
 
 /* Significant changes come first, then the larger; the first two columns are not shown. */
 static const struct result_column change_columns[] = {
@@ -53,7 +52,6 @@ static struct result_table list_changes(struct result_table table, const struct 
 			   TEXT(verdict_names[change->verdict]),
 			   TEXT(string_table_get(&diff->names, i)));
 	}
-	result_sort(&table);
 	return table;
 }
 
@@ -86,9 +84,10 @@ static double duration_ms(const struct diff *diff, int side)
 	return ns_to_ms((double)profile->end_ns - profile->begin_ns);
 }
 
-static void put_summary(struct json_writer *json, const struct diff *diff)
+static void put_summary(struct json_writer *json, const void *subject)
 {
-	json_begin_object(json, "summary");
+	const struct diff *diff = subject;
+
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		json_begin_object(json, side == OLD ? "old" : "new");
 		json_put_double(json, "duration_ms", duration_ms(diff, side));
@@ -100,11 +99,11 @@ static void put_summary(struct json_writer *json, const struct diff *diff)
 	json_put_double(json, "scale", diff->scale);
 	json_put_int(json, "slower", count_verdicts(diff, VERDICT_SLOWER));
 	json_put_int(json, "faster", count_verdicts(diff, VERDICT_FASTER));
-	json_end_object(json);
 }
 
-static void print_summary(const struct terminal *terminal, const struct diff *diff)
+static void say_summary(const struct terminal *terminal, const void *subject)
 {
+	const struct diff *diff = subject;
 	size_t slower = count_verdicts(diff, VERDICT_SLOWER);
 	size_t faster = count_verdicts(diff, VERDICT_FASTER);
 
@@ -139,19 +138,8 @@ struct error *diff_print(const struct diff *diff, const struct report_style *sty
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("total", "Changes in total time", change_columns),
 			      diff, diff->total));
-	vec_for_each(table, &tables)
-		result_limit(table, style->row_limit);
-	if (style->as_json) {
-		struct json_report report;
-
-		json_report_begin(&report, style->terminal.out);
-		put_summary(&report.json, diff);
-		return json_report_end(&report, &tables);
-	}
-	print_summary(&style->terminal, diff);
-	vec_for_each(table, &tables)
-		terminal_print_table(&style->terminal, table);
-	return NULL;
+	return print_report(style, (struct report_summary){ diff, say_summary, put_summary },
+			    &tables);
 }
 
 struct error *diff_save_flame_graph(const struct diff *diff, const char *path)

@@ -1,4 +1,4 @@
-#include "report/functions.h"
+#include "report/sections.h"
 
 /* The first column decides the order, and is not shown. */
 // clang-format off
@@ -65,7 +65,6 @@ static struct result_table list_functions(struct result_table table, const struc
 		result_add(&table, TEXT(tally_function_library(tally, i)),
 			   TEXT(tally_function_name(tally, i)));
 	}
-	table.is_unsorted = true;
 	return table;
 }
 
@@ -122,7 +121,6 @@ struct result_table time_by_label(const struct tally *tally)
 		result_add(&table, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
 			   TEXT(tally_function_name(tally, i)));
 	}
-	result_sort(&table);
 	return table;
 }
 
@@ -159,7 +157,6 @@ static struct result_table list_neighbours(struct result_table table, const stru
 				   TEXT(tally_function_library(tally, i)),
 				   TEXT(tally_function_name(tally, i)));
 	}
-	result_sort(&table);
 	return table;
 }
 
@@ -227,6 +224,5 @@ struct result_table hot_lines(const struct tally *tally, const bool *is_chosen)
 			   NUMBER(line->number),
 			   TEXT(result_format(&table, "%s:%u", file, line->number)));
 	}
-	result_sort(&table);
 	return table;
 }

@@ -1,4 +1,4 @@
-#include "report/markers.h"
+#include "report/sections.h"
 
 #include <math.h>
 
@@ -104,6 +104,5 @@ struct result_table marker_durations(const struct tally *tally)
 		add_row(&table, sum, profile_string(profile, sum->name));
 	add_machine_row(&table, &profile->gaps, GAP_MARKER);
 	add_machine_row(&table, &losses, LOSS_MARKER);
-	result_sort(&table);
 	return table;
 }

@@ -91,7 +91,7 @@ static void list_breaks(struct quality *quality, const struct tally *tally)
 			   TEXT(tally_function_library(tally, each->place.function)),
 			   TEXT(tally_function_name(tally, each->place.function)));
 	}
-	result_sort(table);
+	result_sort(table, 0);
 }
 
 static void list_unnamed(struct result_table *table, const struct tally *tally)
@@ -124,7 +124,7 @@ static void list_unnamed(struct result_table *table, const struct tally *tally)
 				TEXT(lib ? profile_string(profile, lib->code_id) : NULL),
 				TEXT(lib ? profile_string(profile, lib->name) : UNNAMED_NO_FILE));
 	}
-	result_sort(table);
+	result_sort(table, 0);
 }
 
 void quality_init(struct quality *quality, const struct tally *tally)

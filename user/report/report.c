@@ -3,12 +3,8 @@
 #include <sys/param.h>
 
 #include "base/text.h"
-#include "report/functions.h"
-#include "report/json.h"
-#include "report/markers.h"
+#include "report/sections.h"
 #include "report/summary.h"
-#include "report/tasks.h"
-#include "report/waits.h"
 
 enum {
 	CANDIDATE_LIMIT = 5
@@ -53,12 +49,24 @@ struct error *report_parse_sections(const char *list, uint32_t *sections)
 	return NULL;
 }
 
-static void put_summary(struct json_writer *json, const struct tally *tally,
-			const struct quality *quality)
+struct overview {
+	const struct tally *tally;
+	const struct quality *quality;
+};
+
+static void say_summary(const struct terminal *terminal, const void *subject)
 {
+	const struct overview *overview = subject;
+
+	summary_print_totals(terminal, overview->tally, overview->quality);
+}
+
+static void put_summary(struct json_writer *json, const void *subject)
+{
+	const struct tally *tally = ((const struct overview *)subject)->tally;
+	const struct quality *quality = ((const struct overview *)subject)->quality;
 	const struct profile *profile = tally->profile;
 
-	json_begin_object(json, "summary");
 	json_put_string(json, "title", profile_string(profile, profile->title));
 	json_put_double(json, "duration_ms", ns_to_ms((double)profile->end_ns - profile->begin_ns));
 	json_put_ms(json, "interval_ms", profile->interval_ns);
@@ -86,7 +94,6 @@ static void put_summary(struct json_writer *json, const struct tally *tally,
 		if (fact_is_advice(profile, fact))
 			json_put_string(json, NULL, profile_string(profile, fact->text));
 	json_end_array(json);
-	json_end_object(json);
 }
 
 static struct error *print_tables(const struct tally *tally, struct result_vec *tables,
@@ -99,19 +106,11 @@ static struct error *print_tables(const struct tally *tally, struct result_vec *
 		vec_push(tables, result_view(&quality.breaks));
 		vec_push(tables, result_view(&quality.unnamed));
 	}
-	vec_for_each(table, tables)
-		result_limit(table, style->row_limit);
-	if (style->as_json) {
-		struct json_report report;
-
-		json_report_begin(&report, style->terminal.out);
-		put_summary(&report.json, tally, &quality);
-		return json_report_end(&report, tables);
-	}
-	summary_print_totals(&style->terminal, tally, &quality);
-	vec_for_each(table, tables)
-		terminal_print_table(&style->terminal, table);
-	if (with_quality)
+	TRY(print_report(style,
+			 (struct report_summary){ &(struct overview){ tally, &quality },
+						  say_summary, put_summary },
+			 tables));
+	if (with_quality && !style->as_json)
 		summary_print_advice(&style->terminal, tally->profile, &quality);
 	return NULL;
 }

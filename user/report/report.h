@@ -1,18 +1,11 @@
 /* The report on one profile, as text or as JSON. docs/reading.md describes both. */
 #pragma once
 
-#include "base/error.h"
 #include "profile/profile.h"
-#include "report/terminal.h"
+#include "report/print.h"
 
 #define REPORT_SECTION_NAMES \
 	"processes, threads, self, total, lines, labels, waits, wakers, markers, quality"
-
-struct report_style {
-	struct terminal terminal;
-	bool as_json;
-	size_t row_limit; /* of each table; 0 for none */
-};
 
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);

@@ -45,49 +45,23 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return order;
 }
 
-void result_sort(struct result_table *table)
+void result_sort(struct result_table *table, size_t row_limit)
 {
-	if (table->cells.count)
-		qsort_r(table->cells.items, result_row_count(table),
-			table->column_count * sizeof(union cell), compare_rows, table);
-}
+	size_t count = result_row_count(table), kept = 0;
+	size_t row_bytes = table->column_count * sizeof(union cell);
+	const union cell *bar = NULL; /* the last row that stays, of those sorted so far */
 
-/* Drops most of the rows that would sort after the first `row_limit`, of which there are more. */
-static void drop_late_rows(struct result_table *table, size_t row_limit)
-{
-	size_t count = result_row_count(table),
-	       row_bytes = table->column_count * sizeof(union cell);
-	size_t kept = 0;
-	bool has_bar = false;
-
+	row_limit = row_limit && row_limit < count ? row_limit : count;
 	for (size_t row = 0; row < count; row++) {
-		if (has_bar && compare_rows(result_row(table, row),
-					    result_row(table, row_limit - 1), table) >= 0)
-			continue;
-		memmove(table->cells.items + kept++ * table->column_count, result_row(table, row),
-			row_bytes);
-		if (kept < 2 * row_limit)
+		if (!bar || compare_rows(result_row(table, row), bar, table) < 0)
+			memmove(table->cells.items + kept++ * table->column_count,
+				result_row(table, row), row_bytes);
+		if (kept < 2 * row_limit && row + 1 < count)
 			continue;
 		qsort_r(table->cells.items, kept, row_bytes, compare_rows, table);
 		kept = row_limit;
-		has_bar = true;
+		bar = result_row(table, kept - 1);
 	}
+	table->omitted_rows += count - kept;
 	table->cells.count = kept * table->column_count;
-}
-
-void result_limit(struct result_table *table, size_t row_limit)
-{
-	size_t count = result_row_count(table);
-	bool is_too_long = row_limit && count > row_limit;
-
-	if (table->is_unsorted) {
-		if (is_too_long)
-			drop_late_rows(table, row_limit);
-		result_sort(table);
-		table->is_unsorted = false;
-	}
-	if (!is_too_long)
-		return;
-	table->omitted_rows += count - row_limit;
-	table->cells.count = row_limit * table->column_count;
 }

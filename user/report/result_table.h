@@ -1,5 +1,5 @@
 /*
- * A table is one table of a report. It holds values, not text, so that the terminal and --json
+ * One table of a report. It holds values, not text, so that the terminal and --json
  * show the same figures. It borrows its columns and its texts, except those from result_format().
  */
 #pragma once
@@ -37,7 +37,6 @@ struct result_table {
 	size_t column_count;
 	VEC(union cell) cells; /* row after row */
 	size_t omitted_rows;
-	bool is_unsorted; /* result_limit() then sorts, and only the rows that stay */
 	struct string_vec owned_texts;
 };
 
@@ -74,7 +73,8 @@ static inline const union cell *result_row(const struct result_table *table, siz
 	return table->cells.items + row * table->column_count;
 }
 
-/* Sorts by the first column, then the second and so on: numbers falling, texts rising. */
-void result_sort(struct result_table *table);
-/* Drops all but the first rows. A limit of 0 keeps all. */
-void result_limit(struct result_table *table, size_t row_limit);
+/*
+ * Sorts by the first column, then the second and so on: numbers falling, texts rising. Only the
+ * first rows stay, unless the limit is 0.
+ */
+void result_sort(struct result_table *table, size_t row_limit);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "report/functions.h"
+#include "report/sections.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
 #define NOTABLE_BREAK_SHARE 0.001
@@ -211,7 +211,7 @@ void summary_print(FILE *out, const struct profile *profile)
 	CLEANUP(result_deinit) struct result_table functions = functions_by_self(&tally);
 
 	functions.title = "Hottest functions";
-	result_limit(&functions, FUNCTION_LIMIT);
+	result_sort(&functions, FUNCTION_LIMIT);
 	summary_print_totals(&terminal, &tally, &quality);
 	terminal_print_table(&terminal, &functions);
 	print_flaws(&terminal, &quality.breaks, is_notable_break);

@@ -58,6 +58,7 @@ void tally_init(struct tally *tally, const struct profile *profile)
 	*tally = (struct tally){
 		.profile = profile,
 		.stacks = xcalloc(profile->stacks.count, sizeof(struct cost)),
+		.threads = xcalloc(profile->threads.count, sizeof(struct task_usage)),
 		.functions = TABLE_INIT(struct function, struct function),
 		.function_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)),
 		.category_of_stack = xcalloc(profile->stacks.count, sizeof(uint8_t)),
@@ -72,6 +73,7 @@ void tally_init(struct tally *tally, const struct profile *profile)
 void tally_deinit(struct tally *tally)
 {
 	free(tally->stacks);
+	free(tally->threads);
 	table_deinit(&tally->functions);
 	free(tally->function_of_stack);
 	free(tally->category_of_stack);
@@ -80,21 +82,35 @@ void tally_deinit(struct tally *tally)
 	free(tally->subtree_sizes);
 }
 
+static struct task_usage count_thread(struct tally *tally, const struct sample_vec *samples,
+				      int64_t from_ns, int64_t to_ns)
+{
+	struct task_usage usage = { 0 };
+
+	vec_for_each(sample, samples) {
+		if (sample->time_ns < from_ns || sample->time_ns >= to_ns)
+			continue;
+		struct weight weight = sample_weight(tally, sample);
+
+		/* The first row's CPU time was used before it, and clients ignore it too. */
+		usage.cpu_ns += sample == samples->items ? 0 : sample->cpu_ns;
+		weight_add(&usage.weight, weight);
+		if (sample->stack != NO_INDEX)
+			weight_add(&tally->stacks[sample->stack].self, weight);
+	}
+	return usage;
+}
+
 void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns)
 {
 	const struct profile *profile = tally->profile;
 
 	memset(tally->stacks, 0, profile->stacks.count * sizeof(*tally->stacks));
 	tally->sum = (struct weight){ 0 };
-	vec_for_each(thread, &profile->threads) {
-		if (thread->is_cpu_track)
-			continue;
-		vec_for_each(sample, &thread->samples)
-			if (sample->stack != NO_INDEX && sample->time_ns >= from_ns &&
-			    sample->time_ns < to_ns)
-				weight_add(&tally->stacks[sample->stack].self,
-					   sample_weight(tally, sample));
-	}
+	vec_for_each(thread, &profile->threads)
+		if (!thread->is_cpu_track)
+			tally->threads[thread - profile->threads.items] =
+				count_thread(tally, &thread->samples, from_ns, to_ns);
 	for (uint32_t stack = profile->stacks.count; stack--;) {
 		uint32_t parent = profile_stack(profile, stack)->parent;
 		struct cost *cost = &tally->stacks[stack];

@@ -23,11 +23,17 @@ struct function {
 	string_id library; /* may be none */
 };
 
+struct task_usage {
+	double cpu_ns; /* by the kernel's accounting */
+	struct weight weight;
+};
+
 struct tally {
 	const struct profile *profile;
 	bool counts_samples; /* a sample then weighs its count, from the next tally_recount() on */
 	struct weight sum;
 	struct cost *stacks;
+	struct task_usage *threads; /* nothing for a CPU track */
 	struct table functions;
 	/* Those of each stack's last frame, kept close together for the passes over stacks. */
 	uint32_t *function_of_stack;

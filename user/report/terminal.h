@@ -1,4 +1,4 @@
-/* Sheets and sentences as text that fits a terminal. Control characters are shown, not obeyed. */
+/* Tables and sentences as text that fits a terminal. Control characters are shown, not obeyed. */
 #pragma once
 
 #include "report/result_table.h"

@@ -1,4 +1,4 @@
-#include "report/waits.h"
+#include "report/sections.h"
 
 #include "base/text.h"
 
@@ -124,7 +124,7 @@ struct result_table top_waits(const struct tally *tally)
 
 	vec_for_each(thread, &profile->threads) {
 		vec_for_each(sample, &thread->samples) {
-			if (thread->is_cpu_track || !sample_weight(tally, sample).wait)
+			if (thread->is_cpu_track || sample->series != SERIES_WAIT || !sample->value)
 				continue;
 			struct wait_key key = { thread->name,
 						tally->function_of_stack[sample->stack],
@@ -142,7 +142,6 @@ struct result_table top_waits(const struct tally *tally)
 			   TEXT(profile_string(profile, wait->key.thread)));
 		add_site(&table, tally, wait->key.site);
 	}
-	result_sort(&table);
 	return table;
 }
 
@@ -168,7 +167,7 @@ struct block_end {
 static bool is_marker(const struct profile *profile, const struct profile_marker *marker,
 		      enum marker_phase phase, const char *name)
 {
-	return marker->phase == phase && strcmp(profile_string(profile, marker->name), name) == 0;
+	return marker->phase == phase && profile_string_is(profile, marker->name, name);
 }
 
 static string_id waker_name(const struct profile *profile, const struct profile_marker *wakeup)
@@ -179,7 +178,7 @@ static string_id waker_name(const struct profile *profile, const struct profile_
 
 	for (size_t i = 0; i < schema->fields.count; i++)
 		if (schema->fields.items[i].kind == FIELD_STRING &&
-		    strcmp(profile_string(profile, schema->fields.items[i].key), "waker") == 0)
+		    profile_string_is(profile, schema->fields.items[i].key, "waker"))
 			return profile->marker_values.items[wakeup->first_value + i].string;
 	return NO_INDEX;
 }
@@ -234,6 +233,5 @@ struct result_table top_wakers(const struct tally *tally)
 		result_add(&table, TEXT(name), TEXT(function),
 			   TEXT(joined(&table, name, " in ", function)));
 	}
-	result_sort(&table);
 	return table;
 }

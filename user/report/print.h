@@ -1,0 +1,23 @@
+/* Printing a report's summary and tables, as text or as JSON. docs/reading.md has the schema. */
+#pragma once
+
+#include "base/error.h"
+#include "codec/json_writer.h"
+#include "report/terminal.h"
+
+struct report_style {
+	struct terminal terminal;
+	bool as_json;
+	size_t row_limit; /* of each table; 0 for none */
+};
+
+/* What comes before the tables. Both functions are given `subject`. */
+struct report_summary {
+	const void *subject;
+	void (*say)(const struct terminal *terminal, const void *subject);
+	void (*put_members)(struct json_writer *json, const void *subject);
+};
+
+/* Sorts the tables, and cuts them to the limit. */
+struct error *print_report(const struct report_style *style, struct report_summary summary,
+			   struct result_vec *tables);
