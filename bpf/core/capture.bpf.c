@@ -4,7 +4,7 @@
  * once for each program, not once for each path that leads to it, which halves the time to start.
  */
 #include "core/capture.h"
-#include "samplers/cost.h"
+#include "core/cost.h"
 
 /* A stack whose end is not known before the copy counts as shallow. */
 __noinline int current_depth_index(struct task_state *state)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Following threads and processes as they fork, exec, rename, change cgroup and exit. */
 #include "core/target.h"
-#include "samplers/wait.h"
+#include "core/wait.h"
 
 enum {
 	SEEN_EXECUTABLE_SLOTS = 1024,

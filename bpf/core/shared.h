@@ -31,7 +31,7 @@ enum {
 	DEPTH_CLASS_COUNT = 4
 };
 
-/* What is known of a thread's stacks of one depth; see samplers/cost.h. */
+/* What is known of a thread's stacks of one depth; see core/cost.h. */
 struct depth_class {
 	uint32_t sample_cost_ns, switch_cost_ns;
 	uint32_t turn; /* a fraction; a thinned sample is taken when it wraps */

@@ -5,7 +5,7 @@
  */
 #include "core/capture.h"
 #include "core/target.h"
-#include "samplers/wait.h"
+#include "core/wait.h"
 
 static __always_inline bool is_on_cpu(struct task_struct *task)
 {

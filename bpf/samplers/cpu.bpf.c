@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The program that each CPU's clock runs, and the weight that it gives each sample. */
-#include "samplers/cost.h"
-#include "samplers/wait.h"
+#include "core/cost.h"
+#include "core/wait.h"
 
 enum {
 	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS,

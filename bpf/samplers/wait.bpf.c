@@ -9,8 +9,8 @@
  * passes a sampling interval. Each wait is thus sampled in proportion to its length, and the total
  * is exact. Where even stashing costs too much, only one wait in N is stashed, and counts N times.
  */
-#include "samplers/wait.h"
-#include "samplers/cost.h"
+#include "core/wait.h"
+#include "core/cost.h"
 #include "samplers/stash.h"
 
 enum {
