@@ -13,7 +13,7 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@echo "  BPF $<"
 	@$(CLANG) $(BPF_FLAGS) $(WERROR) -MMD -MP -c -o $@ $<
 
-$(SKELETON): $(BPF_OBJECTS)
+$(SKELETON): $(BUILD)/bpf/core/globals.bpf.o $(BPF_OBJECTS)
 	@mkdir -p $(@D)
 	@$(BPFTOOL) gen object $(@D)/programs.o $^
 	@$(BPFTOOL) gen skeleton $(@D)/programs.o name programs > $@

@@ -7,11 +7,10 @@
 
 #define NS_PER_MS 1000000ULL
 
-/* Each file defines these; the linker keeps one. */
-char LICENSE[] SEC("license") __weak = "Dual MIT/GPL";
-const volatile struct bpf_settings settings __weak = { 0 };
-struct bpf_status status __weak = { 0 };
-struct cpu_seat cpu_seats[CPU_LIMIT] __weak;
+/* In globals.bpf.c. */
+extern const volatile struct bpf_settings settings;
+extern struct bpf_status status;
+extern struct cpu_seat cpu_seats[CPU_LIMIT];
 
 enum {
 	PYTHON_EXECUTABLE_SLOTS = 64

@@ -55,7 +55,7 @@ static __always_inline uint64_t count_ticks(struct task_state *state, bool is_un
 static __always_inline uint64_t pressure_shift(void)
 {
 	uint64_t used = bpf_ringbuf_query(own_stack_ring(), BPF_RB_AVAIL_DATA);
-	uint64_t sixteenths = used * 16 / (settings.stack_ring_bytes ?: 1);
+	uint64_t sixteenths = used * 16 / settings.stack_ring_bytes;
 
 	return sixteenths > CALM_RING_SIXTEENTHS
 		       ? at_most(sixteenths - CALM_RING_SIXTEENTHS, PRESSURE_SHIFT_LIMIT)
