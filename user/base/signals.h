@@ -7,11 +7,12 @@
 
 /*
  * Those that would end the process, and that come from outside it. A fault, such as SIGBUS, belongs
- * to the instruction that caused it: blocked, it would pass by its handler and kill.
+ * to the instruction that caused it: blocked, it would pass by its handler and kill. SIGABRT counts
+ * as one, since a watchdog sends it to end a process that no longer answers.
  */
 static inline sigset_t signals_that_end(void)
 {
-	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS };
+	static const int faults[] = { SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS, SIGABRT };
 	static const int harmless[] = { SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP,
 					SIGTTIN, SIGTTOU, SIGURG,  SIGWINCH };
 	sigset_t set;

@@ -39,8 +39,6 @@ static struct error *listen_for_wakeups(struct daemon *daemon)
 	struct epoll_event readable = { EPOLLIN };
 	sigset_t signals = signals_that_end();
 
-	/* With this one, systemd's watchdog ends a daemon that no longer reads its signals. */
-	sigdelset(&signals, SIGABRT);
 	signals_ignore_failed_writes(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	daemon->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);

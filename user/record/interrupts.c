@@ -12,10 +12,8 @@ static struct interrupts caught;
 static bool is_for_command(int number, const siginfo_t *info)
 {
 	/* The terminal signals its whole group, and the limit on CPU time is our own. */
-	if (info->si_code == SI_KERNEL)
-		return number != SIGINT && number != SIGQUIT && number != SIGHUP &&
-		       number != SIGXCPU;
-	return info->si_code != SI_TKILL || info->si_pid != getpid(); /* not from abort() */
+	return info->si_code != SI_KERNEL ||
+	       (number != SIGINT && number != SIGQUIT && number != SIGHUP && number != SIGXCPU);
 }
 
 static void on_signal(int number, siginfo_t *info, void *context __attribute__((unused)))

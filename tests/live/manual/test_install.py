@@ -12,6 +12,7 @@ from support.tools import BUILD, PROGRAMS, ROOT, isolated, need, plumbline, run
 
 PREFIX = "/opt/plumbline"
 COMMANDS = ["record", "report", "convert", "open", "daemon", "snapshot", "extract", "check"]
+pytestmark = pytest.mark.unsanitized("it installs the plain build")
 
 
 def clone_with_objects(folder):

@@ -62,6 +62,7 @@ def test_too_few_descriptors(tmp_path, chain):
     record_until_it_fits(tmp_path, chain, "nofile", range(4, 4096, 5), "ulimit -n")
 
 
+@pytest.mark.unsanitized("the shadow memory exceeds any limit")
 def test_too_little_memory(tmp_path, chain):
     record_until_it_fits(tmp_path, chain, "as", range(32 * MIB, 1024 * MIB, 8 * MIB), "memory")
 
@@ -83,6 +84,7 @@ def test_descriptors_that_run_out_midway_cost_only_the_files_mapped_meanwhile(tm
     assert profile.stderr.count("ulimit -n") == 1
 
 
+@pytest.mark.unsanitized("the sanitizer's allocator reports the failure itself")
 def test_memory_that_runs_out_midway_is_an_error_and_spares_the_older_file(tmp_path, storm):
     (tmp_path / "profile.json.gz").write_text("older")
     # The heap has some 20 MiB to spare after the start.

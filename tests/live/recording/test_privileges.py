@@ -48,7 +48,7 @@ def test_root_keeps_only_the_capabilities_that_each_stage_needs(tmp_path, marker
 def test_the_daemon_limits_every_thread_and_can_still_reload(tmp_path):
     done = isolated("""
         $PLUMBLINE daemon --store store --control-socket $PWD/s 2>log & daemon=$!
-        until grep -q Sampling log; do kill -0 $daemon; sleep 0.02; done
+        until grep -qs Sampling log; do kill -0 $daemon; sleep 0.02; done
         kill -HUP $daemon
         until [ "$(wc -l <log)" -gt 1 ]; do sleep 0.02; done
         grep -h CapPrm /proc/$daemon/task/*/status; cat /proc/$daemon/coredump_filter log >&2

@@ -17,8 +17,8 @@ from support.tools import PLUMBLINE, need_root
 
 CHAIN = MAIN + ";outer;middle;leaf"
 # Every signal that ends a process, but for faults and those that ask the profiler to stop.
-PASSED_ON = [signal.SIGQUIT, signal.SIGABRT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM,
-             signal.SIGSTKFLT, signal.SIGVTALRM, signal.SIGPROF, signal.SIGIO, signal.SIGPWR,
+PASSED_ON = [signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM, signal.SIGSTKFLT,
+             signal.SIGVTALRM, signal.SIGPROF, signal.SIGIO, signal.SIGPWR,
              *range(signal.SIGRTMIN, signal.SIGRTMAX + 1)]
 
 
