@@ -7,7 +7,7 @@ ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_ROOT)/lib/aar
 
 .PHONY: test-vm vm-programs
 
-$(VM)/amd64/fetched: KERNELS := 6.1 6.12
+$(VM)/amd64/fetched: KERNELS := 6.1 6.1-oldest 6.12
 $(VM)/arm64/fetched: KERNELS := 6.1
 $(VM)/%/fetched: scripts/fetch_guest.sh scripts/packages/build.txt
 	KERNELS='$(KERNELS)' $< $* $(@D)

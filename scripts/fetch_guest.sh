@@ -1,7 +1,7 @@
 #!/bin/bash
 # fetch_guest.sh ARCH FOLDER: unpacks what the test guests of one Debian architecture need.
 #
-#   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS
+#   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS, or for 6.1-oldest its oldest
 #   FOLDER/modules-SERIES  its virtio drivers
 #   FOLDER/root            busybox and, for a foreign architecture, Python and the libraries to build against
 #
@@ -38,8 +38,9 @@ find "$folder/root" -type l -lname '/*' -printf '%l\0%p\0' |
 
 cd "$state"
 for series in $KERNELS; do
-	kernel=$(apt-cache "${options[@]}" pkgnames "linux-image-$series." |
-		grep -e "-cloud-$arch-unsigned$" | sort --version-sort | tail -n 1)
+	[[ $series == *-oldest ]] && line=1 || line='$'
+	kernel=$(apt-cache "${options[@]}" pkgnames "linux-image-${series%-oldest}." |
+		grep -e "-cloud-$arch-unsigned$" | sort --version-sort | sed -n "${line}p")
 	apt-get "${options[@]}" download "$kernel"
 	dpkg --fsys-tarfile "$kernel"_*.deb |
 		tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >"$folder/kernel-$series"

@@ -121,4 +121,4 @@ class Guest:
 
 
 GUESTS = [Guest("aarch64", "6.1"), Guest("x86_64", "6.1"), Guest("x86_64", "6.12"),
-          Guest("x86_64", "6.1", is_server=True)]
+          Guest("x86_64", "6.1-oldest", is_server=True)]

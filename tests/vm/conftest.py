@@ -42,7 +42,7 @@ def job_folders(guest, request, tmp_path_factory):
     jobs = dict.fromkeys(job_of(item) for item in request.session.items
                          if item.get_closest_marker("guest") and guest_of(item) == guest)
     uname, folders = guest.run(list(jobs), tmp_path_factory.mktemp(str(guest)))
-    assert uname.startswith(f"{guest.arch} {guest.series}.")
+    assert uname.startswith(f"{guest.arch} {guest.series.removesuffix('-oldest')}.")
     request.config.stash.setdefault(BOOTED, []).append(uname)
     return folders
 

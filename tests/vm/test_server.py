@@ -39,6 +39,7 @@ def test_absent_cpus_cost_no_memory(folder):
 
 
 # A record that claims to hold a build id has the disk's major number, 254, as that id's length.
+# Debian's 6.1.170 passes that claim on from one tool's records to another's; 6.1.195 does not.
 @pytest.mark.guest(Job("""
     for name in _ring "" _pci_legacy_dev _pci_modern_dev _pci _blk; do
         insmod /modules/virtio$name.ko
