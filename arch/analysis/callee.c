@@ -6,6 +6,8 @@ enum {
 	CALLEE_BLOCK_LIMIT = 48,
 	DEPTH_LIMIT = 4,
 	LOOP_LIMIT = 256, /* instructions */
+	/* A large call tree would otherwise use up all the work that an analysis may do. */
+	NESTED_FETCH_LIMIT = 3000,
 };
 
 struct scan {
@@ -115,7 +117,8 @@ static bool ask(struct callees *callees, struct code *code, enum callee_question
 
 	if (answer->is_known && answer->address == address)
 		return answer->value;
-	if (depth == DEPTH_LIMIT)
+	if (depth == DEPTH_LIMIT ||
+	    (depth && callees->first_fetches_left - code->fetches_left > NESTED_FETCH_LIMIT))
 		return true;
 
 	struct scan scan = { callees, code, question, depth, .block_count = 1, { address } };
@@ -136,5 +139,6 @@ bool callee_ask(struct callees *callees, struct code *code, enum callee_question
 {
 	if (code->view->is_generated)
 		return question != CALLEE_IS_HELPER;
+	callees->first_fetches_left = code->fetches_left;
 	return ask(callees, code, question, address, 0);
 }

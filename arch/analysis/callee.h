@@ -14,6 +14,7 @@ enum callee_question {
 
 /* The answers so far in one analysis. Zeroed, it has none. */
 struct callees {
+	uint32_t first_fetches_left; /* when the current question was asked */
 	struct callee_answer {
 		uint64_t address;
 		bool is_known;

@@ -91,6 +91,16 @@ static uint64_t first_code_address(struct code *code, uint64_t low, uint64_t hig
 	return low;
 }
 
+/* Free Pascal aligns its functions with zeros, which x86 would decode along with what follows. */
+static uint64_t skip_zeros(struct code *code, uint64_t address)
+{
+	static const uint8_t zeros[FUNCTION_ALIGNMENT_BYTES];
+	size_t size = -address % FUNCTION_ALIGNMENT_BYTES;
+	const uint8_t *gap = size ? code_view_bytes(code->view, address, size) : NULL;
+
+	return gap && !memcmp(gap, zeros, size) ? address + size : address;
+}
+
 void code_find_blocks(struct code *code, uint64_t low, uint64_t high, struct blocks *blocks)
 {
 	uint64_t address = low > SYNCHRONIZE_BYTES ? low - SYNCHRONIZE_BYTES : 0;
@@ -111,6 +121,8 @@ void code_find_blocks(struct code *code, uint64_t low, uint64_t high, struct blo
 		if (address == high)
 			break;
 		address += instruction->size_bytes;
+		if (instruction->flow == FLOW_RETURN)
+			address = skip_zeros(code, address);
 	}
 	/* A sweep that steps over `high` has not been reading these instructions. */
 	blocks->count = address != high ? 0 : found < BLOCK_LIMIT ? found : BLOCK_LIMIT;

@@ -224,6 +224,21 @@ TEST(a_function_that_never_returns_is_analysed_from_its_start)
 	     "cfa=rsp+16 ra=[cfa-8] rbx=[cfa-16]");
 }
 
+TEST(a_callee_with_a_vast_call_tree_is_taken_to_return)
+{
+	RULE(AFTER_CALL,
+	     "push rbx; call 2f; pc: pop rbx; ret; 2: push rbx; .set n, 0; "
+	     ".rept 600; call 3f + 301 * n; .set n, n + 1; .endr; pop rbx; ret; "
+	     "3: .rept 600; .fill 300, 1, 0xf8; ret; .endr",
+	     PUSHED_RBX);
+}
+
+TEST(a_function_may_follow_a_gap_of_zeros)
+{
+	RULE(AFTER_CALL, "ret; .p2align 4, 0; lea rsp, [rsp-8]; 1: call extern; pc: jmp 1b" EXTERN,
+	     "cfa=rsp+16 ra=[cfa-8]");
+}
+
 TEST(the_return_address_may_be_in_a_register)
 {
 	RULE(0, "pop rdi; pc: syscall; push rdi; ret", "cfa=rsp ra=rdi");
