@@ -158,6 +158,16 @@ def compare_readers(thread_count: int) -> None:
            value=ratio("report whole.jslb.gz", "report tenth.jslb.gz", "cpu_s"))
 
 
+def compare_parsers(source: Path) -> None:
+    heading("The short cut through arrays of numbers")
+    convert(source, "whole.json")
+    runs = [measure([TOOLS / "time_parsing", FOLDER / "whole.json"]).output.split()
+            for _ in range(ROUNDS)]
+    (FOLDER / "whole.json").unlink()
+    yajl_ms, ours_ms = (min(map(float, times)) for times in zip(*runs))
+    target("building our tree / yajl only checking the text, CPU", ours_ms / yajl_ms, at_most=1)
+
+
 def time_shallow_profile() -> None:
     heading("Writing .json.gz for one shallow loop, sampled at the default rate")
     measure(["cc", "-O2", "-g", PROGRAMS / "chain.c", "-o", FOLDER / "chain"])
@@ -179,6 +189,7 @@ def main() -> None:
     convert(source, "tenth.jslb.gz", "--to", f"{tenth_ms / 1000:.3f}")
     compare_sizes(source)
     compare_readers(thread_count)
+    compare_parsers(source)
     time_shallow_profile()
 
 

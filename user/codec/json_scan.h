@@ -1,6 +1,7 @@
 /*
  * A short cut through JSON's arrays of numbers, which are nearly all of a profile and on which a
  * general parser is slow. It takes only what is plainly valid, and leaves the rest to the parser.
+ * tests/tools/time_parsing.c measures what that gains.
  */
 #pragma once
 

@@ -5,8 +5,7 @@
 #include "codec/json_scan.h"
 
 enum {
-	/* A level keeps a buffer up to this size for the next container, and gives a larger one
-	 * away. */
+	/* A level keeps a buffer up to this size for its next container, and gives more away. */
 	REUSED_BUFFER_BYTES = 4096,
 	RUN_ELEMENTS = 256,
 };
@@ -79,10 +78,7 @@ double json_slab_element(const struct json_node *array, size_t index)
 /* The parser's callbacks yield whether to go on. */
 static int fail(struct builder *builder, struct error *error)
 {
-	if (builder->error)
-		error_destroy(error);
-	else
-		builder->error = error;
+	error_keep_first(&builder->error, error);
 	return false;
 }
 
