@@ -4,6 +4,7 @@ import pytest
 
 from support.browser import chromium
 from support.made_up import MadeUp, pseudo_frame
+from support.synthetic import write_synthetic
 from support.tools import plumbline
 
 ROW_HEIGHT, MARGIN = 20, 8
@@ -148,3 +149,9 @@ def test_a_difference_is_red_where_slower_blue_where_faster_and_grey_for_noise(s
     assert redness[0] > 50 and redness[1] < -50 and abs(redness[2]) < 20
     browser.click("#side [value='0']")
     assert page.tooltip(2, 0.9) == ["gone", "3.00 s → 0.0 ms (-100.0%)"]
+
+
+def test_a_measure_that_is_not_time_is_shown_in_its_unit(browser, tmp_path):
+    write_synthetic(tmp_path / "bytes.html", samples=80, with_bytes=True)
+    page = Page(browser, tmp_path / "bytes.html")
+    assert page.tooltip(0, 0.5) == ["all", "135,000,000,000 bytes (100.0%)"]

@@ -144,3 +144,14 @@ def test_folded_stacks_are_one_line_each_whatever_the_names(files, profile):
             by_depth[len(profile.frames(sample["stack"]))] -= sample["weight"]
     assert len({stack for stack, _, _ in lines}) == len(lines) > 100
     assert not any(by_depth.values())
+
+
+def test_a_further_measure_reaches_pprof_and_leaves_the_clients_time_alone(tmp_path):
+    plain, both, encoded = (tmp_path / name for name in ("plain.jslb", "both.jslb", "both.pb.gz"))
+    write_synthetic(plain, samples=80)
+    write_synthetic(both, encoded, samples=80, with_bytes=True)
+    assert pprof_total(encoded, "-unit=B") == sum(range(1, 10)) * 3 * 10**9
+    assert pprof_total(encoded, "-unit=B", "-tagfocus=kind=odd") == sum(range(1, 10, 2)) * 3 * 10**9
+    question = ("thread", "samples-top-down", "--thread", "t-0", "--include-idle")
+    with opened(plain) as without, opened(both) as client:
+        assert client.json(*question) == without.json(*question)

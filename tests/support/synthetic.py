@@ -3,7 +3,7 @@
 from support.tools import BUILD, run
 
 
-def write_synthetic(*paths, samples=2000, seed=1, hostile=False):
+def write_synthetic(*paths, samples=2000, seed=1, hostile=False, with_bytes=False):
     """Write one profile to each path, in the format that its extension names."""
-    run(BUILD / "tests/tools/write_synthetic", seed, samples, "hostile" if hostile else "plain",
-        *paths)
+    kind = "hostile" if hostile else "bytes" if with_bytes else "plain"
+    run(BUILD / "tests/tools/write_synthetic", seed, samples, kind, *paths)
