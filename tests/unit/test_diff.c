@@ -123,7 +123,10 @@ TEST(names_lose_what_a_build_made_up_and_nothing_else)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		AUTO_FREE char *stable = stable_function_name(names[i][0]);
+		CLEANUP(regfree) regex_t made_up;
+
+		stable_name_init(&made_up);
+		AUTO_FREE char *stable = stable_function_name(&made_up, names[i][0]);
 
 		assert_string_equal(stable, names[i][1] ?: names[i][0]);
 	}

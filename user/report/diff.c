@@ -11,21 +11,15 @@
  */
 #define WHOLE_RUN_THRESHOLD_SHARE 0.2
 
-/* Adds the build ids of a profile's libraries. */
-static void list_builds(struct string_table *builds, const struct profile *profile)
-{
-	table_for_each(struct profile_lib, lib, &profile->libs)
-		if (lib->code_id != NO_INDEX)
-			string_table_intern(builds, profile_string(profile, lib->code_id));
-}
-
 /* Whether each library is the very same build in the other profile. */
 static bool *find_shared_libs(const struct profile *profile, const struct profile *other)
 {
 	CLEANUP(string_table_deinit) struct string_table builds = { 0 };
 	bool *is_shared = xcalloc(profile->libs.count, sizeof(bool));
 
-	list_builds(&builds, other);
+	table_for_each(struct profile_lib, lib, &other->libs)
+		if (lib->code_id != NO_INDEX)
+			string_table_intern(&builds, profile_string(other, lib->code_id));
 	size_t others_count = builds.strings.count;
 
 	for (uint32_t i = 0; i < profile->libs.count; i++) {
@@ -38,12 +32,12 @@ static bool *find_shared_libs(const struct profile *profile, const struct profil
 
 /* A name made of an address means the same code only in the same build. */
 static char *match_name(const struct profile *profile, const struct profile_func *func,
-			const bool *is_shared_lib)
+			const bool *is_shared_lib, const regex_t *made_up)
 {
 	const char *name = profile_string(profile, func->name);
 
 	if (!is_made_up_name(name))
-		return stable_function_name(name);
+		return stable_function_name(made_up, name);
 	if (func->lib == NO_INDEX)
 		return stable_unnamed_code_name(NULL);
 	const char *library = profile_string(profile, profile_lib(profile, func->lib)->name);
@@ -57,10 +51,13 @@ static void name_funcs(struct diff *diff, struct diff_side *side, const struct p
 {
 	const struct profile *profile = side->tally.profile;
 	AUTO_FREE bool *is_shared_lib = find_shared_libs(profile, other);
+	CLEANUP(regfree) regex_t made_up;
 
+	stable_name_init(&made_up);
 	side->name_of_func = xcalloc(profile->funcs.count, sizeof(uint32_t));
 	for (uint32_t i = 0; i < profile->funcs.count; i++) {
-		AUTO_FREE char *name = match_name(profile, profile_func(profile, i), is_shared_lib);
+		AUTO_FREE char *name =
+			match_name(profile, profile_func(profile, i), is_shared_lib, &made_up);
 
 		side->name_of_func[i] = string_table_intern(&diff->names, name);
 	}

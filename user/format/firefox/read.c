@@ -219,10 +219,8 @@ static void derive_range(struct profile *profile)
 	vec_for_each(thread, &profile->threads) {
 		if (!thread->samples.count)
 			continue;
-		if (thread->samples.items[0].time_ns < first_ns)
-			first_ns = thread->samples.items[0].time_ns;
-		if (vec_last(&thread->samples)->time_ns > last_ns)
-			last_ns = vec_last(&thread->samples)->time_ns;
+		first_ns = MIN(first_ns, thread->samples.items[0].time_ns);
+		last_ns = MAX(last_ns, vec_last(&thread->samples)->time_ns);
 	}
 	profile->begin_ns = first_ns <= last_ns ? first_ns : 0;
 	profile->end_ns = (first_ns <= last_ns ? last_ns : 0) + profile->interval_ns;

@@ -1,6 +1,4 @@
 /* Reads processes, threads with their samples and markers, and counters. */
-#include <sys/param.h>
-
 #include "format/firefox/reader.h"
 
 /* A table's `time` or `timeDeltas`, read row after row. */

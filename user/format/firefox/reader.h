@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <sys/param.h>
+
 #include "base/clock.h"
 #include "codec/json_tree.h"
 #include "format/firefox/firefox.h"
