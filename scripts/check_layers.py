@@ -9,7 +9,7 @@ from pathlib import Path
 PARTS = [
     "include", "bpf/abi", "bpf/core", "bpf/samplers", "bpf/runtimes",
     "user/base", "arch", "user/object", "user/unwind", "user/symbol", "user/process",
-    "user/profile", "user/model", "user/collect", "user/kernel", "user/sampler", "user/runtime",
+    "user/profile", "user/kernel", "user/runtime", "user/model", "user/collect", "user/sampler",
     "user/resolve", "user/codec", "user/format", "user/store", "user/export", "user/report",
     "user/serve", "user/settings", "user/record", "user/daemon", "user/app",
 ]

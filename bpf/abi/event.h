@@ -45,6 +45,11 @@ struct event {
 	uint64_t sent_ns; /* orders the records of different rings, as `time_ns` may be backdated */
 };
 
+/* One run of one program. */
+struct process_key {
+	uint64_t pid, start_ns, exec_count;
+};
+
 /* What the kernel has accounted so far. */
 struct usage {
 	uint64_t thread_cpu_ns; /* exact when a thread leaves its CPU, else up to a tick behind */

@@ -6,7 +6,6 @@
 #include "../unit/support/events.h"
 #include "base/clock.h"
 #include "format/format.h"
-#include "kernel/preflight.h"
 #include "resolve/resolve.h"
 
 enum {
@@ -68,7 +67,7 @@ int main(int argc, char **argv)
 	CLEANUP(profile_destroyp)
 	struct profile *profile =
 		resolve_chunk(events_seal(collector, sampled_ns + processes * NS_PER_MS),
-			      symbolizer, (struct resolve_options){ machine_arch() });
+			      symbolizer, (struct resolve_options){ 0 });
 	struct error *error = output_write(profile, argv[1]);
 
 	return error ? error_report(error) : 0;

@@ -16,8 +16,8 @@
 #include "../unit/support/stepping.h"
 #include "analysis/instruction.h"
 #include "base/table.h"
-#include "kernel/preflight.h"
 #include "process/address_space.h"
+#include "process/host.h"
 #include "process/proc.h"
 
 enum {
@@ -177,7 +177,7 @@ static void step_thread(struct stepper *s, uint64_t limit)
 		if (signal < 0)
 			return;
 		if (step % STEPS_BETWEEN_MAPS == 0)
-			proc_read_maps(s->tid, add_region, s);
+			proc_read_maps(task_here(s->tid), add_region, s);
 		observe(s);
 		if (signal)
 			s->shadow.count = 0;
@@ -230,7 +230,7 @@ int main(int argc, char **argv)
 	if (pid < 0 || !fgets(name, sizeof(name), output))
 		return error_report(error_usage("the program named no thread"));
 	s.tid = find_thread(pid, name);
-	s.arch = machine_arch();
+	s.arch = host_arch();
 	s.unwinder = unwinder_create(s.arch, true);
 	s.reported = TABLE_INIT(uint64_t, uint64_t);
 	step_thread(&s, limit);

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "kernel/glob.h"
-#include "kernel/preflight.h"
 #include "process/address_space.h"
 #include "process/description.h"
 #include "resolve/resolve.h"
@@ -21,7 +20,7 @@ static struct profile *seal(struct collector *collector, int64_t time_ms)
 		&(struct symbolizer_options){ .detail = SYMBOL_DETAIL_FUNCTIONS });
 
 	return resolve_chunk(events_seal(collector, time_ms * NS_PER_MS), symbolizer,
-			     (struct resolve_options){ machine_arch() });
+			     (struct resolve_options){ 0 });
 }
 
 /* The weight of the first thread's samples whose stacks hold this function. */
@@ -171,7 +170,7 @@ TEST(lifetime_events_in_any_order_leave_every_track_named)
 
 TEST(the_latest_mapping_owns_each_address)
 {
-	CLEANUP(vec_free) struct address_space space = { 0 };
+	CLEANUP(address_space_deinit) struct address_space space = { 0 };
 	uint32_t owners[64] = { 0 };
 	uint64_t seed = 3;
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "format/firefox/shared_tracks.h"
 #include "format/format.h"
-#include "kernel/preflight.h"
 #include "model/markers.h"
 #include "profile/coarsen.h"
 #include "resolve/resolve.h"
@@ -44,7 +43,7 @@ static void run_batch(struct collector *collector, struct stack_event **stacks, 
 
 static struct profile *brief_processes(uint64_t seed)
 {
-	struct collector_options options = { .arch = machine_arch(), .tick_ns = 4 * NS_PER_MS };
+	struct collector_options options = { .host = events_host(), .queue_limit_bytes = 1 << 30 };
 	CLEANUP(collector_destroyp)
 	struct collector *collector = collector_create(&options, (struct moment){ 0 });
 	CLEANUP(symbolizer_destroyp)
@@ -61,9 +60,8 @@ static struct profile *brief_processes(uint64_t seed)
 			  &time_ns, &seed);
 	free(stacks[0]);
 	free(stacks[1]);
-	struct profile *profile =
-		resolve_chunk(events_seal(collector, time_ns + NS_PER_SECOND), symbolizer,
-			      (struct resolve_options){ machine_arch() });
+	struct profile *profile = resolve_chunk(events_seal(collector, time_ns + NS_PER_SECOND),
+						symbolizer, (struct resolve_options){ 0 });
 
 	profile->interval_ns = NS_PER_SECOND / 19;
 	vec_for_each(thread, &profile->threads)

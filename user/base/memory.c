@@ -29,6 +29,13 @@ void *xreallocarray(void *old, size_t count, size_t size_bytes)
 	return or_exit(reallocarray(old, count ?: 1, size_bytes ?: 1));
 }
 
+void *xduplicate(const void *bytes, size_t size_bytes)
+{
+	void *copy = xreallocarray(NULL, size_bytes, 1);
+
+	return size_bytes ? memcpy(copy, bytes, size_bytes) : copy;
+}
+
 char *xstrdup(const char *text)
 {
 	return or_exit(strdup(text));

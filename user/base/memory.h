@@ -19,11 +19,15 @@
 
 void *xcalloc(size_t count, size_t size_bytes) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size_bytes) __attribute__((returns_nonnull));
+void *xduplicate(const void *bytes, size_t size_bytes) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 char *xvasprintf(const char *format, va_list arguments)
 	__attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* `NEW(struct point, .x = 1)` is an initialized block from the heap. */
+#define NEW(type, ...) ((typeof(type) *)xduplicate(&(type){ __VA_ARGS__ }, sizeof(type)))
 
 /*
  * Two ways to treat large blocks, which a command sets for the whole process. Faulting in fresh

@@ -3,10 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/syscall.h>
 
 #include "base/memory.h"
 
@@ -17,30 +13,25 @@ static bool is_kernel_interface(const struct statfs *filesystem)
 	       filesystem->f_type == DEBUGFS_MAGIC || filesystem->f_type == TRACEFS_MAGIC;
 }
 
-int open_path_in_root(int root_fd, const char *path)
+int regular_file_reopen(int path_fd, const struct stat *status, const struct statfs *filesystem)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-
-	if (root_fd == AT_FDCWD)
-		return open(path, O_PATH | O_CLOEXEC);
-	return syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
-}
-
-int regular_file_open(int root_fd, const char *path)
-{
-	AUTO_CLOSE int location = open_path_in_root(root_fd, path);
-	AUTO_FREE char *link = NULL;
-	struct statfs filesystem;
-	struct stat status;
-
-	if (location < 0 || fstat(location, &status) != 0 || fstatfs(location, &filesystem) != 0)
-		return -1;
-	if (!S_ISREG(status.st_mode) || is_kernel_interface(&filesystem)) {
+	if (!S_ISREG(status->st_mode) || is_kernel_interface(filesystem)) {
 		errno = EINVAL;
 		return -1;
 	}
 	/* Through the link, so that it is the file just checked. O_NONBLOCK outwits leases. */
-	link = xasprintf("/proc/self/fd/%d", location);
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", path_fd);
+
 	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+int regular_file_open(int directory_fd, const char *path)
+{
+	AUTO_CLOSE int path_fd = openat(directory_fd, path, O_PATH | O_CLOEXEC);
+	struct statfs filesystem;
+	struct stat status;
+
+	if (path_fd < 0 || fstat(path_fd, &status) || fstatfs(path_fd, &filesystem))
+		return -1;
+	return regular_file_reopen(path_fd, &status, &filesystem);
 }

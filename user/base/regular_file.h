@@ -1,10 +1,10 @@
-/* Opening a path that somebody else chose, and that may lead to a FIFO, a device or /proc. */
+/* Opening a path that may lead to a FIFO, a device or /proc. See also base/foreign_file.h. */
 #pragma once
 
-/*
- * An O_PATH descriptor, or -1 with errno set. Unless `root_fd` is AT_FDCWD, the path and its links
- * stay inside that directory, as if it were the root.
- */
-int open_path_in_root(int root_fd, const char *path);
-/* The same for reading. Anything but an ordinary file fails with EINVAL, and is never opened. */
-int regular_file_open(int root_fd, const char *path);
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+/* For reading; or -1 with errno set. Anything but an ordinary file is EINVAL, and never opened. */
+int regular_file_open(int directory_fd, const char *path);
+/* The same for an O_PATH descriptor. */
+int regular_file_reopen(int path_fd, const struct stat *status, const struct statfs *filesystem);

@@ -8,9 +8,11 @@
 
 DEFINE_CLEANUP(pthread_mutex_t *, pthread_mutex_unlock)
 
-#define WHILE_LOCKED(mutex)            \
-	CLEANUP(pthread_mutex_unlockp) \
-	__attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+#define WHILE_LOCKED_IF(condition, mutex)                \
+	CLEANUP(pthread_mutex_unlockp)                   \
+	__attribute__((unused)) pthread_mutex_t *held_ = \
+		(condition) ? (pthread_mutex_lock(mutex), (mutex)) : NULL
+#define WHILE_LOCKED(mutex) WHILE_LOCKED_IF(true, mutex)
 
 /* The thread takes no signals but its own faults. `*thread` stays 0 if this fails. */
 static inline struct error *thread_start(pthread_t *thread, const char *name, void *(*run)(void *),

@@ -1,24 +1,33 @@
 #include "collect/collector.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
+
 #include "base/clock.h"
 #include "collect/cpu_samples.h"
+#include "collect/files.h"
 #include "collect/lifetimes.h"
+#include "collect/mappings.h"
 #include "collect/probe_markers.h"
+#include "collect/readers.h"
 #include "collect/runtimes.h"
-#include "collect/spaces.h"
-#include "collect/stacks.h"
 #include "collect/tracks.h"
 #include "collect/waits.h"
 
+/* Opening a file is quick or else stuck, and others may vanish meanwhile. Unwinding can be slow. */
+#define FILE_PATIENCE_NS (20 * NS_PER_MS)
+#define UNWIND_PATIENCE_NS NS_PER_SECOND
+
 static void open_chunk(struct collector *collector, struct moment now, int64_t interval_ns)
 {
-	struct chunk *chunk = collector->chunk = chunk_create();
+	struct chunk *chunk = collector->chunk = chunk_create(&collector->options.host);
 	int64_t begin_ns = now.unix_ns % NS_PER_MS;
 
 	markers_add_schemas(chunk->profile);
 	chunk->profile->start_unix_ns = now.unix_ns - begin_ns;
 	chunk->profile->begin_ns = begin_ns;
 	chunk->profile->interval_ns = interval_ns;
+	collector->chunk_serial++;
 	collector->begin = now;
 	collector->zero_ns = chunk->event_zero_ns = now.event_ns - begin_ns;
 	collector->interval_ns = interval_ns;
@@ -33,20 +42,43 @@ static void open_chunk(struct collector *collector, struct moment now, int64_t i
 	}
 }
 
+static void *make_walker(void *collector)
+{
+	return walker_create(collector, true);
+}
+
 struct collector *collector_create(const struct collector_options *options, struct moment now)
 {
 	struct collector *collector = xcalloc(1, sizeof(*collector));
 
 	collector->options = *options;
-	collector->unwinder = unwinder_create(options->arch, true);
+	collector->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	collector->file_workers = workers_create(&(struct workers_options){
+		"files", 1, FILE_PATIENCE_NS, collector->wake_fd, NULL, collector });
+	collector->unwind_workers = workers_create(&(struct workers_options){
+		"unwinder", options->worker_count ?: 1, UNWIND_PATIENCE_NS, collector->wake_fd,
+		make_walker, collector });
+	collector->walker = walker_create(collector, false);
+	collector->readers = readers_create(collector, options->reader_count);
 	module_set_init(&collector->modules);
 	probe_markers_init(collector);
-	runtimes_init(collector);
+	files_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
 	collector->cpu_balances = CPU_BALANCES_INIT;
 	open_chunk(collector, now, NS_PER_MS);
 	return collector;
+}
+
+bool collector_stop(struct collector *collector)
+{
+	collector->has_stopped = true;
+	readers_destroy(TAKE(collector->readers));
+	bool have_ended = workers_stop(collector->file_workers);
+
+	images_advance(collector);
+	have_ended &= workers_stop(collector->unwind_workers);
+	return workers_stop(collector->file_workers) && have_ended;
 }
 
 void collector_destroy(struct collector *collector)
@@ -55,8 +87,15 @@ void collector_destroy(struct collector *collector)
 	while (collector->threads.count)
 		lifetimes_retire(collector, ((struct live_entry *)collector->threads.rows)->task,
 				 NO_TIME);
+	if (!collector_stop(collector))
+		return;
+	free(collector->file_workers);
+	free(collector->unwind_workers);
+	closep(&collector->wake_fd);
 	chunk_destroy(collector->chunk);
-	unwinder_destroy(collector->unwinder);
+	walkers_destroy(collector);
+	files_deinit(collector);
+	vec_free(&collector->waiting_images);
 	module_set_deinit(&collector->modules);
 	probe_markers_deinit(collector);
 	runtimes_deinit(collector);
@@ -115,9 +154,11 @@ static void handle_loss(struct collector *collector, const struct loss_event *lo
 						      NO_INDEX,
 						      { { .number = (double)loss->samples },
 							{ .number = (double)loss->events } } });
-	if (loss->may_lack_mappings)
-		table_for_each(struct live_entry, entry, &collector->processes)
-			spaces_reload(collector, entry->task);
+	if (!loss->may_lack_mappings)
+		return;
+	collector->mappings_lost_until_ns = (int64_t)loss->end_ns;
+	table_for_each(struct live_entry, entry, &collector->processes)
+		mappings_distrust(collector, entry->task, (int64_t)loss->header.time_ns);
 }
 
 static void handle_mapping(struct collector *collector, const struct mapping_event *event)
@@ -125,7 +166,7 @@ static void handle_mapping(struct collector *collector, const struct mapping_eve
 	struct process *process = find_process(collector, event->header.pid);
 
 	if (process && process->running_thread_count)
-		spaces_map(collector, process, event);
+		mappings_add(collector, process, event);
 }
 
 void collector_handle(void *context, const struct event *event, size_t size_bytes)
@@ -154,7 +195,7 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 		handle_mapping(collector, (const struct mapping_event *)event);
 		break;
 	case EVENT_PYTHON_CODE:
-		runtimes_add_code(collector, event, size_bytes);
+		runtimes_handle(collector, event, size_bytes);
 		break;
 	case EVENT_LOSS:
 		handle_loss(collector, (const struct loss_event *)event);
@@ -164,10 +205,60 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 	}
 }
 
+int collector_fd(const struct collector *collector)
+{
+	return collector->wake_fd;
+}
+
+static void poll_workers(struct collector *collector, bool wants_all)
+{
+	collector->round++;
+	size_t count = workers_collect(collector->file_workers);
+
+	images_advance(collector);
+	collector->job_count += count + workers_collect(collector->unwind_workers);
+	workers_poll(collector->file_workers, wants_all || collector->waiting_images.count);
+	workers_poll(collector->unwind_workers, wants_all);
+}
+
+void collector_poll(struct collector *collector)
+{
+	eventfd_read(collector->wake_fd, &(eventfd_t){ 0 });
+	poll_workers(collector, false);
+}
+
 void collector_handle_batch(void *context, const struct record *records, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		collector_handle(context, records[i].event, records[i].size_bytes);
+	struct collector *collector = context;
+
+	collector->round++;
+	collector->is_overrun = false;
+	readers_handle_batch(collector->readers, collector, records, count);
+	poll_workers(collector, false);
+}
+
+bool collector_catch_up(struct collector *collector, int64_t patience_ns)
+{
+	int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + patience_ns;
+
+	for (;;) {
+		eventfd_read(collector->wake_fd, &(eventfd_t){ 0 });
+		poll_workers(collector, true);
+		if (workers_are_idle(collector->file_workers) &&
+		    workers_are_idle(collector->unwind_workers))
+			return true;
+		int64_t left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC);
+
+		if (left_ns <= 0)
+			return false;
+		ppoll(&(struct pollfd){ collector->wake_fd, POLLIN }, 1,
+		      &(struct timespec){ .tv_nsec = MIN(left_ns, FILE_PATIENCE_NS) }, NULL);
+	}
+}
+
+uint64_t collector_job_count(const struct collector *collector)
+{
+	return collector->job_count;
 }
 
 static void drop_empty_counters(struct profile *profile)
@@ -213,7 +304,7 @@ struct chunk *collector_seal(struct collector *collector, struct moment now, int
 			thread->wait_stack = chunk_copy_stack(collector->chunk, NO_INDEX, sealed,
 							      thread->wait_stack);
 	}
-	spaces_release_files(collector);
+	mappings_release_files(collector);
 	return sealed;
 }
 

@@ -1,30 +1,25 @@
 /*
- * Turning events into chunks. The collector follows the live processes and threads, unwinds each
- * stack as it arrives, and keeps none of its bytes. It belongs to one thread, and needs no kernel.
+ * Turning events into chunks. The collector follows the live processes and threads, and unwinds
+ * each stack. It belongs to one thread, which touches no file and never waits for a process: that
+ * is left to workers of its own. It needs no kernel.
  */
 #pragma once
 
 #include "model/chunk.h"
 #include "process/probe.h"
 #include "process/records.h"
-#include "runtimes/python/abi.h"
-
-/* Hears of each mapping of a file by a target. */
-typedef void mapping_hook(void *context, struct object *object, const struct mapping *mapping,
-			  const struct mapper *mapper);
-
-typedef void python_hook(void *context, enum python_news news, const struct process_key *key,
-			 const struct python_process *process);
 
 struct collector_options {
+	struct host host;
 	const struct probe_vec *probes; /* borrowed */
-	mapping_hook *on_mapping;	/* may be NULL */
-	python_hook *on_python;		/* NULL for no Python frames */
+	/* May be NULL. The first is asked, on a worker, of each file that is read. */
+	bool (*wants_file)(const struct object *object);
+	void (*take_file)(void *context, struct object *object, int path_fd);
 	void *context;
-	const struct arch *arch;
-	uint64_t pointer_signature_mask;
-	int64_t tick_ns; /* how far the kernel's CPU times can lag */
-	uint32_t reader_count;
+	struct source *const *kernel;			/* for the runtimes; may be NULL */
+	const struct runtime *const *disabled_runtimes; /* up to a NULL; may be NULL */
+	uint32_t reader_count, worker_count;		/* 0 counts as 1 */
+	size_t queue_limit_bytes; /* of the stacks that wait for the workers */
 	bool off_cpu;
 	bool keeps_quiet_threads; /* those without a sample get a track too */
 	bool memory_counters, cpu_counters;
@@ -40,6 +35,7 @@ struct moment {
 
 struct collector_figures {
 	uint64_t samples;
+	uint64_t thinned_samples; /* that a neighbour stands for, as the workers were behind */
 	uint64_t lost_samples, lost_sample_ns, lost_events;
 };
 
@@ -55,7 +51,19 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 /* A batch_handler. */
 void collector_handle_batch(void *context, const struct record *records, size_t count);
 
-/* Ends the open chunk, for the caller to destroy, and opens one with this sampling interval. */
+/* Readable when the workers have results that others wait for. */
+int collector_fd(const struct collector *collector);
+/* Takes in the workers' results, and gives them more to do. A batch ends with this too. */
+void collector_poll(struct collector *collector);
+/* Waits for the workers, for at most this long. True if they have nothing left to do. */
+bool collector_catch_up(struct collector *collector, int64_t patience_ns);
+/* How many jobs they have finished, as a sign of progress. */
+uint64_t collector_job_count(const struct collector *collector);
+/* Ends the workers, so that no more is read or unwound. False if one is stuck. */
+bool collector_stop(struct collector *collector);
+
+/* Stacks that still wait are left incomplete. Ends the open chunk, for the caller to destroy, and
+ * opens one with this sampling interval. */
 struct chunk *collector_seal(struct collector *collector, struct moment now, int64_t interval_ns);
 
 /* Of the open chunk. */

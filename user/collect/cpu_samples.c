@@ -16,7 +16,7 @@ static uint64_t estimate_cpu_ns(const struct collector *collector, const struct 
 	uint64_t guess_ns = thread->cpu_ns + event->sample.weight_ns - event->sample.doubtful_ns;
 	uint64_t accounted_ns = event->usage.thread_cpu_ns;
 
-	return MIN(MAX(guess_ns, accounted_ns), accounted_ns + collector->options.tick_ns);
+	return MIN(MAX(guess_ns, accounted_ns), accounted_ns + collector->options.host.tick_ns);
 }
 
 /* Takes time that the kernel did not charge out of the samples, from the first doubtful one on. */

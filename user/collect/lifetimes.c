@@ -2,8 +2,8 @@
 
 #include "collect/counters.h"
 #include "collect/cpu_samples.h"
-#include "collect/runtimes.h"
-#include "collect/spaces.h"
+#include "collect/images.h"
+#include "collect/mappings.h"
 #include "collect/tracks.h"
 #include "collect/waits.h"
 #include "process/description.h"
@@ -46,7 +46,6 @@ static struct process *create_process(struct collector *collector, const struct 
 		.parent_pid = event->parent_pid,
 		.identity = process_identity(event),
 		.name = xstrdup(event->name),
-		.initial_stack_pointer = event->initial_stack_pointer,
 		.start_ns = event->header.kind == EVENT_FOUND ? NO_TIME
 							      : (int64_t)event->header.time_ns,
 		.end_ns = NO_TIME,
@@ -56,15 +55,15 @@ static struct process *create_process(struct collector *collector, const struct 
 		.cpu = LIVE_COUNTER_INIT,
 	};
 	add_live(&collector->processes, process->pid, process);
+	image_begin(collector, process, event);
 	return process;
 }
 
 static void retire_process(struct collector *collector, struct process *process)
 {
-	runtimes_end(collector, process);
+	image_end(collector, process);
 	track_finish_process(collector, process);
 	remove_live(&collector->processes, process->pid);
-	vec_free(&process->space);
 	free(process->name);
 	free(process->command_line);
 	free(process->cgroup);
@@ -145,23 +144,21 @@ static void retire_thread_holder(struct collector *collector, const struct event
 		lifetimes_retire(collector, holder, (int64_t)header->time_ns);
 }
 
-static void inherit(struct process *process, const struct process *parent)
+static void inherit(struct collector *collector, struct process *process,
+		    const struct process *parent)
 {
 	replace_text(&process->name, xstrdup(parent->name));
 	process->command_line = copy_text(parent->command_line);
 	process->cgroup = copy_text(parent->cgroup);
-	vec_append(&process->space, parent->space.items, parent->space.count);
+	image_inherit(collector, process->image, parent->image);
 }
 
-static void describe_from_proc(struct process *process, const struct thread *thread)
+/* For a program that began while mappings were being lost. */
+static void distrust_if_due(struct collector *collector, struct process *process,
+			    const struct event *header)
 {
-	char text[EVENT_TEXT_BYTES];
-	struct bytes arguments = { (const uint8_t *)text,
-				   proc_read_arguments(thread->tid, text, sizeof(text)) };
-	AUTO_FREE char *executable = proc_read_executable_name(thread->tid);
-
-	replace_text(&process->name, describe_invocation(thread->name, arguments, executable));
-	process->command_line = describe_arguments(arguments);
+	if ((int64_t)header->time_ns <= collector->mappings_lost_until_ns)
+		mappings_distrust(collector, process, (int64_t)header->time_ns);
 }
 
 void lifetimes_begin(struct collector *collector, const struct task_event *event)
@@ -184,17 +181,14 @@ void lifetimes_begin(struct collector *collector, const struct task_event *event
 	}
 	retire_holders(collector, header);
 	process = create_process(collector, event);
-	const struct thread *thread = create_thread(collector, process, event);
+	create_thread(collector, process, event);
 	const struct process *parent = find_process(collector, event->parent_pid);
-	bool is_copy = header->kind == EVENT_FORK && header->pid == header->tid && parent;
 
-	runtimes_begin(collector, process, event, is_copy ? parent : NULL);
-	if (is_copy) {
-		inherit(process, parent);
-	} else if (event->initial_stack_pointer) {
-		describe_from_proc(process, thread);
-		spaces_reload(collector, process);
-	}
+	if (header->kind == EVENT_FORK && header->pid == header->tid && parent && parent != process)
+		inherit(collector, process, parent);
+	else if (event->initial_stack_pointer)
+		mappings_read_first(collector, process);
+	distrust_if_due(collector, process, header);
 }
 
 /* A fork that execs at once hands its track to the new program, so that it leaves no empty one. */
@@ -214,10 +208,9 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	struct thread *former = find_thread(collector, event->former_tid);
 
 	if (process && hands_over(collector, process, event)) {
-		runtimes_end(collector, process);
-		runtimes_begin(collector, process, event, NULL);
 		process->identity = process_identity(event);
-		process->space.count = 0;
+		image_begin(collector, process, event);
+		distrust_if_due(collector, process, &event->header);
 		replace_text(&process->name, xstrdup(event->name));
 		memcpy(process->threads->name, event->name, TASK_NAME_BYTES - 1);
 		return;
@@ -236,8 +229,8 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	retire_thread_holder(collector, &event->header);
 	process = create_process(collector, event);
 	process->cgroup = cgroup;
-	runtimes_begin(collector, process, event, NULL);
 	create_thread(collector, process, event)->account = account;
+	distrust_if_due(collector, process, &event->header);
 }
 
 static void exit_thread(struct collector *collector, struct thread *thread,
@@ -300,7 +293,7 @@ void lifetimes_describe(struct collector *collector, const struct text_event *ev
 	const char *path = reader_string(&text);
 	struct bytes arguments = reader_take(&text, reader_left(&text));
 
-	process->initial_stack_pointer = event->initial_stack_pointer;
+	process->image->initial_stack_pointer = event->initial_stack_pointer;
 	replace_text(&process->name, invoked_name(process, path, arguments));
 	replace_text(&process->command_line, describe_arguments(arguments));
 }
@@ -311,8 +304,9 @@ void lifetimes_reap(struct collector *collector, int64_t time_ns, bool asks_proc
 		struct thread *thread =
 			((struct live_entry *)table_row(&collector->threads, row))->task;
 
-		if (thread->end_ns != NO_TIME ? thread->end_ns < time_ns
-					      : asks_proc && !proc_has_task(thread->tid))
+		if (thread->end_ns != NO_TIME
+			    ? thread->end_ns < time_ns
+			    : asks_proc && !proc_has_task(image_task(collector, thread->tid)))
 			lifetimes_retire(collector, thread, time_ns);
 	}
 }

@@ -155,8 +155,7 @@ static void handle_marker(struct collector *collector, struct thread *thread,
 			 text_at(probe_data(event), PLUMBLINE_NAME_BYTES));
 
 	/* The innermost frame is the header's own function. */
-	if (marker.stack != NO_INDEX)
-		marker.stack = chunk_node(collector->chunk, marker.stack)->parent;
+	marker.stack = chunk_caller(collector->chunk, marker.stack);
 	if (event->probe.phase != PLUMBLINE_PHASE_BEGIN) {
 		mark(collector, marker.row, &marker, NO_TIME, NULL);
 		return;

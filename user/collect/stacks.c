@@ -1,186 +1,184 @@
 #include "collect/stacks.h"
 
-#include "collect/runtimes.h"
+#include "collect/frames.h"
+#include "collect/readers.h"
+#include "collect/walker.h"
 
-static uint32_t chunk_module(struct collector *collector, uint32_t module)
-{
-	struct u32_vec *rows = &collector->chunk_modules;
+/* A walk over sleeping threads sends their stacks all at once, and can well pause for this long. */
+#define BURST_PATIENCE_NS (100 * NS_PER_MS)
 
-	if (module >= rows->count)
-		vec_extend(rows, module + 1 - rows->count);
-	if (!rows->items[module])
-		rows->items[module] =
-			1 + chunk_add_module(collector->chunk,
-					     &collector->modules.modules.items[module]);
-	return rows->items[module] - 1;
-}
-
-static void push_incomplete(struct stack_builder *builder, struct chunk *chunk, const char *reason)
-{
-	char name[128];
-
-	snprintf(name, sizeof(name), FRAME_INCOMPLETE_PREFIX "%s]", reason);
-	stack_builder_push(builder, chunk, NODE_LABEL,
-			   label_address(profile_intern(chunk->profile, name), CATEGORY_OTHER));
-}
-
-/* One stack on its way into the chunk. */
-struct user_stack {
-	struct collector *collector;
-	struct stack_builder *builder;
-	const struct process *process;
-	const struct stack_event *event;
-	uint32_t generator; /* none until it is needed */
-	const struct unwind_frame *leaf;
+enum {
+	/* An image whose steps are held up may fill only this part of the queue. */
+	BLOCKED_IMAGE_PARTS = 2,
+	THINNING_SHIFT_LIMIT = 8,
 };
 
-static bool find_generated_rule(void *context, uint64_t runtime_address, struct bytes code,
-				struct rule *rule)
-{
-	const struct user_stack *stack = context;
+struct waiting_stack {
+	struct job job;
+	struct image *image;
+	uint64_t chunk_serial;
+	uint32_t promise;
+	struct stack_view view; /* holds its space, once that is known */
+	struct unwind_result result;
+	struct stack_event event; /* last, as its blocks follow */
+};
 
-	return runtimes_find_rule(stack->collector, stack->process, &stack->event->header,
-				  runtime_address, code, rule);
+static size_t waiting_bytes(const struct stack_event *event)
+{
+	return sizeof(struct waiting_stack) + event->block_bytes;
 }
 
-static struct unwind_result walk(struct user_stack *stack)
+static void keep_promise(struct collector *collector, const struct waiting_stack *stack,
+			 const struct unwind_result *result)
 {
-	struct collector *collector = stack->collector;
-	const struct process *process = stack->process;
-	const struct stack_event *event = stack->event;
-	struct unwind_input *input = &collector->unwind_input;
+	if (stack->chunk_serial == collector->chunk_serial && result->stop != UNWIND_PUT_OFF)
+		chunk_keep_promise(collector->chunk, stack->promise,
+				   frames_add(collector, stack->image, &stack->event, result));
+}
 
-	input->find_generated_rule = find_generated_rule;
-	input->context = stack;
-	input->registers = &event->registers;
-	input->regions = process->space.items;
-	input->region_count = process->space.count;
-	input->initial_stack_pointer = process->initial_stack_pointer;
-	input->pointer_signature_mask = collector->options.pointer_signature_mask;
-	input->is_32_bit = event->flags & CAPTURE_32_BIT;
-	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
-	input->segment_count = 0;
-	input->goroutine = NULL;
-	input->next_code.size = 0;
-	for (const struct block *block = NULL; (block = next_stack_block(event, block));) {
-		if (block->kind == BLOCK_NEXT_CODE)
-			input->next_code =
-				(struct bytes){ (const uint8_t *)(block + 1), block->size_bytes };
-		if (block->kind == BLOCK_GOROUTINE)
-			input->goroutine = (const struct goroutine *)(block + 1);
-		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)
-			input->segments[input->segment_count++] = (struct stack_segment){
-				block->runtime_address,
-				{ (const uint8_t *)(block + 1), block->size_bytes },
-			};
+static void walk_on_worker(struct job *job, void *walker)
+{
+	struct waiting_stack *stack = (struct waiting_stack *)job;
+	struct unwind_result result = walker_walk(walker, &stack->view);
+
+	stack->result = result;
+	stack->result.frames =
+		xduplicate(result.frames, result.frame_count * sizeof(*result.frames));
+}
+
+static void take_walk(struct job *job, void *collector)
+{
+	struct waiting_stack *stack = (struct waiting_stack *)job;
+
+	keep_promise(collector, stack, &stack->result);
+	free((void *)stack->result.frames);
+}
+
+static void stack_deinit(struct job *job, void *context)
+{
+	struct waiting_stack *stack = (struct waiting_stack *)job;
+	struct collector *collector = context;
+
+	collector->queue_bytes -= waiting_bytes(&stack->event);
+	space_unref(stack->view.space);
+	jit_files_unref(stack->view.jit);
+	image_unref(collector, stack->image);
+}
+
+static void hand_to_worker(struct collector *collector, struct waiting_stack *stack)
+{
+	stack->view = stack_view_of(stack->image, &stack->event);
+	space_ref(stack->view.space);
+	jit_files_ref(stack->view.jit);
+	workers_submit(collector->unwind_workers, &stack->job);
+}
+
+struct stack_step {
+	struct step step;
+	struct waiting_stack *stack;
+};
+
+static bool take_stack_step(struct collector *collector, struct image *image, struct step *step)
+{
+	struct waiting_stack *stack = ((struct stack_step *)step)->stack;
+	struct stack_view view = stack_view_of(image, &stack->event);
+	struct unwind_result result = walker_walk(collector->walker, &view);
+
+	image->held_bytes -= waiting_bytes(&stack->event);
+	if (result.stop == UNWIND_PUT_OFF && stack->chunk_serial == collector->chunk_serial)
+		hand_to_worker(collector, stack);
+	else
+		keep_promise(collector, stack, &result);
+	job_unref(&stack->job, collector);
+	return true;
+}
+
+static uint32_t enqueue(struct collector *collector, struct image *image,
+			const struct stack_event *event)
+{
+	struct waiting_stack *stack = xreallocarray(NULL, waiting_bytes(event), 1);
+	uint32_t promise = chunk_promise_stack(collector->chunk);
+
+	*stack = (struct waiting_stack){ { walk_on_worker, take_walk, stack_deinit },
+					 image_ref(image),
+					 collector->chunk_serial,
+					 promise,
+					 .result.stop = UNWIND_PUT_OFF };
+	memcpy(&stack->event, event, sizeof(*event) + event->block_bytes);
+	collector->queue_bytes += waiting_bytes(event);
+	if (!image->first_step) {
+		hand_to_worker(collector, stack);
+		return promise;
 	}
-	return unwinder_walk(collector->unwinder, input);
+	stack->job.references++;
+	image->held_bytes += waiting_bytes(event);
+	image_add_step(collector, image, &NEW(struct stack_step, { take_stack_step }, stack)->step);
+	return promise;
 }
 
-/* Where the compiler's file is stripped, only the names that it writes out cover its builtins. */
-static bool is_builtin(const struct user_stack *stack, const struct unwind_frame *frame)
+/* In sixteenths, with this event in it. */
+static size_t fullness(const struct collector *collector, const struct image *image,
+		       const struct stack_event *event)
 {
-	const struct process_runtime *state = &stack->process->runtime;
-
-	return state->stripped_compiler && frame->region->object &&
-	       frame->region->object->serial == state->stripped_compiler && state->jit &&
-	       (state->jit->dump.fd >= 0 || state->jit->map.fd >= 0) &&
-	       unwinder_lacks_table(stack->collector->unwinder, frame, frame == stack->leaf);
+	return (MAX(collector->queue_bytes, BLOCKED_IMAGE_PARTS * image->held_bytes) +
+		waiting_bytes(event)) *
+	       2 * THINNING_SHIFT_LIMIT / collector->options.queue_limit_bytes;
 }
 
-static inline void push_native(struct user_stack *stack, const struct unwind_frame *frame)
+/*
+ * As the second half of the queue fills, it takes one in 2, 4, 8... of a thread's samples, and each
+ * stands for those that follow. Only samples that had to wait are passed over, and only such
+ * samples stand for them, so code whose rules are cached gains nothing.
+ */
+static uint32_t put_off(struct collector *collector, struct image *image,
+			const struct stack_event *event)
 {
-	struct collector *collector = stack->collector;
-	const struct code_region *region = frame->region;
+	size_t level = fullness(collector, image, event);
 
-	if (region && !region->is_generated && !is_builtin(stack, frame)) {
-		stack_builder_push(stack->builder, collector->chunk,
-				   chunk_module(collector, region->module),
-				   frame->runtime_address - region->bias);
-		return;
+	if (event->header.kind == EVENT_WAIT_BEGIN && event->wait.was_underway &&
+	    level >= THINNING_SHIFT_LIMIT && !collector->is_overrun) {
+		collector->is_overrun = !collector_catch_up(collector, BURST_PATIENCE_NS);
+		level = fullness(collector, image, event);
 	}
-	if (region && stack->generator == NO_INDEX)
-		stack->generator =
-			runtimes_generator(collector, stack->process, &stack->event->header);
-	stack_builder_push(stack->builder, collector->chunk,
-			   region ? stack->generator : NODE_NO_FILE, frame->runtime_address);
-}
+	struct thread *thread = event->header.kind == EVENT_SAMPLE
+					? find_thread(collector, event->header.tid)
+					: NULL;
+	bool is_full = level >= 2 * THINNING_SHIFT_LIMIT;
 
-static struct python_stack python_stack_of(const struct process *process,
-					   const struct stack_event *event)
-{
-	struct python_stack stack = { NULL, 0, process->pid, process->runtime.loop_start,
-				      process->runtime.loop_end };
-
-	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
-		if (block->kind == BLOCK_PYTHON_FRAME && !stack.block_count++)
-			stack.blocks = (const struct python_block *)block;
-	return stack;
-}
-
-static void push_mixed_frames(struct user_stack *stack, struct unwind_result native)
-{
-	struct collector_runtimes *runtimes = &stack->collector->runtimes;
-	struct chunk *chunk = stack->collector->chunk;
-	struct python_stack python = python_stack_of(stack->process, stack->event);
-	const char *flaw =
-		python_mix(&runtimes->python, chunk->profile, &python, native, &runtimes->mixed);
-
-	if (flaw)
-		push_incomplete(stack->builder, chunk, flaw);
-	for (size_t i = runtimes->mixed.count; i-- > 0;) {
-		const struct mixed_frame *frame = &runtimes->mixed.items[i];
-
-		if (frame->native)
-			push_native(stack, frame->native);
-		else
-			stack_builder_push(stack->builder, chunk, NODE_FRAME, frame->row);
+	if (thread && level > THINNING_SHIFT_LIMIT &&
+	    thread->stand_in_chunk == collector->chunk_serial &&
+	    ++thread->stand_in_uses <
+		    1U << (MIN(level, 2 * THINNING_SHIFT_LIMIT) - THINNING_SHIFT_LIMIT)) {
+		collector->figures.thinned_samples++;
+		return thread->stand_in;
 	}
-}
+	if (is_full)
+		return chunk_promise_stack(collector->chunk);
+	uint32_t promise = enqueue(collector, image, event);
 
-static void push_user_frames(struct user_stack *stack)
-{
-	struct unwind_result result = walk(stack);
-
-	stack->leaf = result.frames;
-	if (stack->process->runtime.python.runtime_address) {
-		push_mixed_frames(stack, result);
-		return;
+	if (thread) {
+		thread->stand_in = promise;
+		thread->stand_in_chunk = collector->chunk_serial;
+		thread->stand_in_uses = 0;
 	}
-	if (result.stop != UNWIND_ROOT)
-		push_incomplete(stack->builder, stack->collector->chunk,
-				unwind_stop_text(result.stop));
-	for (size_t i = result.frame_count; i-- > 0;)
-		push_native(stack, &result.frames[i]);
-}
-
-static void push_kernel_frames(struct stack_builder *builder, struct chunk *chunk,
-			       const struct block *block, bool is_sample)
-{
-	const uint64_t *addresses = (const uint64_t *)(block + 1);
-
-	for (size_t i = block->size_bytes / sizeof(*addresses); i-- > 0;) {
-		bool is_interrupted_pc = is_sample && i == 0;
-
-		stack_builder_push(builder, chunk, is_sample ? NODE_KERNEL : NODE_HOOKED_KERNEL,
-				   addresses[i] - !is_interrupted_pc);
-	}
+	return promise;
 }
 
 uint32_t stacks_add(struct collector *collector, const struct process *process,
 		    const struct stack_event *event)
 {
-	struct stack_builder *builder = &cpu_state(collector, event->header.cpu)->builder;
+	if (!process || (event->flags & (CAPTURE_HAS_USER | CAPTURE_SKIPPED)) != CAPTURE_HAS_USER)
+		return frames_add(collector, NULL, event, NULL);
+	struct image *image = process->image;
 
-	stack_builder_begin(builder);
-	if (event->flags & CAPTURE_SKIPPED)
-		push_incomplete(builder, collector->chunk, unwind_stop_text(UNWIND_NOT_CAPTURED));
-	else if (process && (event->flags & CAPTURE_HAS_USER))
-		push_user_frames(
-			&(struct user_stack){ collector, builder, process, event, NO_INDEX });
-	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
-		if (block->kind == BLOCK_KERNEL_STACK)
-			push_kernel_frames(builder, collector->chunk, block,
-					   event->header.kind == EVENT_SAMPLE);
-	return builder->top;
+	if (image->first_step)
+		return put_off(collector, image, event);
+	struct stack_view view = stack_view_of(image, event);
+	struct unwind_result result;
+
+	if (!readers_result(collector->readers, &view, &result))
+		result = walker_walk(collector->walker, &view);
+	if (result.stop == UNWIND_PUT_OFF)
+		return put_off(collector, image, event);
+	return frames_add(collector, image, event, &result);
 }

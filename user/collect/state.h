@@ -3,12 +3,12 @@
 
 #include <sys/param.h>
 
+#include "base/workers.h"
 #include "collect/collector.h"
 #include "collect/cpu_account.h"
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"
-#include "runtime/python/mix.h"
 
 /* A counter of one process in the open chunk. */
 struct live_counter {
@@ -17,33 +17,12 @@ struct live_counter {
 	int64_t time_ns;
 };
 
-struct process_runtime {
-	struct process_key key;
-	int64_t start_unix_ns;
-	uint64_t forked_from;		/* the parent's identity, or 0 */
-	const struct runtime *compiler; /* may be NULL */
-	struct jit_files *jit;		/* NULL until it has generated code */
-	struct python_process python;
-	uint64_t loop_start, loop_end; /* as in `struct python_stack` */
-	bool has_unknown_python;
-	uint64_t stripped_compiler; /* its file's serial, if it names its builtins; or 0 */
-};
-
-struct collector_runtimes {
-	struct table verdicts; /* by object */
-	struct python_functions python;
-	struct mixed_frame_vec mixed; /* of the stack being added */
-	int64_t clock_offset_ns;
-};
-
 /* One run of one program: an exec ends it. */
 struct process {
 	uint32_t pid, parent_pid;
 	uint64_t identity;
 	char *name, *command_line, *cgroup; /* the last two may be NULL */
-	struct address_space space;
-	struct process_runtime runtime;
-	uint64_t initial_stack_pointer;
+	struct image *image;
 	int64_t start_ns, end_ns; /* NO_TIME if not seen */
 	int exit_code;
 	bool ended_by_exec;
@@ -65,6 +44,9 @@ struct thread {
 	int64_t seen_ns;	  /* when it became a target */
 	uint64_t cpu_ns;	  /* of its CPU time so far, what the samples account for */
 	uint32_t row;		  /* in the open chunk, or none */
+	/* Its last sample that had to wait for a worker, which may stand for the next few. */
+	uint64_t stand_in_chunk;
+	uint32_t stand_in, stand_in_uses;
 
 	struct cpu_account account;
 	int64_t unweighed_cpu_ns;	/* sampled time that has not yet made up an interval */
@@ -91,19 +73,41 @@ struct cpu_state {
 	uint32_t track_row; /* in the open chunk, or none */
 };
 
+struct started_runtime {
+	const struct runtime *runtime;
+	void *state;
+};
+
 struct collector {
 	struct collector_options options;
-	struct unwinder *unwinder;
-	struct unwind_input unwind_input; /* too large to set up for each stack */
+	struct workers *file_workers, *unwind_workers;
+	int wake_fd;
+	bool has_stopped;
+	uint64_t job_count;
+	uint64_t round; /* counts the batches, and the looks at the workers' results */
+	struct readers *readers;
+	struct walker *walker;
+	VEC(struct walker *) walkers;
+	size_t queue_bytes; /* of the stacks that wait */
+	bool is_overrun;    /* waiting for the workers did not help in this round */
+
 	struct module_set modules;
-	struct collector_runtimes runtimes;
-	size_t modules_at_last_sweep;
+	struct table files;
+	size_t next_sweep_count;
+	bool ran_out_of_descriptors; /* and said so */
+	struct space *spaces;
+	VEC(struct image *) waiting_images;
+	int64_t mappings_lost_until_ns;
+	VEC(struct started_runtime) runtimes;
+	struct mixed_frame_vec mixed; /* of the stack being added */
+
 	struct table processes, threads; /* of struct live_entry */
 	size_t running_process_count;
 	VEC(struct cpu_state) cpus;
 	struct table intervals; /* of probes: begun, but not yet ended */
 
 	struct chunk *chunk;
+	uint64_t chunk_serial;
 	struct moment begin;
 	int64_t zero_ns; /* the chunk's time 0 */
 	int64_t interval_ns;
@@ -125,6 +129,11 @@ static inline int64_t chunk_time(const struct collector *collector, int64_t time
 static inline int64_t whole_intervals(const struct collector *collector, int64_t time_ns)
 {
 	return (time_ns + collector->interval_ns / 2) / collector->interval_ns;
+}
+
+static inline int64_t unix_time(const struct collector *collector, int64_t time_ns)
+{
+	return collector->begin.unix_ns + (time_ns - collector->begin.event_ns);
 }
 
 static inline void *find_live(const struct table *table, uint32_t id)

@@ -9,7 +9,6 @@
 #include "base/signals.h"
 #include "daemon/notify.h"
 #include "daemon/rotation.h"
-#include "record/privileges.h"
 
 #define TICK_NS NS_PER_SECOND
 
@@ -71,7 +70,7 @@ static void refuse_reload(struct daemon *daemon, struct error *cause)
 static struct error *reload(struct daemon *daemon)
 {
 	CLEANUP(rotation_destroyp) struct rotation *next = NULL;
-	struct error *cause = rotation_create(daemon->argc, daemon->argv, &next);
+	struct error *cause = rotation_create(daemon->argc, daemon->argv, false, &next);
 
 	if (cause) {
 		refuse_reload(daemon, cause);
@@ -146,8 +145,7 @@ struct error *daemon_run(int argc, char **argv)
 	memory_return_freed_blocks();
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
-	TRY(rotation_create(argc, argv, &daemon.rotation));
-	privileges_limit_to_recording(rotation_settings(daemon.rotation));
+	TRY(rotation_create(argc, argv, true, &daemon.rotation));
 	TRY(services_start(&daemon.services, rotation_settings(daemon.rotation), &daemon.shared));
 	TRY(start_sampling(&daemon));
 	daemon.started_ns = clock_ns(CLOCK_MONOTONIC);

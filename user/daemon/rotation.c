@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "daemon/thresholds.h"
+#include "record/privileges.h"
 #include "record/recorder.h"
 
 /* A window that has grown to this ends early, so that memory is bounded at any rate. */
@@ -40,12 +41,14 @@ enum {
 	ENDS_SAMPLING = 4,
 };
 
-struct error *rotation_create(int argc, char **argv, struct rotation **out)
+struct error *rotation_create(int argc, char **argv, bool is_first, struct rotation **out)
 {
 	CLEANUP(rotation_destroyp) struct rotation *rotation = xcalloc(1, sizeof(*rotation));
 
 	TRY(settings_from_arguments(&rotation->settings, SETTINGS_FOR_DAEMON, argc, argv));
 	TRY(thresholds_init(&rotation->thresholds, &rotation->settings.continuous.triggers));
+	if (is_first)
+		privileges_limit_to_recording(&rotation->settings);
 	TRY(recorder_create(&rotation->settings, 0, &rotation->recorder));
 	*out = TAKE(rotation);
 	return NULL;

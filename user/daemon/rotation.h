@@ -8,8 +8,8 @@
 
 struct rotation;
 
-/* Loads the settings and the kernel's programs. Nothing is sampled yet. */
-struct error *rotation_create(int argc, char **argv, struct rotation **out);
+/* Loads the settings and the kernel's programs; the first also gives up privileges. */
+struct error *rotation_create(int argc, char **argv, bool is_first, struct rotation **out);
 void rotation_destroy(struct rotation *rotation);
 DEFINE_CLEANUP(struct rotation *, rotation_destroy)
 const struct settings *rotation_settings(const struct rotation *rotation);

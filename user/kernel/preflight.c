@@ -8,6 +8,7 @@
 #include "kernel/kernel_types.h"
 #include "kernel/source.h"
 #include "kernel/sysctl.h"
+#include "process/host.h"
 
 struct checkup {
 	FILE *report;
@@ -34,14 +35,6 @@ static void judge(struct checkup *checkup, const char *good, struct error *obsta
 		error_destroy(obstacle);
 	else
 		checkup->first_obstacle = obstacle;
-}
-
-const struct arch *machine_arch(void)
-{
-	struct utsname system;
-
-	uname(&system);
-	return arch_by_name(system.machine);
 }
 
 /* Reading the types takes a tenth of a start, and from 6.1 on they hold no surprise. */
@@ -161,7 +154,7 @@ static void try_programs(struct checkup *checkup)
 struct error *preflight_check(FILE *report, bool allow_unsafe_kernel)
 {
 	struct checkup checkup = { report, NULL };
-	const struct arch *arch = machine_arch();
+	const struct arch *arch = host_arch();
 
 	judge(&checkup, arch ? arch->name : NULL,
 	      arch ? NULL : error_new("only x86_64 and aarch64 processors can be recorded"));

@@ -1,7 +1,6 @@
 /* Whether this machine, and this process on it, can record; and if not, why not. */
 #pragma once
 
-#include "arch.h"
 #include "base/error.h"
 
 /*
@@ -9,9 +8,6 @@
  * there, and the programs are loaded once as the final proof.
  */
 struct error *preflight_check(FILE *report, bool allow_unsafe_kernel);
-
-/* NULL if this processor is not supported. */
-const struct arch *machine_arch(void);
 
 /* Whether only CAP_SYS_ADMIN may open perf events, as on Debian and Ubuntu by default. */
 bool machine_restricts_perf_events(void);

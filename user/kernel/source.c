@@ -46,11 +46,6 @@ struct source {
 	void *context;
 };
 
-int64_t source_clock_offset_ns(void)
-{
-	return proc_clock_offset_ns(getpid());
-}
-
 uint32_t source_default_ring_count(void)
 {
 	return MIN(howmany(sysconf(_SC_NPROCESSORS_ONLN), CPUS_PER_READER), STACK_RING_LIMIT);
@@ -195,7 +190,7 @@ struct error *source_create(const struct source_options *options, struct source 
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.has_older_targets = has_older_targets(options),
 		.rate_hz = options->rate_hz,
-		.clock_offset_ns = source_clock_offset_ns(),
+		.clock_offset_ns = proc_clock_offset_ns(task_here(getpid())),
 		.handle = options->handle,
 		.context = options->context,
 	};
@@ -294,7 +289,8 @@ void source_tell_python(struct source *source, enum python_news news, const stru
 		source_expect_python(source);
 		source->status->python_generation++;
 		/* Threads that fell asleep meanwhile need their stacks taken again. */
-		if (source->programs->rodata->settings.off_cpu && !proc_runs_alone(key->pid))
+		if (source->programs->rodata->settings.off_cpu &&
+		    !proc_runs_alone(task_here(key->pid)))
 			source->status->waits_pending = true;
 	}
 }

@@ -78,9 +78,6 @@ struct error *source_fetch(struct source *source);
 /* The same, and also the stacks of the waits in progress that have not been sent. */
 struct error *source_fetch_all(struct source *source);
 
-/* How far CLOCK_MONOTONIC is ahead of the events' clock, which a time namespace does not shift. */
-int64_t source_clock_offset_ns(void);
-
 struct source_figures {
 	uint64_t thinned_waits; /* since the start */
 };

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "process/host.h"
 #include "process/modules.h"
 #include "profile/profile.h"
 #include "runtime/jit/files.h"
@@ -16,6 +17,7 @@ enum {
 	NODE_NO_FILE = NO_INDEX - 3,	   /* a runtime address */
 	NODE_LABEL = NO_INDEX - 4,	   /* see label_address() */
 	NODE_FRAME = NO_INDEX - 5,	   /* a row of the profile's frames */
+	NODE_PROMISE = NO_INDEX - 6,	   /* see chunk_promise_stack() */
 	NODE_GENERATED = 1U << 31,	   /* plus a row of `generators`: a runtime address */
 };
 
@@ -26,22 +28,18 @@ struct node {
 	uint32_t parent;
 };
 
-/* A process whose generated code is in the chunk. */
-struct generator {
-	uint64_t identity;
-	struct jit_files *files; /* the chunk's own; NULL until it is sealed */
-};
-
 struct chunk {
+	struct host host;
 	struct profile *profile;
 	struct table nodes;
-	struct table modules; /* of struct module, by serial; the chunk owns its copies */
-	struct table generators;
+	struct table modules;	 /* of struct module, by serial; the chunk owns its copies */
+	struct table generators; /* of struct jit_files *, each with a reference */
+	bool has_promises;
 	int64_t event_zero_ns; /* the profile's time 0, on the events' clock */
 	size_t timeline_bytes; /* of samples and markers, for the memory limit */
 };
 
-struct chunk *chunk_create(void);
+struct chunk *chunk_create(const struct host *host);
 void chunk_destroy(struct chunk *chunk);
 DEFINE_CLEANUP(struct chunk *, chunk_destroy)
 size_t chunk_size_bytes(const struct chunk *chunk);
@@ -75,10 +73,7 @@ static inline uint8_t label_category(uint64_t address)
 uint32_t chunk_add_label(struct chunk *chunk, uint32_t parent, const char *name, uint8_t category);
 uint32_t chunk_add_module(struct chunk *chunk, const struct module *module);
 /* Returns the `module` of its nodes. */
-uint32_t chunk_add_generator(struct chunk *chunk, uint64_t identity);
-/* Takes a copy, if the chunk has that generator. */
-void chunk_set_generator_files(struct chunk *chunk, uint64_t identity,
-			       const struct jit_files *files);
+uint32_t chunk_add_generator(struct chunk *chunk, struct jit_files *files);
 
 /* A row of `generators`, or none. */
 static inline uint32_t node_generator(const struct chunk *chunk, const struct node *node)
@@ -91,3 +86,16 @@ static inline uint32_t node_generator(const struct chunk *chunk, const struct no
 /* Copies a stack of this chunk or another, with its modules, below `root`, which may be none. */
 uint32_t chunk_copy_stack(struct chunk *chunk, uint32_t root, const struct chunk *from,
 			  uint32_t stack);
+
+/*
+ * A promise stands for a stack whose frames are not known yet. Samples and markers refer to it, and
+ * the functions here take it, like any other stack. One that is never kept is an incomplete stack.
+ */
+uint32_t chunk_promise_stack(struct chunk *chunk);
+void chunk_keep_promise(struct chunk *chunk, uint32_t promise, uint32_t stack);
+/* A stack without its innermost frame. */
+uint32_t chunk_caller(struct chunk *chunk, uint32_t stack);
+/* Puts the stacks in the place of their promises, in a sealed chunk. */
+void chunk_settle_promises(struct chunk *chunk);
+/* The root of a stack that did not reach its own. */
+uint64_t chunk_incomplete_label(struct chunk *chunk, const char *reason);

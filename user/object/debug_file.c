@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <libdeflate.h>
 
-#include "base/regular_file.h"
+#include "base/foreign_file.h"
 #include "base/user.h"
 #include "object/section_data.h"
 
@@ -95,7 +95,7 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 	va_start(arguments, format);
 	path = xvasprintf(format, arguments);
 	va_end(arguments);
-	fd = regular_file_open(search->root_fd, path);
+	fd = foreign_file_open(search->root_fd, path);
 	if (fd >= 0)
 		refuse(search, object_open(fd, path, &file));
 	else if (errno == EINVAL)

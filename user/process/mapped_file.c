@@ -1,38 +1,52 @@
 #include "process/mapped_file.h"
 
+#include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/regular_file.h"
+#include "base/foreign_file.h"
+#include "object/debug_file.h"
+#include "process/proc.h"
 
-struct search {
-	const struct mapping *mapping;
-	const struct mapper *mapper;
-	mapped_file_visitor *visit;
-	void *context;
+bool mapped_file_is_as_mapped(const struct stat *status, const struct mapper *mapper)
+{
+	__int128 written_ns =
+		(__int128)status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
+
+	return written_ns <= mapper->unix_ns || written_ns > clock_ns(CLOCK_REALTIME);
+}
+
+static int find_from_root(struct task task, const char *path)
+{
+	AUTO_CLOSE int root_fd = proc_open(task, "root", O_PATH);
+
+	return root_fd < 0 ? -1 : foreign_file_find(root_fd, path);
+}
+
+/* The links come first, as they ask nothing of the file's own file system. */
+enum way {
+	BY_MAPPING_LINK, /* holds only until the mapping is split, merged or replaced */
+	BY_EXECUTABLE_LINK,
+	FROM_OWN_ROOT,
+	FROM_PARENT_ROOT,
+	FROM_OUR_ROOT,
+	WAY_COUNT,
 };
 
-int open_task_root(uint32_t tid)
+static int try_way(enum way way, const struct mapping *mapping, const struct mapper *mapper)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%u/root", tid);
+	struct task task = mapper->task;
+	char link[64];
 
-	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-}
-
-static bool differs_from_ours(uint32_t tid, const char *link)
-{
-	AUTO_FREE char *their_path = xasprintf("/proc/%u/%s", tid, link);
-	AUTO_FREE char *our_path = xasprintf("/proc/self/%s", link);
-	struct stat theirs, ours;
-
-	return !stat(their_path, &theirs) && !stat(our_path, &ours) &&
-	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
-}
-
-bool task_has_own_root(uint32_t tid)
-{
-	return differs_from_ours(tid, "root") || differs_from_ours(tid, "ns/mnt");
+	snprintf(link, sizeof(link), "map_files/%" PRIx64 "-%" PRIx64, mapping->start,
+		 mapping->end);
+	if (way < FROM_OWN_ROOT)
+		return proc_open(task, way == BY_MAPPING_LINK ? link : "exe", O_PATH);
+	if (way == FROM_PARENT_ROOT)
+		task.tid = mapper->parent_pid;
+	return find_from_root(way == FROM_OUR_ROOT ? task_here(getpid()) : task, mapping->path);
 }
 
 /*
@@ -40,54 +54,53 @@ bool task_has_own_root(uint32_t tid)
  * number its layers in the inode's high bits. So the device must match only where the path was not
  * followed as the process itself would. A file written since is a new one with a reused inode.
  */
-static bool is_mapped_inode(const struct search *search, const struct stat *status,
-			    bool is_own_view)
+int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
+		     struct stat *status)
 {
-	const struct mapping *mapping = search->mapping;
-	int64_t written_ns = status->st_mtim.tv_sec * NS_PER_SECOND + status->st_mtim.tv_nsec;
+	for (enum way way = 0; way < WAY_COUNT; way++) {
+		AUTO_CLOSE int fd = try_way(way, mapping, mapper);
 
-	return (uint32_t)status->st_ino == (uint32_t)mapping->inode &&
-	       (is_own_view || status->st_dev == mapping->device) &&
-	       (written_ns <= search->mapper->unix_ns || written_ns > clock_ns(CLOCK_REALTIME));
+		if (fd < 0 && (errno == ETIMEDOUT || errno == EMFILE))
+			return -1;
+		if (fd >= 0 && foreign_file_status(fd, status) && S_ISREG(status->st_mode) &&
+		    (uint32_t)status->st_ino == (uint32_t)mapping->inode &&
+		    (way <= FROM_OWN_ROOT || status->st_dev == mapping->device) &&
+		    mapped_file_is_as_mapped(status, mapper))
+			return take_fd(&fd);
+	}
+	errno = ENOENT;
+	return -1;
 }
 
-static bool offer(const struct search *search, int fd, bool is_own_view)
+static bool differs_from_ours(struct task task, const char *link)
 {
-	AUTO_CLOSE int path_fd = fd;
-	struct stat status;
+	AUTO_CLOSE int their_fd = proc_open(task, link, O_PATH);
+	AUTO_CLOSE int our_fd = proc_open(task_here(getpid()), link, O_PATH);
+	struct stat theirs, ours;
 
-	if (path_fd < 0 || fstat(path_fd, &status) || !S_ISREG(status.st_mode))
-		return false;
-	if (!is_mapped_inode(search, &status, is_own_view))
-		return false;
-	return search->visit(search->context, path_fd, &status);
+	return foreign_file_status(their_fd, &theirs) && foreign_file_status(our_fd, &ours) &&
+	       (theirs.st_dev != ours.st_dev || theirs.st_ino != ours.st_ino);
 }
 
-static bool offer_from_root(const struct search *search, uint32_t tid, bool is_own_view)
+struct object *mapped_file_read(int path_fd, const char *path, const struct mapper *mapper)
 {
-	AUTO_CLOSE int root_fd = tid ? open_task_root(tid) : -1;
+	AUTO_CLOSE int fd = foreign_file_read(path_fd, path);
+	struct object *object = NULL;
+	char magic[SELFMAG] = "";
 
-	return root_fd >= 0 &&
-	       offer(search, open_path_in_root(root_fd, search->mapping->path), is_own_view);
-}
+	if (fd < 0 || pread(fd, magic, SELFMAG, 0) < 0)
+		return NULL;
+	bool is_elf = memcmp(magic, ELFMAG, SELFMAG) == 0;
 
-static bool offer_link(const struct search *search, char *path)
-{
-	AUTO_FREE char *owned = path;
+	if (is_elf)
+		error_destroy(object_open(fd, path, &object));
+	if (object && (differs_from_ours(mapper->task, "root") ||
+		       differs_from_ours(mapper->task, "ns/mnt"))) {
+		AUTO_CLOSE int root_fd = proc_open(mapper->task, "root", O_PATH);
 
-	return offer(search, open(owned, O_PATH | O_CLOEXEC), true);
-}
-
-bool mapped_file_search(const struct mapping *mapping, const struct mapper *mapper,
-			mapped_file_visitor *visit, void *context)
-{
-	const struct search search = { mapping, mapper, visit, context };
-
-	/* The name in map_files holds only until the mapping is split, merged or replaced. */
-	return offer_from_root(&search, mapper->tid, true) ||
-	       offer_link(&search, xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapper->tid,
-					     mapping->start, mapping->end)) ||
-	       offer_link(&search, xasprintf("/proc/%u/exe", mapper->tid)) ||
-	       offer_from_root(&search, mapper->parent_pid, false) ||
-	       offer_from_root(&search, getpid(), false);
+		if (root_fd >= 0)
+			debug_files_attach(object, root_fd);
+	}
+	errno = is_elf ? EINVAL : ENOEXEC;
+	return object;
 }

@@ -1,7 +1,7 @@
 /*
  * Finding the file behind a mapping: in another mount namespace or root, deleted, replaced, or
  * never on a disk at all. The process chose the path, so nothing is opened but a regular file that
- * proves to be the mapped one.
+ * proves to be the mapped one. These may wait for a file system, so they are for workers.
  */
 #pragma once
 
@@ -9,14 +9,10 @@
 
 #include "process/mapping.h"
 
-/* Receives an O_PATH descriptor. Returns true to end the search. */
-typedef bool mapped_file_visitor(void *context, int path_fd, const struct stat *status);
-
-/* Offers each file with the mapped inode, best first. Returns whether the visitor took one. */
-bool mapped_file_search(const struct mapping *mapping, const struct mapper *mapper,
-			mapped_file_visitor *visit, void *context);
-
-/* An O_PATH descriptor of a task's root directory, or -1. */
-int open_task_root(uint32_t tid);
-/* Whether a task sees other files than we do: it has another root, or other mounts. */
-bool task_has_own_root(uint32_t tid);
+/* An O_PATH descriptor and the file's status; or -1. */
+int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
+		     struct stat *status);
+/* With its debug files, if it lies in a container. NULL with ENOEXEC if it is no ELF file. */
+struct object *mapped_file_read(int path_fd, const char *path, const struct mapper *mapper);
+/* Whether the file has not been written since it was mapped. */
+bool mapped_file_is_as_mapped(const struct stat *status, const struct mapper *mapper);

@@ -12,9 +12,24 @@ struct mapping {
 	const char *path;    /* borrowed; not a path for the vDSO and for anonymous memory */
 };
 
+static inline bool mapping_has_file(const struct mapping *mapping)
+{
+	const char *path = mapping->path;
+
+	return path[0] == '/' && strcmp(path, "//anon") != 0 &&
+	       !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/anon_hugepage") &&
+	       !text_starts_with(path, "/SYSV");
+}
+
+/* A thread, as a /proc shows it. */
+struct task {
+	const char *proc;
+	uint32_t tid;
+};
+
 /* Who made a mapping, and when: what it takes to find the file, and to know that it is the one. */
 struct mapper {
-	uint32_t tid;
+	struct task task;
 	uint32_t parent_pid; /* who may still see the file after the mapper has gone */
 	int64_t unix_ns;
 };

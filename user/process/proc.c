@@ -54,32 +54,38 @@ void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
 	}
 }
 
-static char *proc_path(uint32_t tid, const char *name)
+static char *proc_path(struct task task, const char *name)
 {
-	return xasprintf("/proc/%u/%s", tid, name);
+	return xasprintf("%s/%u/%s", task.proc, task.tid, name);
 }
 
-void proc_read_maps(uint32_t tid, mapping_visitor *visit, void *context)
+int proc_open(struct task task, const char *name, int flags)
 {
-	AUTO_FREE char *path = proc_path(tid, "maps");
+	AUTO_FREE char *path = proc_path(task, name);
+
+	return open(path, flags | O_CLOEXEC);
+}
+
+void proc_read_maps(struct task task, mapping_visitor *visit, void *context)
+{
+	AUTO_FREE char *path = proc_path(task, "maps");
 	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
 
 	if (maps)
 		proc_parse_maps(maps, visit, context);
 }
 
-size_t proc_read_arguments(uint32_t tid, char *arguments, size_t size)
+size_t proc_read_arguments(struct task task, char *arguments, size_t size)
 {
-	AUTO_FREE char *path = proc_path(tid, "cmdline");
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open(task, "cmdline", O_RDONLY);
 	ssize_t length = fd < 0 ? 0 : read(fd, arguments, size);
 
 	return length > 0 ? length : 0;
 }
 
-char *proc_read_executable_name(uint32_t tid)
+char *proc_read_executable_name(struct task task)
 {
-	AUTO_FREE char *path = proc_path(tid, "exe");
+	AUTO_FREE char *path = proc_path(task, "exe");
 	char target[PATH_MAX] = "";
 
 	if (readlink(path, target, sizeof(target) - 1) <= 0)
@@ -88,9 +94,9 @@ char *proc_read_executable_name(uint32_t tid)
 }
 
 /* The last value in a line of /proc/TID/status, for the caller to free; or NULL. */
-static char *read_status(uint32_t tid, const char *label)
+static char *read_status(struct task task, const char *label)
 {
-	AUTO_FREE char *path = proc_path(tid, "status");
+	AUTO_FREE char *path = proc_path(task, "status");
 	CLEANUP(fclosep) FILE *status = fopen(path, "re");
 	AUTO_FREE char *line = NULL;
 	size_t capacity = 0;
@@ -101,10 +107,10 @@ static char *read_status(uint32_t tid, const char *label)
 	return NULL;
 }
 
-void proc_read_ids(uint32_t tid, uint32_t *own_pid, uint32_t *uid)
+void proc_read_ids(struct task task, uint32_t *own_pid, uint32_t *uid)
 {
-	AUTO_FREE char *pid_text = read_status(tid, "NStgid:\t");
-	AUTO_FREE char *uid_text = read_status(tid, "Uid:\t");
+	AUTO_FREE char *pid_text = read_status(task, "NStgid:\t");
+	AUTO_FREE char *uid_text = read_status(task, "Uid:\t");
 
 	if (pid_text && uid_text) {
 		*own_pid = strtoul(pid_text, NULL, 10);
@@ -112,39 +118,38 @@ void proc_read_ids(uint32_t tid, uint32_t *own_pid, uint32_t *uid)
 	}
 }
 
-bool proc_runs_alone(uint32_t pid)
+bool proc_runs_alone(struct task task)
 {
-	AUTO_FREE char *state = read_status(pid, "State:\t");
-	AUTO_FREE char *threads = read_status(pid, "Threads:\t");
+	AUTO_FREE char *state = read_status(task, "State:\t");
+	AUTO_FREE char *threads = read_status(task, "Threads:\t");
 
 	return !state || !threads || (strchr("RZ", *state) && strcmp(threads, "1\n") == 0);
 }
 
-static bool file_lacks(uint32_t tid, const char *name, const char *text)
+static bool file_lacks(struct task task, const char *name, const char *text)
 {
 	enum {
 		LIMIT_BYTES = 2 << 20
 	};
-	AUTO_FREE char *path = proc_path(tid, name);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_CLOSE int fd = proc_open(task, name, O_RDONLY);
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
 	CLEANUP(error_destroyp) struct error *error = file_read_all(fd, LIMIT_BYTES, &bytes);
 
 	return !error && (!bytes.count || !memmem(bytes.items, bytes.count, text, strlen(text)));
 }
 
-bool proc_was_started_without(uint32_t tid, const char *text)
+bool proc_was_started_without(struct task task, const char *text)
 {
 	char first;
 
 	/* A process that has exited shows no arguments. */
-	return file_lacks(tid, "cmdline", text) && file_lacks(tid, "environ", text) &&
-	       proc_read_arguments(tid, &first, 1);
+	return file_lacks(task, "cmdline", text) && file_lacks(task, "environ", text) &&
+	       proc_read_arguments(task, &first, 1);
 }
 
-int64_t proc_clock_offset_ns(uint32_t tid)
+int64_t proc_clock_offset_ns(struct task task)
 {
-	AUTO_FREE char *path = proc_path(tid, "timens_offsets");
+	AUTO_FREE char *path = proc_path(task, "timens_offsets");
 	CLEANUP(fclosep) FILE *file = fopen(path, "re");
 	char line[128], *rest;
 
@@ -155,9 +160,9 @@ int64_t proc_clock_offset_ns(uint32_t tid)
 	return seconds * NS_PER_SECOND + strtoll(rest, NULL, 10);
 }
 
-bool proc_has_task(uint32_t tid)
+bool proc_has_task(struct task task)
 {
-	AUTO_FREE char *path = proc_path(tid, "");
+	AUTO_FREE char *path = proc_path(task, "");
 
 	return access(path, F_OK) == 0;
 }

@@ -33,6 +33,16 @@ struct record {
 /* The same for many, in order of cause and effect, so that several threads can share the work. */
 typedef void batch_handler(void *context, const struct record *records, size_t count);
 
+/* The event, if it brings a user stack of the thread that its header names; else NULL. */
+static inline const struct stack_event *own_user_stack(const struct event *event)
+{
+	bool is_stack = event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN ||
+			event->kind == EVENT_WAIT_SAMPLE || event->kind == EVENT_PROBE;
+	const struct stack_event *stack = (const struct stack_event *)event;
+
+	return is_stack && (stack->flags & CAPTURE_HAS_USER) ? stack : NULL;
+}
+
 /* Steps through the blocks of a stack event: pass NULL for the first. NULL after the last. */
 static inline const struct block *next_stack_block(const struct stack_event *event,
 						   const struct block *previous)

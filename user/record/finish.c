@@ -1,10 +1,8 @@
 #include "record/finish.h"
 
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/clock.h"
-#include "kernel/preflight.h"
 #include "profile/merge.h"
 #include "report/quality.h"
 #include "resolve/embed.h"
@@ -21,22 +19,21 @@ struct symbolizer *symbolizer_for(const struct settings *settings,
 	});
 }
 
-static void describe_machine(struct profile *profile, const struct settings *settings)
+static void describe_machine(struct profile *profile, const struct host *host,
+			     const struct settings *settings)
 {
 	const struct string_vec *command = &settings->targets.command;
-	struct utsname system;
-
-	uname(&system);
+	const struct utsname *system = &host->system;
 	AUTO_FREE char *text =
-		xasprintf("%s %s %s", system.sysname, system.release, system.machine);
+		xasprintf("%s %s %s", system->sysname, system->release, system->machine);
 
 	profile->system = profile_intern(profile, text);
-	profile->cpu_count = sysconf(_SC_NPROCESSORS_ONLN);
+	profile->cpu_count = host->cpu_count;
 	profile->title =
 		profile_intern(profile, settings->name
 						?: command->count ? basename(command->items[0])
-								  : system.nodename);
-	profile_add_text_fact(profile, "Recording", "Host", system.nodename);
+								  : system->nodename);
+	profile_add_text_fact(profile, "Recording", "Host", system->nodename);
 	profile_add_text_fact(profile, "Recording", "Profiler", "plumbline " PLUMBLINE_VERSION);
 }
 
@@ -57,11 +54,11 @@ struct profile *finish_chunk(struct chunk *chunk, const struct settings *setting
 	/* A store holds days of windows, so it keeps no more detail than its names have. */
 	bool by_function = settings->use == SETTINGS_FOR_DAEMON &&
 			   settings->symbols.detail == SYMBOL_DETAIL_FUNCTIONS;
+	struct host host = chunk->host;
 	struct profile *profile =
-		resolve_chunk(chunk, symbolizer,
-			      (struct resolve_options){ machine_arch(), progress, by_function });
+		resolve_chunk(chunk, symbolizer, (struct resolve_options){ progress, by_function });
 
-	describe_machine(profile, settings);
+	describe_machine(profile, &host, settings);
 	quality_add_facts(profile);
 	if (settings->tracks.merge_by_name)
 		profile_merge_by_name(profile);

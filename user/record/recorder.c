@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/auxv.h>
 #include <sys/param.h>
 #include <sys/resource.h>
 
@@ -16,14 +15,23 @@
  */
 #define RECORD_FETCH_GAP_NS (50 * NS_PER_MS)
 #define DAEMON_FETCH_GAP_NS (250 * NS_PER_MS)
+/* How long to wait for workers that finish nothing: at the start, and at the end. */
+#define START_PATIENCE_NS (500 * NS_PER_MS)
+#define END_PATIENCE_NS (3 * NS_PER_SECOND)
+/* Between chunks, each wait for them is twice the last, with the rings read in between. */
+#define FIRST_PAUSE_NS (20 * NS_PER_MS)
+#define LAST_PAUSE_NS (320 * NS_PER_MS)
 
 enum {
+	CPUS_PER_WORKER = 8,
+	QUEUE_BYTES_PER_READER = 32 << 20,
 	BASE_DESCRIPTORS = 96,
 	DESCRIPTORS_PER_CPU = 3,
 };
 
 struct recorder {
 	const struct settings *settings;
+	struct host host;
 	struct collector *collector;
 	struct source *source;
 	struct probe_vec probe_meanings;
@@ -31,28 +39,11 @@ struct recorder {
 	uint64_t earlier_thinned_waits;
 };
 
-/* A signature takes the bits above those that addresses use, and our stack has the highest. */
-static uint64_t pointer_signature_mask(const struct arch *arch)
-{
-	return arch == &arch_aarch64 ? ~(UINT64_MAX >> __builtin_clzll(getauxval(AT_EXECFN))) : 0;
-}
-
-static void on_mapping(void *context, struct object *object, const struct mapping *mapping,
-		       const struct mapper *mapper)
+static void take_file(void *context, struct object *object, int path_fd)
 {
 	const struct recorder *recorder = context;
 
-	marker_probes_offer_mapping(source_marker_probes(recorder->source), object, mapping,
-				    mapper);
-}
-
-static void on_python(void *context, enum python_news news, const struct process_key *key,
-		      const struct python_process *process)
-{
-	const struct recorder *recorder = context;
-
-	if (recorder->source)
-		source_tell_python(recorder->source, news, key, process);
+	marker_probes_offer_file(source_marker_probes(recorder->source), object, path_fd);
 }
 
 /* The program may be any word of the command, as in `nice ./server` or `sh -c './server -v'`. */
@@ -79,19 +70,23 @@ static bool expects_python(const struct settings *settings)
 static struct collector_options collector_options(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
-	struct timespec tick;
+	static const struct runtime *const without_python[] = { &runtime_python, NULL };
+	uint32_t reader_count = settings->sampling.readers ?: source_default_ring_count();
 
-	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	return (struct collector_options){
+		.host = recorder->host,
 		.probes = &recorder->probe_meanings,
-		.on_mapping = on_mapping,
-		.on_python = settings->runtimes.python ? on_python : NULL,
+		.wants_file = settings->probes.markers ? marker_probes_are_in : NULL,
+		.take_file = take_file,
 		.context = recorder,
+		.kernel = &recorder->source,
+		.disabled_runtimes = settings->runtimes.python ? NULL : without_python,
+		.reader_count = reader_count,
+		.worker_count =
+			MAX(reader_count, howmany(recorder->host.cpu_count, CPUS_PER_WORKER)),
+		.queue_limit_bytes = MAX((size_t)reader_count * QUEUE_BYTES_PER_READER,
+					 8 * (size_t)settings->sampling.stack_size_bytes),
 		.names_generated_code = settings->runtimes.jit,
-		.arch = machine_arch(),
-		.pointer_signature_mask = pointer_signature_mask(machine_arch()),
-		.tick_ns = tick.tv_nsec,
-		.reader_count = settings->sampling.readers ?: source_default_ring_count(),
 		.off_cpu = settings->sampling.off_cpu,
 		.keeps_quiet_threads = settings->use == SETTINGS_FOR_RECORD,
 		.memory_counters = settings->counters.memory,
@@ -119,11 +114,19 @@ static struct error *allow_many_descriptors(void)
 	return NULL;
 }
 
-static struct moment this_moment(void)
+static struct moment this_moment(const struct recorder *recorder)
 {
-	int64_t offset_ns = source_clock_offset_ns();
+	return (struct moment){ host_now_ns(&recorder->host), clock_ns(CLOCK_REALTIME) };
+}
 
-	return (struct moment){ clock_ns(CLOCK_MONOTONIC) - offset_ns, clock_ns(CLOCK_REALTIME) };
+static void await_workers(struct collector *collector, int64_t patience_ns)
+{
+	uint64_t job_count;
+
+	do
+		job_count = collector_job_count(collector);
+	while (!collector_catch_up(collector, patience_ns) &&
+	       collector_job_count(collector) != job_count);
 }
 
 struct error *recorder_create(const struct settings *settings, pid_t command_pid,
@@ -134,10 +137,11 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->settings = settings;
+	recorder->host = host_here();
 	recorder->rate_hz = settings->sampling.rate_hz;
 	struct collector_options collecting = collector_options(recorder);
 
-	recorder->collector = collector_create(&collecting, this_moment());
+	recorder->collector = collector_create(&collecting, this_moment(recorder));
 	struct source_options options = {
 		.probes = { settings->probes.markers, settings->probes.usdt,
 			    settings->probes.functions, settings->probes.tracepoints,
@@ -164,6 +168,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		source_expect_python(recorder->source);
 	if (command_pid)
 		offer_command(recorder);
+	await_workers(recorder->collector, START_PATIENCE_NS);
 	*out = TAKE(recorder);
 	return NULL;
 }
@@ -179,14 +184,16 @@ void recorder_destroy(struct recorder *recorder)
 struct error *recorder_start(struct recorder *recorder)
 {
 	TRY(source_fetch(recorder->source));
-	chunk_destroy(collector_seal(recorder->collector, this_moment(),
+	chunk_destroy(collector_seal(recorder->collector, this_moment(recorder),
 				     NS_PER_SECOND / recorder->rate_hz));
 	return source_start(recorder->source);
 }
 
 struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int wake_fd)
 {
-	struct pollfd fds[] = { { source_fd(recorder->source), POLLIN }, { wake_fd, POLLIN } };
+	struct pollfd fds[] = { { source_fd(recorder->source), POLLIN },
+				{ wake_fd, POLLIN },
+				{ collector_fd(recorder->collector), POLLIN } };
 	int64_t gap_ns = recorder->settings->use == SETTINGS_FOR_DAEMON ? DAEMON_FETCH_GAP_NS
 									: RECORD_FETCH_GAP_NS;
 
@@ -196,6 +203,7 @@ struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int w
 
 		if (ppoll(fds, ARRAY_SIZE(fds), &timeout, NULL) < 0 && errno != EINTR)
 			return error_errno(errno, "cannot wait for events");
+		collector_poll(recorder->collector);
 		TRY(source_fetch(recorder->source));
 	}
 	return NULL;
@@ -220,23 +228,41 @@ static void add_facts(struct recorder *recorder, struct profile *profile,
 	recorder->earlier_thinned_waits = figures.thinned_waits;
 }
 
+/* Finds a moment up to which every stack has been unwound, if that does not take long. */
+static struct error *find_end(struct recorder *recorder, bool is_last, struct moment *end)
+{
+	for (int64_t pause_ns = FIRST_PAUSE_NS; pause_ns <= LAST_PAUSE_NS; pause_ns *= 2) {
+		TRY(source_fetch_all(recorder->source));
+		*end = this_moment(recorder);
+		if (is_last)
+			await_workers(recorder->collector, END_PATIENCE_NS);
+		if (is_last || collector_catch_up(recorder->collector, pause_ns))
+			break;
+	}
+	return NULL;
+}
+
 struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, struct chunk **out)
 {
+	struct moment end;
+
 	if (!next_rate_hz)
 		source_stop_sampling(recorder->source);
-	TRY(source_fetch_all(recorder->source));
+	TRY(find_end(recorder, !next_rate_hz, &end));
 	if (next_rate_hz && next_rate_hz != recorder->rate_hz) {
 		TRY(source_set_rate(recorder->source, next_rate_hz));
 		recorder->rate_hz = next_rate_hz;
 	}
 	struct collector_figures collected = collector_figures(recorder->collector);
 
-	*out = collector_seal(recorder->collector, this_moment(),
-			      NS_PER_SECOND / recorder->rate_hz);
+	*out = collector_seal(recorder->collector, end, NS_PER_SECOND / recorder->rate_hz);
+	(*out)->host = host_here();
 	add_facts(recorder, (*out)->profile, collected);
 	marker_probes_release_files(source_marker_probes(recorder->source));
-	if (!next_rate_hz)
+	if (!next_rate_hz) {
 		source_detach(recorder->source);
+		collector_stop(recorder->collector);
+	}
 	return NULL;
 }
 

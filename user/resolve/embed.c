@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/file.h"
-#include "base/regular_file.h"
+#include "base/foreign_file.h"
 #include "base/text.h"
 #include "base/user.h"
 
@@ -14,7 +14,7 @@ enum {
 
 static char *read_source(const char *path)
 {
-	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
+	AUTO_CLOSE int fd = foreign_file_open(AT_FDCWD, path);
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
 
 	if (fd < 0)

@@ -36,7 +36,7 @@ static const struct node *old_node(const struct renamer *renamer, uint32_t index
 
 static const struct jit_files *files_of(const struct renamer *renamer, uint32_t generator)
 {
-	return ((const struct generator *)table_row(&renamer->chunk->generators, generator))->files;
+	return *(struct jit_files **)table_row(&renamer->chunk->generators, generator);
 }
 
 static void read_history(struct renamer *renamer, uint32_t generator, struct u64_vec addresses)
@@ -48,8 +48,6 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 
 	jit_history_init(history, addresses, zero_ns + profile->begin_ns,
 			 zero_ns + profile->end_ns);
-	if (!files)
-		return;
 	bool has_names = jit_history_read(history, files);
 
 	if (!has_names && files->runtime)
@@ -89,8 +87,8 @@ static const struct named_site *name_site(struct renamer *renamer, uint32_t gene
 	if (renamer->last_read && renamer->last_read != history)
 		file_buffer_release(&renamer->last_read->buffer);
 	renamer->last_read = history;
-	struct jit_answer answer = jit_name(history, files ? files->runtime : NULL,
-					    renamer->chunk->profile, address, time_ns);
+	struct jit_answer answer =
+		jit_name(history, files->runtime, renamer->chunk->profile, address, time_ns);
 
 	*site = (struct named_site){ site->key,		 answer.from_ns,
 				     answer.until_ns,	 renamer->frames.count,
@@ -157,6 +155,12 @@ void resolve_generated(struct chunk *chunk)
 				   .sites = TABLE_INIT(struct site_key, struct named_site) };
 
 	chunk->nodes = TABLE_INIT(struct node, struct node);
+	table_for_each(struct jit_files *, files, &chunk->generators) {
+		struct jit_files *shared = *files;
+
+		*files = jit_files_snapshot(shared, chunk->event_zero_ns + chunk->profile->end_ns);
+		jit_files_unref(shared);
+	}
 	read_histories(&renamer);
 	vec_for_each(thread, &chunk->profile->threads) {
 		vec_for_each(sample, &thread->samples)

@@ -151,8 +151,9 @@ static void visit_kernel_site(void *context, size_t index, const struct kernel_i
 	    (is_hook_frame(info->frames[0].function) || strcmp(image->name, "[bpf]") == 0))
 		return;
 	add_frames(resolver, site,
-		   (struct profile_frame){ .lib = add_lib(resolver->profile, resolver->options.arch,
-							  image->name, &image->build_id, NULL),
+		   (struct profile_frame){ .lib = add_lib(resolver->profile,
+							  resolver->chunk->host.arch, image->name,
+							  &image->build_id, NULL),
 					   .relative_address = frame_address(relative_address),
 					   .category = CATEGORY_KERNEL },
 		   info);
@@ -173,7 +174,7 @@ static void name_by_address(struct resolver *resolver, struct site *site, uint32
 static void resolve_module(struct resolver *resolver, const struct module *module,
 			   const uint64_t *addresses, size_t count)
 {
-	resolver->lib = add_lib(resolver->profile, resolver->options.arch, module->path,
+	resolver->lib = add_lib(resolver->profile, resolver->chunk->host.arch, module->path,
 				&module->build_id, module->object);
 	resolver->folded_address = UINT64_MAX;
 	if (!module->object) {
@@ -219,8 +220,8 @@ static void resolve_batch(struct resolver *resolver, size_t count)
 			name_by_address(resolver, resolver->batch[i], NO_INDEX);
 	}
 	if (module == NODE_KERNEL)
-		symbolizer_resolve_kernel(resolver->symbolizer, addresses, count, visit_kernel_site,
-					  resolver);
+		resolver->chunk->host.name_kernel_addresses(resolver->symbolizer, addresses, count,
+							    visit_kernel_site, resolver);
 	else if (module < resolver->chunk->modules.count)
 		resolve_module(resolver, table_row(&resolver->chunk->modules, module), addresses,
 			       count);
@@ -310,6 +311,7 @@ static void build_stacks(struct resolver *resolver, uint32_t *rows)
 struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer,
 			      struct resolve_options options)
 {
+	chunk_settle_promises(chunk);
 	resolve_generated(chunk);
 	struct resolver resolver = { chunk,
 				     chunk->profile,

@@ -8,7 +8,6 @@
 typedef void resolve_progress(const char *library, size_t done, size_t total);
 
 struct resolve_options {
-	const struct arch *arch;
 	resolve_progress *progress; /* may be NULL */
 	/* Frames take their function's first address and no symbol, which makes the file far
 	 * smaller. */

@@ -4,12 +4,13 @@ static const struct runtime *const runtimes[] = { &runtime_python, &runtime_v8, 
 
 const struct runtime runtime_unknown = { .name = "JIT", .color = "purple" };
 
-const struct runtime *runtime_in(const struct object *object)
+struct runtime_file *runtime_in(const struct object *object)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-		if (runtimes[i]->is_in(object))
-			return runtimes[i];
-	return NULL;
+	struct runtime_file *file = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && !file; i++)
+		file = runtimes[i]->recognize(object);
+	return file;
 }
 
 const struct runtime *runtime_describe(char *name, struct script_code *code)

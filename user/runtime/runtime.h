@@ -1,12 +1,13 @@
 /*
  * Language runtimes. Each is a folder that defines one constant `struct runtime`, listed in
- * runtime.c. One that compiles to machine code needs nothing more, as jit/ reads the files in which
- * it names that code. An interpreter also needs its frames captured: see python/.
+ * runtime.c. One that names its machine code in a file needs only `describe`, as jit/ reads those
+ * files. One whose frames are captured in the kernel has `attach` and the hooks around it.
  */
 #pragma once
 
-#include "object/object.h"
+#include "abi/event.h"
 #include "profile/profile.h"
+#include "unwind/unwind.h"
 
 enum {
 	INLINED_FUNCTION_LIMIT = 32
@@ -29,10 +30,46 @@ struct script_code {
 	uint32_t line_shift_bytes; /* how far the addresses of its lines overshoot */
 };
 
+/* What a runtime has learned from its file. It may be the first member of a larger block. */
+struct runtime_file {
+	const struct runtime *runtime;
+	/* Its built-in code without unwind tables has no symbols, but is named like generated code.
+	 */
+	bool has_nameless_builtins;
+};
+
+struct mixed_frame {
+	const struct unwind_frame *native; /* or NULL, and then */
+	uint32_t row;			   /* of the profile's frames */
+};
+
+struct mixed_frame_vec VEC_OF(struct mixed_frame);
+
+struct source;
+
 struct runtime {
 	const char *name, *color; /* of its category */
-	/* Whether a file holds the runtime. This is asked of every mapping, so it must be quick. */
-	bool (*is_in)(const struct object *object);
+	/* On a worker, for every file. A block for the caller to free if it holds the runtime. */
+	struct runtime_file *(*recognize)(const struct object *object);
+
+	/*
+	 * On the collector's thread, so none may wait. The state is made on first sight, and serves
+	 * one recording. `kernel`, and what it points to, may be NULL.
+	 */
+	void *(*create)(struct source *const *kernel);
+	void (*destroy)(void *state);
+	void (*close_chunk)(void *state); /* rows of the profile are void from now on */
+	/* The state of one process that has the file at `bias`; NULL if its frames cannot be read.
+	 */
+	void *(*attach)(void *state, const struct process_key *key, const struct runtime_file *file,
+			uint64_t bias);
+	void (*detach)(void *attachment);
+	void (*handle)(void *attachment, const struct event *event, size_t size_bytes);
+	/* Replaces `mixed`, innermost first. Returns why the stack is incomplete, or NULL. */
+	const char *(*mix)(void *attachment, struct profile *profile,
+			   const struct stack_event *event, struct unwind_result native,
+			   struct mixed_frame_vec *mixed);
+
 	/* Takes apart the name of generated code, in place. False, with no change, if it is no
 	 * script. */
 	bool (*describe)(char *name, struct script_code *code);
@@ -41,16 +78,14 @@ struct runtime {
 	/* If its perf map lists the code of one moment: the flag that keeps addresses from reuse.
 	 */
 	const char *keeping_flag, *keeping_advice;
-	/* It also names the code without unwind tables that is built into its own file. */
-	bool names_builtins;
 };
 
 extern const struct runtime runtime_python, runtime_v8, runtime_hotspot;
 /* Stands for the maker of generated code that is none of those. */
 extern const struct runtime runtime_unknown;
 
-/* The runtime that a file holds, or NULL. */
-const struct runtime *runtime_in(const struct object *object);
+/* As `recognize`, for whichever runtime the file holds. */
+struct runtime_file *runtime_in(const struct object *object);
 /* The runtime that spells a script function's name this way, having described it; or NULL. */
 const struct runtime *runtime_describe(char *name, struct script_code *code);
 

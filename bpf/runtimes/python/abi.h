@@ -53,11 +53,6 @@ struct python_layout {
 	uint8_t ascii_data, unicode_data;
 };
 
-/* One run of one program. */
-struct process_key {
-	uint64_t pid, start_ns, exec_count;
-};
-
 struct python_process {
 	uint64_t runtime_address; /* of _PyRuntime; 0 in a process that is no Python */
 	struct python_layout layout;

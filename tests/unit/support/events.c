@@ -3,16 +3,23 @@
 #include <ucontext.h>
 
 #include "base/clock.h"
-#include "kernel/preflight.h"
 #include "process/proc.h"
 
 /* Where the C library found the stack when the program began. */
 extern void *__libc_stack_end;
 
+struct host events_host(void)
+{
+	struct host host = host_here();
+
+	host.tick_ns = 4 * NS_PER_MS;
+	return host;
+}
+
 struct collector *events_collector(void)
 {
-	struct collector_options options = { .arch = machine_arch(),
-					     .tick_ns = 4 * NS_PER_MS,
+	struct collector_options options = { .host = events_host(),
+					     .queue_limit_bytes = 1 << 30,
 					     .off_cpu = true,
 					     .keeps_quiet_threads = true,
 					     .memory_counters = true,
@@ -27,6 +34,8 @@ struct chunk *events_seal(struct collector *collector, int64_t time_ns)
 {
 	int64_t unix_ns = clock_ns(CLOCK_REALTIME) / NS_PER_MS * NS_PER_MS + NS_PER_SECOND;
 
+	while (!collector_catch_up(collector, NS_PER_SECOND)) {
+	}
 	return collector_seal(collector, (struct moment){ EVENTS_EPOCH_NS + time_ns, unix_ns },
 			      NS_PER_MS);
 }
@@ -68,7 +77,7 @@ void events_start_process(struct collector *collector, uint32_t pid, uint32_t pa
 
 	send_task(collector, (struct event){ time_ns, pid, pid, EVENT_FORK }, parent_pid);
 	if (!parent_pid)
-		proc_read_maps(getpid(), send_mapping, &sender);
+		proc_read_maps(task_here(getpid()), send_mapping, &sender);
 }
 
 static void take_registers(struct registers *registers, const mcontext_t *context)
@@ -98,8 +107,7 @@ static FRAME struct stack_event *capture_here(void)
 
 	getcontext(&context);
 	take_registers(&registers, &context.uc_mcontext);
-	const volatile uint64_t *sp =
-		(const uint64_t *)registers.value[machine_arch()->stack_pointer];
+	const volatile uint64_t *sp = (const uint64_t *)registers.value[host_arch()->stack_pointer];
 	size_t words = (const uint64_t *)__libc_stack_end + 2 - sp;
 	struct stack_event *event = xcalloc(1, sizeof(*event) + sizeof(struct block) + words * 8);
 	struct block *block = (struct block *)(event + 1);

@@ -3,6 +3,9 @@
 
 #include "collect/collector.h"
 
+/* This machine, with a tick of 4 ms. */
+struct host events_host(void);
+
 /* A collector whose chunk begins at event time `EVENTS_EPOCH_NS`, with an interval of 1 ms. */
 #define EVENTS_EPOCH_NS INT64_C(1000000000)
 struct collector *events_collector(void);

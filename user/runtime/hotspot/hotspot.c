@@ -5,9 +5,11 @@
 #include "base/text.h"
 #include "runtime/runtime.h"
 
-static bool holds_hotspot(const struct object *object)
+static struct runtime_file *recognize(const struct object *object)
 {
-	return strcmp(basename(object->path), "libjvm.so") == 0;
+	if (strcmp(basename(object->path), "libjvm.so") != 0)
+		return NULL;
+	return NEW(struct runtime_file, &runtime_hotspot);
 }
 
 /* The name without its result; or NULL, as for "StubRoutines (1)" and "I2C/C2I adapters(0xbb)". */
@@ -57,7 +59,7 @@ static bool describe(char *name, struct script_code *code)
 const struct runtime runtime_hotspot = {
 	.name = "Java",
 	.color = "green",
-	.is_in = holds_hotspot,
+	.recognize = recognize,
 	.describe = describe,
 	.naming_advice = "To name Java methods, run java with -XX:+UnlockDiagnosticVMOptions "
 			 "-XX:+DumpPerfMapAtExit, or run `jcmd PID Compiler.perfmap` before the "

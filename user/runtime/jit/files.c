@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
-#include "base/regular_file.h"
+#include "base/foreign_file.h"
 #include "base/user.h"
 #include "process/mapped_file.h"
 #include "process/proc.h"
@@ -17,62 +17,35 @@ enum {
 	SIGHTING_LIMIT = 1 << 16
 };
 
-struct jit_files *jit_files_create(uint32_t tid, int64_t start_unix_ns)
-{
-	struct jit_files *files = xcalloc(1, sizeof(*files));
-	AUTO_CLOSE int root_fd = open_task_root(tid);
+#define NO_FILE ((struct jit_file){ .fd = -1, .path_fd = -1 })
 
-	*files = (struct jit_files){
-		.dump.fd = -1,
-		.map.fd = -1,
-		.tmp_fd = root_fd < 0 ? -1 : open_path_in_root(root_fd, "/tmp"),
-		.clock_offset_ns = proc_clock_offset_ns(tid),
-		.start_unix_ns = start_unix_ns,
-		.described_ns = -2 * DESCRIPTION_GAP_NS,
-		.end_unix_ns = INT64_MAX,
-		.counter = counter_read(),
-	};
+struct jit_files *jit_files_create(int64_t start_unix_ns, int64_t our_clock_offset_ns)
+{
+	return NEW(struct jit_files, .references = 1, .end_unix_ns = INT64_MAX,
+		   .lock = PTHREAD_MUTEX_INITIALIZER, .dump = NO_FILE, .map = NO_FILE, .tmp_fd = -1,
+		   .counter = counter_read(), .our_clock_offset_ns = our_clock_offset_ns,
+		   .start_unix_ns = start_unix_ns, .described_ns = -2 * DESCRIPTION_GAP_NS);
+}
+
+struct jit_files *jit_files_ref(struct jit_files *files)
+{
+	if (files)
+		files->references++;
 	return files;
-}
-
-void jit_files_set_runtime(struct jit_files *files, uint32_t tid, const struct runtime *runtime)
-{
-	files->runtime = runtime;
-	files->lacks_stack_flag = runtime && runtime->stack_flag &&
-				  proc_was_started_without(tid, runtime->stack_flag);
-	files->lacks_keeping_flag = runtime && runtime->keeping_flag &&
-				    proc_was_started_without(tid, runtime->keeping_flag);
-}
-
-static struct jit_file copy_file(const struct jit_file *file)
-{
-	struct jit_file copy = { fcntl(file->fd, F_DUPFD_CLOEXEC, 0) };
-
-	vec_append(&copy.sightings, file->sightings.items, file->sightings.count);
-	return copy;
-}
-
-struct jit_files *jit_files_copy(const struct jit_files *files)
-{
-	struct jit_files *copy = xcalloc(1, sizeof(*copy));
-
-	*copy = *files;
-	copy->dump = copy_file(&files->dump);
-	copy->map = copy_file(&files->map);
-	copy->unwind_data = (struct jit_unwind_data){ 0 };
-	copy->tmp_fd = -1;
-	return copy;
 }
 
 static void close_file(struct jit_file *file)
 {
 	closep(&file->fd);
-	file->fd = -1;
+	closep(&file->path_fd);
 	vec_free(&file->sightings);
+	*file = NO_FILE;
 }
 
-void jit_files_destroy(struct jit_files *files)
+void jit_files_unref(struct jit_files *files)
 {
+	if (!files || --files->references)
+		return;
 	close_file(&files->dump);
 	close_file(&files->map);
 	jit_unwind_data_deinit(&files->unwind_data);
@@ -101,20 +74,22 @@ static bool may_show(const struct jit_files *files, const struct stat *status)
 }
 
 /* Takes over the descriptor if the file is the process's own, or root's. */
-static bool adopt(const struct jit_files *files, struct jit_file *file, int fd)
+static void adopt(struct jit_files *files, struct jit_file *file, int path_fd, const char *name)
 {
-	struct jit_file found = { fd };
+	struct jit_file found = { -1, .path_fd = path_fd };
 	struct stat status;
 
 	/* The user of a process that was gone before we looked is unknown. */
-	if (fd < 0 || fstat(fd, &status) || (files->own_pid && !may_show(files, &status)) ||
-	    !jit_file_is_current(files, &found)) {
+	if (path_fd >= 0 && foreign_file_status(path_fd, &status) &&
+	    (!files->own_pid || may_show(files, &status)))
+		found.fd = foreign_file_read(path_fd, name);
+	if (!jit_file_is_current(files, &found)) {
 		close_file(&found);
-		return false;
+		return;
 	}
 	close_file(file);
 	*file = found;
-	return true;
+	files->has_names = true;
 }
 
 bool is_jitdump_path(const char *path)
@@ -123,23 +98,15 @@ bool is_jitdump_path(const char *path)
 	       (text_ends_with(path, ".dump") || text_ends_with(path, ".dump (deleted)"));
 }
 
-static bool adopt_dump(void *context, int path_fd, const struct stat *status)
-{
-	struct jit_files *files = context;
-	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", path_fd);
-
-	(void)status;
-	jit_unwind_data_deinit(&files->unwind_data);
-	return adopt(files, &files->dump, regular_file_open(AT_FDCWD, link));
-}
-
 void jit_files_open_dump(struct jit_files *files, const struct mapping *mapping,
 			 const struct mapper *mapper)
 {
 	/* Unlike a library, it is written after it has been mapped. */
-	struct mapper writer = { mapper->tid, mapper->parent_pid, INT64_MAX };
+	struct mapper writer = { mapper->task, mapper->parent_pid, INT64_MAX };
 
-	mapped_file_search(mapping, &writer, adopt_dump, files);
+	jit_unwind_data_deinit(&files->unwind_data);
+	adopt(files, &files->dump, mapped_file_find(mapping, &writer, &(struct stat){ 0 }),
+	      mapping->path);
 }
 
 static void look_for_map(struct jit_files *files)
@@ -148,14 +115,16 @@ static void look_for_map(struct jit_files *files)
 		return;
 	AUTO_FREE char *name = xasprintf("perf-%u.map", files->own_pid);
 
-	adopt(files, &files->map, regular_file_open(files->tmp_fd, name));
+	adopt(files, &files->map, foreign_file_find(files->tmp_fd, name), name);
 }
 
 static void note_size(struct jit_file *file, int64_t now_ns)
 {
 	struct stat status = { 0 };
 
-	if (file->fd < 0 || fstat(file->fd, &status))
+	if (file->fd < 0 ||
+	    !foreign_file_catch_up(file->path_fd, file->fd, "a JIT compiler's file") ||
+	    fstat(file->fd, &status))
 		return;
 	uint64_t size = status.st_size;
 
@@ -167,33 +136,71 @@ static void note_size(struct jit_file *file, int64_t now_ns)
 		vec_push(&file->sightings, (struct sighting){ size, now_ns, now_ns });
 }
 
-void jit_files_poll(struct jit_files *files, uint32_t tid, int64_t now_ns)
+static void describe(struct jit_files *files, struct task task, const struct runtime *runtime,
+		     int64_t now_ns)
 {
+	if (!files->task.proc) {
+		AUTO_CLOSE int root_fd = proc_open(task, "root", O_PATH);
+
+		files->tmp_fd = root_fd < 0 ? -1 : foreign_file_find(root_fd, "/tmp");
+		files->clock_offset_ns = proc_clock_offset_ns(task);
+	}
+	files->task = task;
+	if (runtime && runtime != files->runtime) {
+		files->runtime = runtime;
+		files->lacks_stack_flag =
+			runtime->stack_flag && proc_was_started_without(task, runtime->stack_flag);
+		files->lacks_keeping_flag = runtime->keeping_flag &&
+					    proc_was_started_without(task, runtime->keeping_flag);
+	}
 	if (files->map.fd < 0 && now_ns - files->described_ns > DESCRIPTION_GAP_NS) {
-		proc_read_ids(tid, &files->own_pid, &files->uid);
+		proc_read_ids(task, &files->own_pid, &files->uid);
 		files->described_ns = now_ns;
 	}
+}
+
+void jit_files_poll(struct jit_files *files, struct task task, const struct runtime *runtime)
+{
+	int64_t now_ns = clock_ns(CLOCK_MONOTONIC) - files->our_clock_offset_ns;
+	bool has_ended = files->has_ended;
+
+	if (task.proc && (!has_ended || !files->task.proc))
+		describe(files, task, runtime, now_ns);
 	look_for_map(files);
 	note_size(&files->dump, now_ns);
 	note_size(&files->map, now_ns);
 	files->polled_ns = now_ns;
+	if (has_ended)
+		closep(&(int){ take_fd(&files->tmp_fd) });
 }
 
-static void keep_last_sighting(struct jit_file *file)
+/* Of the past, only the order of entries matters, so one sighting from before `end_ns` is enough.
+ */
+static void copy_file(struct jit_file *copy, struct jit_file *file, int64_t end_ns)
 {
-	if (file->sightings.count)
-		vec_splice(&file->sightings, 0, file->sightings.count - 1, 0);
+	const struct sighting *sightings = file->sightings.items;
+	size_t past = PARTITION_POINT(i, file->sightings.count, sightings[i].first_ns <= end_ns);
+
+	copy->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	vec_append(&copy->sightings, sightings, file->sightings.count);
+	if (past)
+		vec_splice(&file->sightings, 0, past - 1, 0);
 }
 
-void jit_files_forget_sightings(struct jit_files *files)
+struct jit_files *jit_files_snapshot(struct jit_files *files, int64_t end_ns)
 {
-	keep_last_sighting(&files->dump);
-	keep_last_sighting(&files->map);
+	struct jit_files *copy = jit_files_create(files->start_unix_ns, files->our_clock_offset_ns);
+	WHILE_LOCKED(&files->lock);
+
+	jit_files_poll(files, files->task, NULL);
+	copy_file(&copy->dump, &files->dump, end_ns);
+	copy_file(&copy->map, &files->map, end_ns);
+	copy->end_unix_ns = files->end_unix_ns;
+	copy->counter = files->counter;
 	files->counter = counter_read();
-}
-
-void jit_files_end(struct jit_files *files, int64_t end_unix_ns)
-{
-	files->end_unix_ns = end_unix_ns;
-	look_for_map(files);
+	copy->runtime = files->runtime;
+	copy->lacks_stack_flag = files->lacks_stack_flag;
+	copy->lacks_keeping_flag = files->lacks_keeping_flag;
+	copy->clock_offset_ns = files->clock_offset_ns;
+	return copy;
 }

@@ -5,6 +5,9 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
+#include "base/thread.h"
 #include "process/mapping.h"
 #include "runtime/jit/counter.h"
 #include "runtime/jit/unwind_data.h"
@@ -19,10 +22,18 @@ struct sighting {
 struct jit_file {
 	int fd; /* -1 if there is none */
 	VEC(struct sighting) sightings;
+	int path_fd; /* of the file itself, as `fd` may be a copy's */
 };
 
 /* Times are on the events' clock unless they say otherwise. */
 struct jit_files {
+	atomic_uint references;
+	_Atomic int64_t end_unix_ns; /* of the process; whatever is written later is another's */
+	atomic_bool has_ended;	     /* or it is no longer followed */
+	atomic_bool has_names;	     /* one of the files has been found */
+
+	pthread_mutex_t lock; /* for the rest, which is only for threads that may wait */
+	struct task task;
 	const struct runtime *runtime; /* may be NULL */
 	bool lacks_stack_flag, lacks_keeping_flag;
 	struct jit_file dump, map;
@@ -30,28 +41,27 @@ struct jit_files {
 	int tmp_fd;
 	uint32_t own_pid; /* in the process's namespace */
 	uint32_t uid;
-	int64_t clock_offset_ns; /* how far its clock is ahead */
-	int64_t start_unix_ns, end_unix_ns;
+	int64_t clock_offset_ns, our_clock_offset_ns; /* how far its clock is ahead, and ours */
+	int64_t start_unix_ns;
 	int64_t polled_ns, described_ns;
 	struct counter_reading counter; /* from when the sightings begin */
 };
 
-/* `tid` is any live thread of the process. */
-struct jit_files *jit_files_create(uint32_t tid, int64_t start_unix_ns);
-void jit_files_set_runtime(struct jit_files *files, uint32_t tid, const struct runtime *runtime);
-/* With descriptors of its own, for another thread. */
-struct jit_files *jit_files_copy(const struct jit_files *files);
-void jit_files_destroy(struct jit_files *files);
-DEFINE_CLEANUP(struct jit_files *, jit_files_destroy)
+struct jit_files *jit_files_create(int64_t start_unix_ns, int64_t our_clock_offset_ns);
+/* These two accept NULL. */
+struct jit_files *jit_files_ref(struct jit_files *files);
+void jit_files_unref(struct jit_files *files);
 
 bool is_jitdump_path(const char *path);
+/*
+ * With the lock held. Looks for the map, and notes the sizes, which date the entries that carry no
+ * time. `task` is any thread of the process; `runtime` may be NULL.
+ */
+void jit_files_poll(struct jit_files *files, struct task task, const struct runtime *runtime);
+/* With the lock held, after a poll. */
 void jit_files_open_dump(struct jit_files *files, const struct mapping *mapping,
 			 const struct mapper *mapper);
-/* Looks for the map, and notes the sizes, which date the entries that carry no time. */
-void jit_files_poll(struct jit_files *files, uint32_t tid, int64_t now_ns);
-/* Keeps only the last sighting, as the order of entries is all that matters of the past. */
-void jit_files_forget_sightings(struct jit_files *files);
-/* The process has ended, and whatever is written later is another's. */
-void jit_files_end(struct jit_files *files, int64_t end_unix_ns);
+/* A last look, and a copy with descriptors of its own, for naming the samples up to `end_ns`. */
+struct jit_files *jit_files_snapshot(struct jit_files *files, int64_t end_ns);
 /* Whether the file was last written in the process's time. */
 bool jit_file_is_current(const struct jit_files *files, const struct jit_file *file);

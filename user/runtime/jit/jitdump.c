@@ -1,7 +1,6 @@
 /* The names and lines in a jitdump file. */
 #include <sys/param.h>
 
-#include "process/proc.h"
 #include "runtime/jit/dump_records.h"
 #include "runtime/jit/formats.h"
 
@@ -82,7 +81,7 @@ bool jitdump_read(struct jit_history *history, uint64_t size_bytes, const struct
 	if (!dump_begin(&dump.cursor, &history->buffer))
 		return false;
 	if (!dump.cursor.has_times)
-		dump.clock_offset_ns = proc_clock_offset_ns(getpid());
+		dump.clock_offset_ns = files->our_clock_offset_ns;
 	while (dump_next(&dump.cursor, &history->buffer, &record)) {
 		if (record.kind == DUMP_LINES) {
 			dump.lines_offset = record.offset;

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "object/symbol_table.h"
-#include "runtime/runtime.h"
 
 /* Every supported version has the section, even inside another program. Older ones go by name. */
 static bool may_hold_python(const struct object *object)
@@ -14,30 +13,6 @@ static bool may_hold_python(const struct object *object)
 	       object_find_section(object, ".PyRuntime", &section);
 }
 
-/* With "-X perf", each call goes through a stub named "py::FUNCTION:FILE". */
-static bool describe(char *name, struct script_code *code)
-{
-	char *colon = text_starts_with(name, "py::") ? strchr(name + strlen("py::"), ':') : NULL;
-
-	if (!colon || colon == name + strlen("py::"))
-		return false;
-	*colon = '\0';
-	*code = (struct script_code){ { { name + strlen("py::"), colon[1] ? colon + 1 : NULL } },
-				      1,
-				      .is_stand_in = true };
-	return true;
-}
-
-const struct runtime runtime_python = {
-	.name = "Python",
-	.color = "blue",
-	.is_in = may_hold_python,
-	.describe = describe,
-	.naming_advice =
-		"A Python process shows native frames only: Python frames need CPython 3.11 "
-		"to 3.13, in a 64-bit build that is not free-threaded.",
-};
-
 /* Each of these options gives every object a larger head. */
 static bool has_other_objects(const struct object *object)
 {
@@ -47,11 +22,10 @@ static bool has_other_objects(const struct object *object)
 	       object_find_symbol(object, "_Py_ForgetReference", &symbol);
 }
 
-bool python_examine(const struct object *object, struct python_interpreter *out)
+static bool examine(const struct object *object, struct python_interpreter *out)
 {
 	struct symbol loop, runtime, version;
 
-	*out = (struct python_interpreter){ 0 };
 	if (!object_find_symbol(object, "_PyEval_EvalFrameDefault", &loop))
 		return object_find_symbol(object, "PyEval_EvalFrameEx", &loop);
 	if (!object->is_64_bit || !object_find_symbol(object, "_PyRuntime", &runtime) ||
@@ -61,10 +35,20 @@ bool python_examine(const struct object *object, struct python_interpreter *out)
 	uint32_t number = reader_u32(&reader);
 
 	*out = (struct python_interpreter){
+		.file = out->file,
 		.layout = number >> 24 == 3 ? python_layout_of(number >> 16 & 0xff) : NULL,
 		.runtime = runtime.relative_address,
 		.loop_start = loop.relative_address,
 		.loop_end = loop.relative_address + loop.size_bytes,
 	};
 	return true;
+}
+
+struct runtime_file *python_recognize(const struct object *object)
+{
+	struct python_interpreter python = { { &runtime_python } };
+
+	return may_hold_python(object) && examine(object, &python)
+		       ? xduplicate(&python, sizeof(python))
+		       : NULL;
 }

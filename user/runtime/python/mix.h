@@ -10,7 +10,7 @@
 #pragma once
 
 #include "runtime/python/functions.h"
-#include "unwind/unwind.h"
+#include "runtime/runtime.h"
 
 /* The Python blocks of a stack event follow each other. */
 struct python_block {
@@ -24,13 +24,6 @@ struct python_stack {
 	uint32_t pid;
 	uint64_t loop_start, loop_end; /* runtime addresses */
 };
-
-struct mixed_frame {
-	const struct unwind_frame *native; /* or NULL, and then */
-	uint32_t row;			   /* of the profile's frames */
-};
-
-struct mixed_frame_vec VEC_OF(struct mixed_frame);
 
 /* Replaces `mixed`, innermost first. Returns why the stack is incomplete, or NULL. */
 const char *python_mix(struct python_functions *functions, struct profile *profile,

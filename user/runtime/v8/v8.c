@@ -7,12 +7,16 @@ enum {
 	LINE_SHIFT_BYTES = 0x40
 };
 
-static bool holds_node(const struct object *object)
+static struct runtime_file *recognize(const struct object *object)
 {
 	const char *name = basename(object->path);
+	struct object_section symbols;
 
-	return strcmp(name, "node") == 0 || strcmp(name, "nodejs") == 0 ||
-	       text_starts_with(name, "libnode.so");
+	if (strcmp(name, "node") != 0 && strcmp(name, "nodejs") != 0 &&
+	    !text_starts_with(name, "libnode.so"))
+		return NULL;
+	return NEW(struct runtime_file, &runtime_v8,
+		   !object_find_section(object, ".symtab", &symbols));
 }
 
 static char *after_kind(char *name)
@@ -87,9 +91,8 @@ static bool describe(char *name, struct script_code *code)
 const struct runtime runtime_v8 = {
 	.name = "JavaScript",
 	.color = "yellow",
-	.is_in = holds_node,
+	.recognize = recognize,
 	.describe = describe,
-	.names_builtins = true,
 	.naming_advice = "To name JavaScript functions, run node with --perf-prof.",
 	.stack_flag = "--interpreted-frames-native-stack",
 	.stack_advice = "To see JavaScript functions that are not compiled yet, run node with "

@@ -1,10 +1,7 @@
 #include "sampler/probe/marker_probes.h"
 
-#include <fcntl.h>
-
-#include "base/regular_file.h"
+#include "base/foreign_file.h"
 #include "kernel/loader.h"
-#include "process/mapped_file.h"
 #include "sampler/probe/uprobe.h"
 
 enum {
@@ -53,58 +50,48 @@ static struct error *attach_marker_probe(struct marker_probes *probes, int fd,
 	return *link ? NULL : probe_refusal();
 }
 
-struct offer {
-	struct marker_probes *probes;
-	struct object *object;
-};
-
-/* The file is read again: it may only claim to be the object, and a probe must not miss its place.
- */
-static bool attach_markers(void *context, int path_fd, const struct stat *status)
+bool marker_probes_are_in(const struct object *object)
 {
-	const struct offer *offer = context;
-	struct marker_probes *probes = offer->probes;
-	struct inode_key key = { status->st_dev, status->st_ino };
+	struct uprobe_site site;
+
+	if (!uprobe_find_usdt(object, "plumbline", "marker", &site))
+		return false;
+	struct bytes code = object_bytes_at(object, site.address);
+
+	/* The kernel will read this page as it attaches. */
+	return code.size && (*(const volatile uint8_t *)code.data, true);
+}
+
+void marker_probes_offer_file(struct marker_probes *probes, struct object *object, int fd)
+{
+	struct uprobe_site site;
+	struct stat status;
+
+	if (!probes->loader || !uprobe_find_usdt(object, "plumbline", "marker", &site) ||
+	    !foreign_file_status(fd, &status))
+		return;
+	struct inode_key key = { status.st_dev, status.st_ino };
 	struct marked_file *known = table_find(&probes->files, &key);
 
-	if (known && build_id_equal(&known->object->build_id, &offer->object->build_id) &&
-	    known->object->content_hash == offer->object->content_hash) {
+	if (known && build_id_equal(&known->object->build_id, &object->build_id) &&
+	    known->object->content_hash == object->content_hash) {
 		object_unref(known->object);
-		known->object = object_ref(offer->object);
-		return true;
+		known->object = object_ref(object);
+		return;
 	}
 	if (known)
 		detach_file(probes, table_index(&probes->files, &key));
-	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", path_fd);
-	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
-	CLEANUP(object_unrefp) struct object *actual = NULL;
-	struct uprobe_site site;
-
-	if (fd >= 0)
-		error_destroy(object_open(fd, offer->object->path, &actual));
-	if (!actual || !uprobe_find_usdt(actual, "plumbline", "marker", &site))
-		return false;
 	struct bpf_link *link = NULL;
-	struct error *error = attach_marker_probe(probes, fd, actual, site, &link);
+	struct error *error = attach_marker_probe(probes, fd, object, site, &link);
 
 	if (link)
 		*(struct marked_file *)table_add(&probes->files, &key, NULL) =
-			(struct marked_file){ key, link, object_ref(offer->object) };
+			(struct marked_file){ key, link, object_ref(object) };
 	else if (probes->has_warned)
 		error_destroy(error);
 	else
-		error_warn(error_wrap(error, "the markers of %s are not recorded", actual->path));
+		error_warn(error_wrap(error, "the markers of %s are not recorded", object->path));
 	probes->has_warned |= !link;
-	return true;
-}
-
-void marker_probes_offer_mapping(struct marker_probes *probes, struct object *object,
-				 const struct mapping *mapping, const struct mapper *mapper)
-{
-	if (probes->loader &&
-	    uprobe_find_usdt(object, "plumbline", "marker", &(struct uprobe_site){ 0 }))
-		mapped_file_search(mapping, mapper, attach_markers,
-				   &(struct offer){ probes, object });
 }
 
 void marker_probes_offer_program(struct marker_probes *probes, const char *name)
@@ -112,10 +99,9 @@ void marker_probes_offer_program(struct marker_probes *probes, const char *name)
 	AUTO_CLOSE int fd = -1;
 	CLEANUP(object_unrefp) struct object *object = NULL;
 	CLEANUP(error_destroyp) struct error *no_program = uprobe_open_binary(name, &fd, &object);
-	struct stat status;
 
-	if (!no_program && probes->loader && fstat(fd, &status) == 0)
-		attach_markers(&(struct offer){ probes, object }, fd, &status);
+	if (!no_program)
+		marker_probes_offer_file(probes, object, fd);
 }
 
 void marker_probes_release_files(struct marker_probes *probes)

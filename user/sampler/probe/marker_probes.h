@@ -16,9 +16,10 @@ struct marker_probes {
 void marker_probes_init(struct marker_probes *probes, struct loader *loader);
 void marker_probes_deinit(struct marker_probes *probes);
 
-/* Attaches to the probe, if the mapped object has it. */
-void marker_probes_offer_mapping(struct marker_probes *probes, struct object *object,
-				 const struct mapping *mapping, const struct mapper *mapper);
+/* For any thread that may wait for the file. */
+bool marker_probes_are_in(const struct object *object);
+/* Attaches to the probe, if the object has it. `fd` is the file that it was read from. */
+void marker_probes_offer_file(struct marker_probes *probes, struct object *object, int fd);
 /* The same for a program that is about to run, so that its first markers count. */
 void marker_probes_offer_program(struct marker_probes *probes, const char *name);
 /* Detaches from the files that nothing else holds any more. */

@@ -5,7 +5,7 @@
 
 #include "base/path_search.h"
 #include "base/regular_file.h"
-#include "kernel/preflight.h"
+#include "process/host.h"
 
 enum {
 	USDT_NOTE_TYPE = 3
@@ -63,7 +63,7 @@ struct error *uprobe_open_binary(const char *name, int *fd, struct object **obje
 	if (*fd < 0)
 		return error_usage("cannot open '%s'; give the path of a program or library", name);
 	TRY(object_open(*fd, path, object));
-	if (!(*object)->is_64_bit || (*object)->elf_machine != machine_arch()->elf_machine)
+	if (!(*object)->is_64_bit || (*object)->elf_machine != host_arch()->elf_machine)
 		return error_usage("%s is not a 64-bit program for this processor", path);
 	return NULL;
 }

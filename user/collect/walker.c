@@ -1,0 +1,120 @@
+#include "collect/walker.h"
+
+static bool find_generated_rule(void *context, uint64_t runtime_address, struct bytes code,
+				struct rule *rule)
+{
+	const struct walker *walker = context;
+	struct jit_files *files = walker->view->jit;
+
+	if (files && !walker->may_wait)
+		unwinder_put_off(walker->unwinder);
+	if (!files || !walker->may_wait)
+		return false;
+	struct jit_unwind_query query = {
+		.fd = files->dump.fd,
+		.time_ns = (int64_t)walker->view->event->header.time_ns + files->clock_offset_ns,
+		.written_ns = files->polled_ns + files->clock_offset_ns,
+		.arch = walker->host->arch,
+		.runtime_address = runtime_address,
+		.code = code,
+	};
+
+	return jit_unwind_rule(&files->unwind_data, &query, rule);
+}
+
+static struct bytes read_memory(void *context, uint64_t runtime_address)
+{
+	struct walker *walker = context;
+
+	if (walker->may_wait)
+		return process_memory_page(&walker->memory, runtime_address);
+	unwinder_put_off(walker->unwinder);
+	return (struct bytes){ 0 };
+}
+
+struct walker *walker_create(struct collector *collector, bool may_wait)
+{
+	const struct host *host = &collector->options.host;
+	struct walker *walker = xcalloc(1, sizeof(*walker));
+
+	walker->unwinder = collector->walker
+				   ? unwinder_add_sibling(collector->walker->unwinder, may_wait)
+				   : unwinder_create(host->arch, may_wait);
+	walker->host = host;
+	walker->may_wait = may_wait;
+	walker->input.find_generated_rule = find_generated_rule;
+	walker->input.read_memory = read_memory;
+	walker->input.context = walker;
+	walker->input.pointer_signature_mask = host->pointer_signature_mask;
+	vec_push(&collector->walkers, walker);
+	return walker;
+}
+
+void walkers_destroy(struct collector *collector)
+{
+	unwinder_destroy(collector->walker->unwinder);
+	vec_for_each(walker, &collector->walkers) {
+		process_memory_deinit(&(*walker)->memory);
+		free(*walker);
+	}
+	vec_free(&collector->walkers);
+}
+
+struct stack_view stack_view_of(const struct image *image, const struct stack_event *event)
+{
+	struct space *space = image_space_at(image, (int64_t)event->header.time_ns);
+
+	return (struct stack_view){
+		.event = event,
+		.space = space,
+		.jit = image->runtimes.has_dump ? image->runtimes.jit : NULL,
+		.initial_stack_pointer = image->initial_stack_pointer,
+		.identity = image->identity,
+		.tid = event->header.pid == image->pid ? event->header.tid : image->pid,
+		.is_in_doubt = space != image->space,
+	};
+}
+
+static void take_blocks(struct unwind_input *input, const struct stack_event *event)
+{
+	input->segment_count = 0;
+	input->goroutine = NULL;
+	input->next_code.size = 0;
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));) {
+		struct bytes bytes = { (const uint8_t *)(block + 1), block->size_bytes };
+
+		if (block->kind == BLOCK_NEXT_CODE)
+			input->next_code = bytes;
+		if (block->kind == BLOCK_GOROUTINE)
+			input->goroutine = (const struct goroutine *)(block + 1);
+		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)
+			input->segments[input->segment_count++] =
+				(struct stack_segment){ block->runtime_address, bytes };
+	}
+}
+
+struct unwind_result walker_walk(struct walker *walker, const struct stack_view *view)
+{
+	const struct stack_event *event = view->event;
+	struct unwind_input *input = &walker->input;
+	/* The jitdump's rules last only until the next look at it. */
+	WHILE_LOCKED_IF(walker->may_wait && view->jit, &view->jit->lock);
+
+	walker->view = view;
+	input->registers = &event->registers;
+	input->regions = view->space->regions.items;
+	input->region_count = view->space->regions.count;
+	input->initial_stack_pointer = view->initial_stack_pointer;
+	input->is_32_bit = event->flags & CAPTURE_32_BIT;
+	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
+	take_blocks(input, event);
+	if (walker->may_wait)
+		process_memory_begin(&walker->memory,
+				     (struct task){ walker->host->proc, view->tid }, view->identity,
+				     (int64_t)event->header.time_ns, host_now_ns(walker->host));
+	struct unwind_result result = unwinder_walk(walker->unwinder, input);
+
+	if (view->is_in_doubt && result.stop != UNWIND_ROOT && result.stop != UNWIND_PUT_OFF)
+		result.stop = UNWIND_MAPPINGS_LOST;
+	return result;
+}
