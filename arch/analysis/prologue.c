@@ -13,14 +13,25 @@ enum {
 	PLACE_COUNT = 32,
 	X86_INT3 = 0xcc,
 	X86_UD2 = 0x0f,
+	X86_RET = 0xc3,
 };
+
+/* Whether a return and then zeros, as Free Pascal puts between functions, end at `at`. */
+static bool has_zeros_before(const uint8_t *code, size_t at)
+{
+	size_t start = at;
+
+	while (start > 1 && at - start < FUNCTION_ALIGNMENT_BYTES && !code[start - 1])
+		start--;
+	return start < at && code[start - 1] == X86_RET;
+}
 
 /* Linkers fill the gaps between functions with int3. A failed check has one too, before a ud2. */
 static bool has_gap(const uint8_t *code, uint64_t address, size_t size)
 {
 	for (size_t at = FUNCTION_ALIGNMENT_BYTES - address % FUNCTION_ALIGNMENT_BYTES; at <= size;
 	     at += FUNCTION_ALIGNMENT_BYTES)
-		if (code[at - 1] == X86_INT3 && code[at] != X86_UD2)
+		if ((code[at - 1] == X86_INT3 && code[at] != X86_UD2) || has_zeros_before(code, at))
 			return true;
 	return false;
 }
