@@ -224,6 +224,7 @@ bool files_region(struct collector *collector, struct pending_mapping *pending,
 void files_release(struct collector *collector, struct pending_mapping *pending)
 {
 	job_unref((struct job *)pending->request, collector);
+	job_unref(pending->comparison, collector);
 	free((char *)pending->mapping.path);
 }
 

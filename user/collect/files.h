@@ -11,6 +11,7 @@ struct pending_mapping {
 	struct mapping mapping; /* owns its path */
 	struct mapper mapper;
 	struct file_request *request; /* NULL if it has no file */
+	struct job *comparison;	      /* see moved_text.h; may be NULL */
 };
 
 void files_init(struct collector *collector);

@@ -1,6 +1,7 @@
 #include "collect/mappings.h"
 
 #include "collect/files.h"
+#include "collect/moved_text.h"
 #include "collect/runtimes.h"
 #include "collect/walker.h"
 #include "process/description.h"
@@ -91,9 +92,10 @@ static void reading_deinit(struct job *job, void *context)
 static bool place(struct collector *collector, struct image *image, struct space **space,
 		  struct pending_mapping *pending)
 {
-	struct code_region region;
+	struct code_region region, moved;
 
-	if (!files_region(collector, pending, &region))
+	if (!files_region(collector, pending, &region) ||
+	    !moved_text_find(collector, &(*space)->regions, pending, &region, &moved))
 		return false;
 	if ((*space)->references > 1) {
 		struct space *shared = *space;
@@ -103,7 +105,9 @@ static bool place(struct collector *collector, struct image *image, struct space
 		space_unref(shared);
 	}
 	address_space_map(&(*space)->regions, region);
-	runtimes_map(collector, image, &region, &pending->mapping, &pending->mapper);
+	address_space_map(&(*space)->regions, moved);
+	runtimes_map(collector, image, moved.object ? &moved : &region, &pending->mapping,
+		     &pending->mapper);
 	files_release(collector, pending);
 	return true;
 }
@@ -240,7 +244,7 @@ void mappings_release_files(struct collector *collector)
 
 	for (const struct space *space = collector->spaces; space; space = space->next)
 		vec_for_each(region, &space->regions)
-			if (!region->is_generated)
+			if (region->module != NO_INDEX)
 				modules[region->module].is_marked = true;
 	for (size_t i = 0; i < collector->chunk_modules.count; i++)
 		modules[i].is_marked |= collector->chunk_modules.items[i] != 0;

@@ -10,6 +10,8 @@ struct mapping {
 	uint64_t device, inode;
 	uint64_t generation; /* tells the holders of one inode number apart; 0 if unknown */
 	const char *path;    /* borrowed; not a path for the vDSO and for anonymous memory */
+	/* If not 0, the memory is anonymous, but lies amid this file, which was loaded here. */
+	uint64_t load_address;
 };
 
 static inline bool mapping_has_file(const struct mapping *mapping)

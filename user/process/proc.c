@@ -20,15 +20,15 @@ static bool take_number(char **text, int base, char separator, uint64_t *number)
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_executable_mapping(char *line, struct mapping *mapping)
+static bool parse_mapping(char *line, struct mapping *mapping, bool *is_executable)
 {
 	const size_t permissions_length = strlen("r-xp ");
 	uint64_t major, minor;
 
 	if (!take_number(&line, 16, '-', &mapping->start) ||
-	    !take_number(&line, 16, ' ', &mapping->end) || strlen(line) < permissions_length ||
-	    line[2] != 'x')
+	    !take_number(&line, 16, ' ', &mapping->end) || strlen(line) < permissions_length)
 		return false;
+	*is_executable = line[2] == 'x';
 	line += permissions_length;
 	if (!take_number(&line, 16, ' ', &mapping->file_offset) ||
 	    !take_number(&line, 16, ':', &major) || !take_number(&line, 16, ' ', &minor) ||
@@ -44,13 +44,37 @@ static bool parse_executable_mapping(char *line, struct mapping *mapping)
 void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
 {
 	AUTO_FREE char *line = NULL;
+	struct mapping first = { 0 };	  /* of the latest file */
+	struct mapping anonymous = { 0 }; /* the latest run of such code since then */
 	size_t capacity = 0;
 
 	while (getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { 0 };
+		bool is_executable;
 
-		if (parse_executable_mapping(line, &mapping))
+		if (!parse_mapping(line, &mapping, &is_executable))
+			continue;
+		if (is_executable)
 			visit(context, &mapping);
+		if (is_executable && !mapping_has_file(&mapping)) {
+			anonymous.start =
+				mapping.start == anonymous.end ? anonymous.start : mapping.start;
+			anonymous.end = mapping.end;
+		}
+		if (!mapping_has_file(&mapping))
+			continue;
+		bool is_same_file = mapping.inode == first.inode && mapping.device == first.device;
+
+		/* If this is the first that is seen of the file, its start may have been moved. */
+		if (anonymous.end &&
+		    (is_same_file || mapping.file_offset || mapping.start == anonymous.end))
+			visit(context,
+			      &(struct mapping){ anonymous.start, anonymous.end, 0, mapping.device,
+						 mapping.inode, .path = mapping.path,
+						 .load_address = is_same_file ? first.start
+									      : anonymous.start });
+		first = is_same_file ? first : mapping;
+		anonymous.end = 0;
 	}
 }
 

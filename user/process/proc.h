@@ -18,7 +18,9 @@ int proc_open(struct task task, const char *name, int flags);
 
 typedef void mapping_visitor(void *context, const struct mapping *mapping);
 
-/* Visits the executable mappings in the text of /proc/PID/maps, skipping lines that are not valid.
+/*
+ * Visits the executable mappings in the text of /proc/PID/maps, skipping lines that are not valid.
+ * Anonymous code amid a file's mappings is visited a second time, with a load address.
  */
 void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context);
 /* The same for a live thread. A main thread that has exited shows none. */
