@@ -8,20 +8,6 @@
 #include "collect/cpu_samples.h"
 #include "process/description.h"
 
-static struct task_id next_holder(struct table *holders, uint32_t number)
-{
-	struct task_id *next = table_add(holders, &number, NULL);
-
-	return (struct task_id){ number, next->reuse++ };
-}
-
-static struct task_id latest_holder(const struct table *holders, uint32_t number)
-{
-	const struct task_id *next = table_find(holders, &number);
-
-	return (struct task_id){ number, next ? next->reuse - 1 : 0 };
-}
-
 static bool is_in_chunk(const struct collector *collector, int64_t time_ns)
 {
 	return time_ns >= collector->begin.event_ns;

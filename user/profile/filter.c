@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/row_copier.h"
+#include "profile/spans.h"
 
 #define CGROUP_MOUNT "/sys/fs/cgroup"
 

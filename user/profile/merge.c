@@ -28,11 +28,6 @@ struct fact_key {
 	string_id section, label;
 };
 
-struct holders {
-	uint32_t number; /* a pid or tid */
-	uint32_t count;
-};
-
 struct merger {
 	struct profile *profile;
 	struct table processes, threads, counters, facts;
@@ -61,7 +56,7 @@ struct merger *merger_create(void)
 	merger->processes = merger->threads = TABLE_INIT(struct task_key, struct task_key);
 	merger->counters = TABLE_INIT(struct counter_key, struct counter_key);
 	merger->facts = TABLE_INIT(struct fact_key, struct fact_key);
-	merger->pid_holders = merger->tid_holders = TABLE_INIT(uint32_t, struct holders);
+	merger->pid_holders = merger->tid_holders = TABLE_INIT(uint32_t, struct task_id);
 	return merger;
 }
 
@@ -81,13 +76,6 @@ void merger_destroy(struct merger *merger)
 static int64_t shifted(const struct arrival *arrival, int64_t time_ns)
 {
 	return time_ns == NO_TIME ? NO_TIME : time_ns + arrival->shift_ns;
-}
-
-static struct task_id next_holder(struct table *table, uint32_t number)
-{
-	struct holders *holders = table_add(table, &number, NULL);
-
-	return (struct task_id){ number, holders->count++ };
 }
 
 static void renumber(struct table *table, struct task_id old, struct task_id new)
@@ -157,14 +145,12 @@ static void add_samples(struct arrival *arrival, const struct sample_vec *origin
 }
 
 /* A task that has no track in this window is taken to be the latest holder of its number. */
-static struct task_id merged_id(const struct table *renumberings, const struct table *holder_counts,
+static struct task_id merged_id(const struct table *renumberings, const struct table *holders,
 				struct task_id id)
 {
 	const struct renumbering *renumbering = table_find(renumberings, &id);
-	const struct holders *holders = table_find(holder_counts, &id.number);
 
-	return renumbering ? renumbering->new
-			   : (struct task_id){ id.number, holders ? holders->count - 1 : 0 };
+	return renumbering ? renumbering->new : latest_holder(holders, id.number);
 }
 
 static struct profile_marker merged_marker(struct arrival *arrival, struct profile_marker marker)

@@ -1,7 +1,5 @@
 #include "profile/profile.h"
 
-#include <sys/param.h>
-
 struct profile *profile_create(void)
 {
 	static const char *const built_in[CATEGORY_BUILT_IN_COUNT][2] = {
@@ -103,40 +101,6 @@ uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const
 	return names->count - 1;
 }
 
-static uint32_t with_attribute(struct profile *profile, uint32_t set, const char *key,
-			       string_id value)
-{
-	struct profile_attributes first = *profile_attributes(profile, set);
-	int order = set == NO_ATTRIBUTES ? -1 : strcmp(key, profile_string(profile, first.key));
-
-	if (order > 0)
-		first.rest = with_attribute(profile, first.rest, key, value);
-	else
-		first = (struct profile_attributes){ order ? set : first.rest,
-						     profile_intern(profile, key), value };
-	return profile_add_attributes(profile, first);
-}
-
-uint32_t profile_set_attribute(struct profile *profile, uint32_t set, const char *key,
-			       string_id value)
-{
-	size_t others = 0;
-
-	attributes_for_each(each, profile, set) others +=
-		!profile_string_is(profile, each->key, key);
-	if (value == NO_INDEX || others == MAX_ATTRIBUTES ||
-	    profile->attributes.count + MAX_ATTRIBUTES > MAX_ATTRIBUTE_SETS)
-		return set;
-	return with_attribute(profile, set, key, value);
-}
-
-string_id profile_attribute(const struct profile *profile, uint32_t set, const char *key)
-{
-	attributes_for_each(each, profile,
-			    set) if (profile_string_is(profile, each->key, key)) return each->value;
-	return NO_INDEX;
-}
-
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
 				 uint32_t func_flags)
 {
@@ -191,14 +155,6 @@ enum field_kind marker_field_kind(const char *format)
 	if (strcmp(format, "pid") == 0)
 		return FIELD_PID;
 	return strcmp(format, "tid") == 0 ? FIELD_TID : FIELD_NUMBER;
-}
-
-void profile_clip_gaps(struct profile *profile)
-{
-	vec_for_each(gap, &profile->gaps)
-		*gap = (struct span){ MAX(gap->start_ns, profile->begin_ns),
-				      MIN(gap->end_ns, profile->end_ns) };
-	vec_keep(gap, &profile->gaps, gap->end_ns > gap->start_ns);
 }
 
 void profile_sort_samples(struct sample_vec *samples)

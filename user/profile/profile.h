@@ -9,9 +9,7 @@
  */
 #pragma once
 
-#include "base/table.h"
-
-typedef uint32_t string_id;
+#include "profile/sample.h"
 
 /* profile_create() makes these; more may follow. */
 enum category {
@@ -92,57 +90,23 @@ struct task_id {
 	uint32_t reuse;
 };
 
+/* `holders` is a table of struct task_id by number, with the id that each will next be given. */
+static inline struct task_id next_holder(struct table *holders, uint32_t number)
+{
+	struct task_id *next = table_add(holders, &number, NULL);
+
+	return (struct task_id){ number, next->reuse++ };
+}
+
+static inline struct task_id latest_holder(const struct table *holders, uint32_t number)
+{
+	const struct task_id *next = table_find(holders, &number);
+
+	return (struct task_id){ number, next ? next->reuse - 1 : 0 };
+}
+
 /* A start or end that lies outside the profile. */
 #define NO_TIME INT64_MIN
-
-/*
- * What the values of some samples measure. profile_create() makes the two series of time, in
- * nanoseconds; a sampler may add others, such as "allocated" in "bytes".
- */
-struct profile_series {
-	string_id name, unit;
-};
-
-enum {
-	SERIES_CPU,
-	SERIES_WAIT,
-	SERIES_OF_TIME_COUNT,
-	MAX_SERIES = 256,
-};
-
-/* A set of attributes is its first, in order of key, and the set of the rest. */
-struct profile_attributes {
-	uint32_t rest;
-	string_id key, value;
-};
-
-enum {
-	NO_ATTRIBUTES = 0, /* profile_create() makes this row */
-	MAX_ATTRIBUTES = 32,
-	MAX_ATTRIBUTE_SETS = 1 << 24,
-};
-
-#define MAX_SAMPLE_CPU_NS ((INT64_C(1) << 48) - 1)
-
-/*
- * A sample of time stands for the `value` nanoseconds that end at its time, which are a whole
- * number of the intervals that it was taken at. Any other stands for its instant. A row without a
- * stack only carries CPU time, and is otherwise zeros.
- */
-struct profile_sample {
-	int64_t time_ns;
-	uint64_t value; /* in the series' unit */
-	/* Used since the thread's previous sample of time. Clients ignore the first row's. */
-	uint64_t cpu_ns : 48;
-	uint64_t count : 16; /* how many real samples lie behind the value, whatever they weigh */
-	uint32_t stack;
-	uint32_t series : 8;
-	uint32_t attributes : 24;
-};
-
-_Static_assert(sizeof(struct profile_sample) == 32, "samples are most of a profile's memory");
-
-struct sample_vec VEC_OF(struct profile_sample);
 
 enum marker_phase {
 	MARKER_INSTANT,
@@ -369,11 +333,6 @@ void profile_add_number_fact(struct profile *profile, const char *section, const
 /* The kind of value that a field of this format holds. */
 enum field_kind marker_field_kind(const char *format);
 
-static inline bool series_is_time(uint32_t series)
-{
-	return series < SERIES_OF_TIME_COUNT;
-}
-
 /* Whether an output that shows one measure shows this sample. */
 static inline bool profile_shows(const struct profile *profile, const struct profile_sample *sample)
 {
@@ -388,17 +347,6 @@ static inline uint64_t profile_step(const struct profile *profile, uint32_t seri
 	return series_is_time(series) ? profile->interval_ns : 1;
 }
 
-/* A value in steps. `*owed` starts at 0, and takes what rounding leaves to the next call. */
-static inline uint64_t in_whole_steps(uint64_t value, uint64_t step, uint64_t *owed)
-{
-	uint64_t steps = value == step ? 1 : (*owed + value + step / 2) / step;
-
-	*owed += value - steps * step;
-	return steps;
-}
-
-/* Keeps of the gaps what lies in the profile's range. */
-void profile_clip_gaps(struct profile *profile);
 /* By time. Rows of one time keep their order. */
 void profile_sort_samples(struct sample_vec *samples);
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */

@@ -38,3 +38,11 @@ struct span_vec profile_marked_spans(const struct profile *profile, const char *
 	spans.count = kept;
 	return spans;
 }
+
+void profile_clip_gaps(struct profile *profile)
+{
+	vec_for_each(gap, &profile->gaps)
+		*gap = (struct span){ MAX(gap->start_ns, profile->begin_ns),
+				      MIN(gap->end_ns, profile->end_ns) };
+	vec_keep(gap, &profile->gaps, gap->end_ns > gap->start_ns);
+}

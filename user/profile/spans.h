@@ -13,3 +13,5 @@
 bool marker_is_machine_wide(const struct profile *profile, const struct profile_marker *marker);
 /* The times that the machine-wide markers of a name cover, in order and each once. */
 struct span_vec profile_marked_spans(const struct profile *profile, const char *name);
+/* Keeps of the gaps what lies in the profile's range. */
+void profile_clip_gaps(struct profile *profile);

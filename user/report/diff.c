@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "profile/call_tree.h"
 #include "report/stable_name.h"
 
 /*
@@ -108,33 +109,21 @@ static void count_side(struct diff *diff, int side)
 	tally_recount(tally, INT64_MIN, INT64_MAX);
 }
 
-struct path_key {
-	uint32_t parent, name;
-};
-
 /* A stack, by its functions' stable names. */
 struct path {
-	struct path_key key;
+	struct call_path key;
 	double samples[SIDE_COUNT];
 };
 
 static void add_paths(struct table *paths, const struct diff *diff, int side)
 {
 	const struct tally *tally = &diff->sides[side].tally;
-	const struct profile *profile = tally->profile;
-	AUTO_FREE uint32_t *path_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *rows =
+		call_tree_paths(tally->profile, diff->sides[side].name_of_func, NULL, paths);
 
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-		struct path_key key = {
-			parent == NO_INDEX ? NO_INDEX : path_of_stack[parent],
-			diff->sides[side].name_of_func[profile_leaf(profile, stack)->func],
-		};
-
-		path_of_stack[stack] = table_intern(paths, &key, NULL);
-		((struct path *)table_row(paths, path_of_stack[stack]))->samples[side] +=
+	for (uint32_t stack = 0; stack < tally->profile->stacks.count; stack++)
+		((struct path *)table_row(paths, rows[stack]))->samples[side] +=
 			tally->stacks[stack].self.measured;
-	}
 }
 
 /*
@@ -143,7 +132,7 @@ static void add_paths(struct table *paths, const struct diff *diff, int side)
  */
 static struct baseline sift_paths(struct diff *diff, double rate_ratio, struct threshold threshold)
 {
-	CLEANUP(table_deinit) struct table paths = TABLE_INIT(struct path_key, struct path);
+	CLEANUP(table_deinit) struct table paths = TABLE_INIT(struct call_path, struct path);
 	CLEANUP(vec_free) VEC(struct change) parts = { 0 };
 	CLEANUP(vec_free) struct u32_vec names = { 0 };
 	struct change thin = { 0 };

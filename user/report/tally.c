@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/call_tree.h"
 
 static void find_functions(struct tally *tally)
 {
@@ -29,30 +30,6 @@ static void find_functions(struct tally *tally)
 			text_starts_with(tally_function_name(tally, i), FRAME_INCOMPLETE_PREFIX);
 }
 
-/* Parents precede their children, so two passes do it, with no recursion however deep the tree. */
-static void order_depth_first(struct tally *tally)
-{
-	const struct profile *profile = tally->profile;
-	AUTO_FREE uint32_t *next_child_place = xcalloc(profile->stacks.count, sizeof(uint32_t));
-	uint32_t next_root_place = 0;
-
-	for (uint32_t stack = profile->stacks.count; stack--;) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-
-		tally->subtree_sizes[stack]++;
-		if (parent != NO_INDEX)
-			tally->subtree_sizes[parent] += tally->subtree_sizes[stack];
-	}
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-		uint32_t *place = parent == NO_INDEX ? &next_root_place : &next_child_place[parent];
-
-		tally->depth_first[*place] = stack;
-		next_child_place[stack] = *place + 1;
-		*place += tally->subtree_sizes[stack];
-	}
-}
-
 void tally_init(struct tally *tally, const struct profile *profile)
 {
 	*tally = (struct tally){
@@ -63,10 +40,13 @@ void tally_init(struct tally *tally, const struct profile *profile)
 		.function_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)),
 		.category_of_stack = xcalloc(profile->stacks.count, sizeof(uint8_t)),
 		.depth_first = xcalloc(profile->stacks.count, sizeof(uint32_t)),
-		.subtree_sizes = xcalloc(profile->stacks.count, sizeof(uint32_t)),
+		.subtree_sizes = call_tree_sizes(profile),
 	};
+	AUTO_FREE uint32_t *places = call_tree_places(profile, tally->subtree_sizes, NULL);
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
+		tally->depth_first[places[stack]] = stack;
 	find_functions(tally);
-	order_depth_first(tally);
 	tally_recount(tally, INT64_MIN, INT64_MAX);
 }
 

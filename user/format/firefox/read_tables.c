@@ -172,8 +172,7 @@ static void read_frames(struct file_object table, struct u32_vec *rows)
 static uint32_t with_callers_category(struct profile *profile, struct profile_stack stack)
 {
 	struct profile_frame frame = *profile_frame(profile, stack.frame);
-	const struct profile_frame *caller =
-		profile_frame(profile, profile_stack(profile, stack.parent)->frame);
+	const struct profile_frame *caller = profile_leaf(profile, stack.parent);
 
 	frame.category = caller->category;
 	frame.subcategory = caller->subcategory;

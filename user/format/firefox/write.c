@@ -1,33 +1,5 @@
 #include "format/firefox/writer.h"
-
-static uint32_t *subtree_sizes(const struct profile *profile)
-{
-	uint32_t *sizes = xcalloc(profile->stacks.count, sizeof(*sizes));
-
-	for (uint32_t stack = profile->stacks.count; stack--;) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-
-		sizes[stack]++;
-		if (parent != NO_INDEX)
-			sizes[parent] += sizes[stack];
-	}
-	return sizes;
-}
-
-/* A stable counting sort. */
-static uint32_t *smallest_first(const uint32_t *sizes, uint32_t count)
-{
-	AUTO_FREE uint32_t *next_place = xcalloc((size_t)count + 2, sizeof(*next_place));
-	uint32_t *stacks = xcalloc(count, sizeof(*stacks));
-
-	for (uint32_t stack = 0; stack < count; stack++)
-		next_place[sizes[stack] + 1]++;
-	for (uint32_t size = 1; size < count; size++)
-		next_place[size + 1] += next_place[size];
-	for (uint32_t stack = 0; stack < count; stack++)
-		stacks[next_place[sizes[stack]]++] = stack;
-	return stacks;
-}
+#include "profile/call_tree.h"
 
 /*
  * Numbers the stacks depth first, with small subtrees before their larger siblings. A first child
@@ -36,23 +8,19 @@ static uint32_t *smallest_first(const uint32_t *sizes, uint32_t count)
  */
 static uint32_t *order_stacks(const struct profile *profile)
 {
-	uint32_t count = profile->stacks.count, roots_end = count;
-	/* First the size of each subtree; once a stack is placed, where its unplaced children end.
-	 */
-	AUTO_FREE uint32_t *work = subtree_sizes(profile);
-	AUTO_FREE uint32_t *stacks = smallest_first(work, count);
-	uint32_t *rows = xcalloc(count, sizeof(*rows));
+	uint32_t count = profile->stacks.count;
+	AUTO_FREE uint32_t *sizes = call_tree_sizes(profile);
+	AUTO_FREE uint32_t *smaller = xcalloc((size_t)count + 2, sizeof(*smaller));
+	AUTO_FREE uint32_t *largest_first = xcalloc(count, sizeof(*largest_first));
 
-	/* Largest first, so parents come before their children. */
-	for (uint32_t i = count; i--;) {
-		uint32_t stack = stacks[i], parent = profile_stack(profile, stack)->parent;
-		uint32_t *end = parent == NO_INDEX ? &roots_end : &work[parent];
-
-		rows[stack] = *end - work[stack];
-		work[stack] = *end;
-		*end = rows[stack];
-	}
-	return rows;
+	/* A counting sort. */
+	for (uint32_t stack = 0; stack < count; stack++)
+		smaller[sizes[stack] + 1]++;
+	for (uint32_t size = 1; size < count; size++)
+		smaller[size + 1] += smaller[size];
+	for (uint32_t stack = 0; stack < count; stack++)
+		largest_first[count - ++smaller[sizes[stack]]] = stack;
+	return call_tree_places(profile, sizes, largest_first);
 }
 
 static struct error *write_profile(const struct profile *profile, struct sink *sink,
@@ -69,6 +37,7 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 	json_begin_object(writer.document.json, NULL);
 	firefox_write_meta(&writer);
 	firefox_write_tracks(&writer);
+	firefox_write_own_key(&writer);
 	firefox_write_tables(&writer);
 	json_end_object(writer.document.json);
 	vec_free(&writer.strings);

@@ -21,9 +21,6 @@ static int64_t null_if_zero(uint32_t number)
 	return number ? number : COLUMN_NULL;
 }
 
-/* A column of the table in hand, which has `count` rows. */
-#define COLUMN(key, type, value) WRITE_COLUMN(&writer->document, key, type, i, count, value)
-
 static void write_libs(struct firefox_writer *writer)
 {
 	struct json_writer *json = writer->document.json;

@@ -36,8 +36,29 @@ static inline void put_text_if_any(struct firefox_writer *writer, const char *ke
 		put_text(writer, key, id);
 }
 
+static inline void put_pid(struct json_writer *json, const char *key, struct task_id id)
+{
+	char text[2 * DECIMAL_MAX_BYTES], *end = decimal_unsigned(text, id.number);
+
+	if (id.reuse)
+		end = decimal_unsigned(stpcpy(end, "."), id.reuse);
+	*end = '\0';
+	json_put_string(json, key, text);
+}
+
+static inline void put_time_or_null(struct json_writer *json, const char *key, int64_t time_ns)
+{
+	if (time_ns == NO_TIME)
+		json_put_null(json, key);
+	else
+		json_put_ms(json, key, time_ns);
+}
+
+/* A column of the table in hand, which has `count` rows. */
+#define COLUMN(key, type, value) WRITE_COLUMN(&writer->document, key, type, i, count, value)
+
 void firefox_write_meta(struct firefox_writer *writer);
-/* `threads`, `counters` and `plumbline`. */
 void firefox_write_tracks(struct firefox_writer *writer);
+void firefox_write_own_key(struct firefox_writer *writer);
 /* `libs` and `shared`. Comes last, as it has the strings. */
 void firefox_write_tables(struct firefox_writer *writer);

@@ -3,116 +3,69 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-
-/* Stacks that differ only in addresses or lines are one path of names. */
-struct path {
-	uint32_t parent;
-	uint32_t name;
-};
-
-struct line_key {
-	uint32_t process_name;
-	uint32_t path;
-};
+#include "profile/call_tree.h"
 
 struct line {
-	struct line_key key;
+	struct line_key {
+		uint32_t process_name, path;
+	} key;
 	uint64_t value;
 };
 
-struct folder {
-	const struct profile *profile;
-	struct string_table names;
-	uint32_t *names_plus_one; /* by string_id */
-	uint32_t *path_of_stack;
-	struct table paths, lines;
-	uint64_t owed;
-};
-
 /* The format has no way to quote its separator. */
-static uint32_t safe_name(struct folder *folder, string_id id)
+static uint32_t safe_name(struct string_table *names, const char *name)
 {
-	if (!folder->names_plus_one[id]) {
-		AUTO_FREE char *text = text_printable(profile_string(folder->profile, id));
+	AUTO_FREE char *text = text_printable(name);
 
-		for (char *at = text; (at = strchr(at, ';'));)
-			*at = ':';
-		folder->names_plus_one[id] =
-			string_table_intern(&folder->names, *text ? text : "[no name]") + 1;
-	}
-	return folder->names_plus_one[id] - 1;
+	for (char *at = text; (at = strchr(at, ';'));)
+		*at = ':';
+	return string_table_intern(names, *text ? text : "[no name]");
 }
 
-static void find_paths(struct folder *folder)
+static void add_lines(const struct profile *profile, struct string_table *names,
+		      struct table *paths, struct table *lines)
 {
-	const struct profile *profile = folder->profile;
+	AUTO_FREE uint32_t *name_of_func = xcalloc(profile->funcs.count, sizeof(uint32_t));
 
-	for (uint32_t row = 0; row < profile->stacks.count; row++) {
-		const struct profile_stack *stack = profile_stack(profile, row);
-		uint32_t func = profile_frame(profile, stack->frame)->func;
-		struct path path = {
-			stack->parent == NO_INDEX ? NO_INDEX : folder->path_of_stack[stack->parent],
-			safe_name(folder, profile_func(profile, func)->name),
-		};
+	for (uint32_t i = 0; i < profile->funcs.count; i++)
+		name_of_func[i] =
+			safe_name(names, profile_string(profile, profile_func(profile, i)->name));
+	AUTO_FREE uint32_t *path_of_stack = call_tree_paths(profile, name_of_func, NULL, paths);
 
-		folder->path_of_stack[row] = table_intern(&folder->paths, &path, NULL);
+	vec_for_each(thread, &profile->threads) {
+		struct line_key key = { safe_name(
+			names,
+			profile_string(profile, profile->processes.items[thread->process].name)) };
+
+		vec_for_each(sample, &thread->samples) {
+			if (thread->is_cpu_track || !profile_shows(profile, sample))
+				continue;
+			key.path = path_of_stack[sample->stack];
+			((struct line *)table_add(lines, &key, NULL))->value += sample->value;
+		}
 	}
-}
-
-static void add_thread(struct folder *folder, const struct profile_thread *thread)
-{
-	uint32_t name = safe_name(folder, folder->profile->processes.items[thread->process].name);
-
-	vec_for_each(sample, &thread->samples) {
-		if (!profile_shows(folder->profile, sample))
-			continue;
-		struct line_key key = { name, folder->path_of_stack[sample->stack] };
-
-		((struct line *)table_add(&folder->lines, &key, NULL))->value += sample->value;
-	}
-}
-
-static void write_line(struct folder *folder, const struct line *line, struct sink *sink)
-{
-	CLEANUP(vec_free) struct u32_vec names = { 0 };
-
-	for (uint32_t row = line->key.path; row != NO_INDEX;) {
-		const struct path *path = table_row(&folder->paths, row);
-
-		vec_push(&names, path->name);
-		row = path->parent;
-	}
-	sink_puts(sink, string_table_get(&folder->names, line->key.process_name));
-	while (names.count) {
-		sink_puts(sink, ";");
-		sink_puts(sink, string_table_get(&folder->names, names.items[--names.count]));
-	}
-	sink_printf(sink, " %" PRIu64 "\n",
-		    in_whole_steps(line->value,
-				   profile_step(folder->profile, folder->profile->measure),
-				   &folder->owed));
 }
 
 struct error *folded_write(const struct profile *profile, struct sink *sink)
 {
-	struct folder folder = {
-		.profile = profile,
-		.names_plus_one = xcalloc(profile->strings.strings.count, sizeof(uint32_t)),
-		.path_of_stack = xcalloc(profile->stacks.count, sizeof(uint32_t)),
-		.paths = TABLE_INIT(struct path, struct path),
-		.lines = TABLE_INIT(struct line_key, struct line),
-	};
+	CLEANUP(string_table_deinit) struct string_table names = { 0 };
+	CLEANUP(table_deinit) struct table paths = TABLE_INIT(struct call_path, struct call_path);
+	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line_key, struct line);
+	CLEANUP(vec_free) struct u32_vec callers = { 0 };
+	uint64_t step = profile_step(profile, profile->measure), owed = 0;
 
-	find_paths(&folder);
-	vec_for_each(thread, &profile->threads)
-		if (!thread->is_cpu_track)
-			add_thread(&folder, thread);
-	table_for_each(struct line, line, &folder.lines)
-		write_line(&folder, line, sink);
-	string_table_deinit(&folder.names);
-	free(folder.names_plus_one);
-	free(folder.path_of_stack);
-	table_deinit(&folder.paths);
-	table_deinit(&folder.lines);
+	add_lines(profile, &names, &paths, &lines);
+	table_for_each(struct line, line, &lines) {
+		const struct call_path *rows = paths.rows;
+
+		for (uint32_t row = line->key.path; row != NO_INDEX; row = rows[row].parent)
+			vec_push(&callers, rows[row].name);
+		sink_puts(sink, string_table_get(&names, line->key.process_name));
+		while (callers.count) {
+			sink_putc(sink, ';');
+			sink_puts(sink, string_table_get(&names, callers.items[--callers.count]));
+		}
+		sink_printf(sink, " %" PRIu64 "\n", in_whole_steps(line->value, step, &owed));
+	}
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include "base/user.h"
 #include "codec/atomic_file.h"
 #include "codec/json_writer.h"
+#include "profile/call_tree.h"
 
 /* Declares a string that holds a file. mk/web.mk tells make of the dependency. */
 #define EMBED_TEXT(name, path)                                                                  \
@@ -26,10 +27,6 @@ struct function {
 	struct function_key key;
 	uint32_t category; /* in `texts` */
 	bool is_significant;
-};
-
-struct node {
-	uint32_t parent, function;
 };
 
 struct load_key {
@@ -106,10 +103,10 @@ static bool is_drawn(const struct graph *graph, const struct profile *profile,
 static uint32_t *add_nodes(struct graph *graph, const struct flame_side *side)
 {
 	const struct profile *profile = side->profile;
-	uint32_t *nodes = xcalloc(profile->stacks.count, sizeof(uint32_t));
 	AUTO_FREE bool *is_used = xcalloc(profile->stacks.count, sizeof(bool));
-	AUTO_FREE uint32_t *functions_plus_one = xcalloc(profile->funcs.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *functions = xcalloc(profile->funcs.count, sizeof(uint32_t));
 
+	memset(functions, 0xff, profile->funcs.count * sizeof(uint32_t));
 	vec_for_each(thread, &profile->threads)
 		vec_for_each(sample, &thread->samples)
 			if (is_drawn(graph, profile, thread, sample))
@@ -117,20 +114,13 @@ static uint32_t *add_nodes(struct graph *graph, const struct flame_side *side)
 				     stack != NO_INDEX && !is_used[stack];
 				     stack = profile_stack(profile, stack)->parent)
 					is_used[stack] = true;
-	for (uint32_t i = 0; i < profile->stacks.count; i++) {
-		const struct profile_stack *stack = profile_stack(profile, i);
-		const struct profile_frame *frame = profile_frame(profile, stack->frame);
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		const struct profile_frame *frame = profile_leaf(profile, stack);
 
-		if (!is_used[i])
-			continue;
-		if (!functions_plus_one[frame->func])
-			functions_plus_one[frame->func] = add_function(graph, side, frame) + 1;
-		struct node node = { stack->parent == NO_INDEX ? NO_INDEX : nodes[stack->parent],
-				     functions_plus_one[frame->func] - 1 };
-
-		nodes[i] = table_intern(&graph->nodes, &node, NULL);
+		if (is_used[stack] && functions[frame->func] == NO_INDEX)
+			functions[frame->func] = add_function(graph, side, frame);
 	}
-	return nodes;
+	return call_tree_paths(profile, functions, is_used, &graph->nodes);
 }
 
 static void add_side(struct graph *graph, int side)
@@ -190,8 +180,8 @@ static void put_graph(const struct graph *graph, struct sink *sink)
 	PUT_COLUMN(json, "functionCategory", struct function, row, functions, row->category);
 	PUT_COLUMN(json, "functionSignificant", struct function, row, functions,
 		   row->is_significant);
-	PUT_COLUMN(json, "nodeParent", struct node, row, &graph->nodes, (int32_t)row->parent);
-	PUT_COLUMN(json, "nodeFunction", struct node, row, &graph->nodes, row->function);
+	PUT_COLUMN(json, "nodeParent", struct call_path, row, &graph->nodes, (int32_t)row->parent);
+	PUT_COLUMN(json, "nodeFunction", struct call_path, row, &graph->nodes, row->name);
 	PUT_COLUMN(json, "loadProcess", struct load, row, loads, row->key.group);
 	PUT_COLUMN(json, "loadNode", struct load, row, loads, row->key.node);
 	PUT_COLUMN(json, "loadIsWait", struct load, row, loads, row->key.is_wait);
@@ -232,7 +222,7 @@ static void write_page(const struct flame_side *sides, const struct flame_differ
 		.sides = sides,
 		.side_count = difference ? ARRAY_SIZE(difference->sides) : 1,
 		.functions = TABLE_INIT(struct function_key, struct function),
-		.nodes = TABLE_INIT(struct node, struct node),
+		.nodes = TABLE_INIT(struct call_path, struct call_path),
 		.loads = TABLE_INIT(struct load_key, struct load),
 	};
 	const char *page = flame_page;

@@ -1,6 +1,6 @@
 /*
- * Flame graphs: one HTML file that holds the call tree and the viewer (flame.html, flame.css and
- * flame*.js), and that makes no network request.
+ * Flame graphs: one HTML file that holds the call tree and the viewer (the files in
+ * web/), and that makes no network request.
  */
 #pragma once
 

@@ -154,8 +154,7 @@ static struct stack_end find_stack_end(struct encoder *encoder, uint32_t stack)
 		key.inner = table_intern(&encoder->chains, &key, NULL);
 		stack = profile_stack(profile, stack)->parent;
 	} while (stack != NO_INDEX &&
-		 is_inlined_into(profile_frame(profile, key.frame),
-				 profile_frame(profile, profile_stack(profile, stack)->frame)));
+		 is_inlined_into(profile_frame(profile, key.frame), profile_leaf(profile, stack)));
 	struct chain_row *chain = table_row(&encoder->chains, key.inner);
 
 	if (!chain->location_id) {
@@ -293,12 +292,9 @@ static void choose_first_mapping(struct encoder *encoder, uint32_t stack)
 {
 	uint32_t outermost_lib = NO_INDEX;
 
-	for (; stack != NO_INDEX; stack = profile_stack(encoder->profile, stack)->parent) {
-		uint32_t frame = profile_stack(encoder->profile, stack)->frame;
-
-		if (profile_frame(encoder->profile, frame)->lib != NO_INDEX)
-			outermost_lib = profile_frame(encoder->profile, frame)->lib;
-	}
+	for (; stack != NO_INDEX; stack = profile_stack(encoder->profile, stack)->parent)
+		if (profile_leaf(encoder->profile, stack)->lib != NO_INDEX)
+			outermost_lib = profile_leaf(encoder->profile, stack)->lib;
 	if (outermost_lib != NO_INDEX)
 		table_intern(&encoder->mappings, &outermost_lib, NULL);
 }
