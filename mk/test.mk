@@ -4,10 +4,10 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 PYTEST = $(PYTHON) -B -m pytest
 
-.PHONY: test test-all test-programs test-tools unit-programs sanitized thread-sanitized
+.PHONY: test test-sanitized test-programs test-tools unit-programs sanitized thread-sanitized
 
 $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 	@rm -f $@
@@ -26,7 +26,7 @@ sanitized:
 
 thread-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/thread-sanitized CC=$(CLANG) \
-		CFLAGS='-O1 -g -fsanitize=thread' all unit-programs
+		CFLAGS='-O1 -g1 -fsanitize=thread' all unit-programs
 
 $(BUILD)/node/installed: tests/package.json
 	@mkdir -p $(@D)
@@ -39,5 +39,7 @@ test-programs: all test-tools sanitized $(BUILD)/node/installed
 test: test-programs
 	$(PYTEST) tests/unit tests/offline tests/live $(TESTS)
 
-test-all: test-programs vm-programs
-	$(PYTEST) tests/unit tests/offline tests/live tests/vm $(TESTS)
+# The program under ASan and UBSan in every test that runs it, and under TSan where it has threads.
+test-sanitized: test-programs thread-sanitized
+	SANITIZER=address $(PYTEST) tests/offline tests/live $(TESTS)
+	SANITIZER=thread $(PYTEST) tests/unit tests/offline/test_open.py tests/live $(TESTS)

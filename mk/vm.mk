@@ -5,7 +5,7 @@ ARM64_CC ?= aarch64-linux-gnu-gcc
 ARM64_ROOT := $(abspath $(VM)/arm64/root)
 ARM64_LIBRARIES := $(ARM64_ROOT)/usr/lib/aarch64-linux-gnu:$(ARM64_ROOT)/lib/aarch64-linux-gnu
 
-.PHONY: test-vm vm-programs
+.PHONY: test-vm guests vm-programs
 
 $(VM)/amd64/fetched: KERNELS := 6.1 6.1-oldest 6.12
 $(VM)/arm64/fetched: KERNELS := 6.1
@@ -13,7 +13,9 @@ $(VM)/%/fetched: scripts/fetch_guest.sh scripts/packages/build.txt
 	KERNELS='$(KERNELS)' $< $* $(@D)
 	@touch $@
 
-vm-programs: all $(VM)/amd64/fetched $(VM)/arm64/fetched
+guests: $(VM)/amd64/fetched $(VM)/arm64/fetched
+
+vm-programs: all guests
 	@$(MAKE) --no-print-directory BUILD=$(VM)/aarch64 \
 		CC='$(ARM64_CC) --sysroot=$(ARM64_ROOT)' \
 		LDFLAGS='-Wl,-rpath-link=$(ARM64_LIBRARIES)' all
