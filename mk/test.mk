@@ -16,6 +16,8 @@ $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 $(UNIT_PROGRAMS) $(TEST_TOOLS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
 	@$(CC) $(LINK) -o $@ $^ $(LIBS) -lcmocka -ldw
 
+$(BUILD)/tests/tools/replay_recorded: LIBS += -Wl,--wrap=collector_handle_batch
+
 unit-programs: $(UNIT_PROGRAMS)
 test-tools: $(TEST_TOOLS)
 

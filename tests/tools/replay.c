@@ -11,6 +11,7 @@
 enum {
 	STACK_COUNT = 4096,
 	STACK_DEPTH = 20,
+	BATCH_SAMPLES = 256,
 	FIRST_PID = 1000
 };
 
@@ -27,6 +28,8 @@ static void send_samples(struct collector *collector, struct stack_event **stack
 				  (struct event){ i * NS_PER_MS / cpus, FIRST_PID,
 						  FIRST_PID + i % threads, EVENT_SAMPLE,
 						  i % cpus });
+		if (i % BATCH_SAMPLES == 0)
+			events_catch_up(collector);
 	}
 }
 
@@ -52,7 +55,8 @@ int main(int argc, char **argv)
 	uint32_t cpus = strtoul(argv[2], NULL, 10), threads = strtoul(argv[3], NULL, 10);
 	uint32_t samples = strtoul(argv[4], NULL, 10), processes = strtoul(argv[5], NULL, 10);
 	int64_t sampled_ns = samples * NS_PER_MS / cpus;
-	CLEANUP(collector_destroyp) struct collector *collector = events_collector();
+	CLEANUP(collector_destroyp)
+	struct collector *collector = events_collector(events_options());
 	CLEANUP(symbolizer_destroyp)
 	struct symbolizer *symbolizer =
 		symbolizer_create(&(struct symbolizer_options){ .detail = SYMBOL_DETAIL_LINES });

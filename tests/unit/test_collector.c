@@ -46,7 +46,7 @@ static uint64_t weight_in(const struct profile *profile, const char *function)
 
 static struct collector *with_process(void)
 {
-	struct collector *collector = events_collector();
+	struct collector *collector = events_collector(events_options());
 
 	events_start_process(collector, PID, 0, 0);
 	return collector;
@@ -147,7 +147,8 @@ TEST(lifetime_events_in_any_order_leave_every_track_named)
 	static const enum event_kind kinds[] = { EVENT_FORK,   EVENT_FOUND, EVENT_EXEC,
 						 EVENT_RENAME, EVENT_EXIT,  EVENT_GONE,
 						 EVENT_DROPPED };
-	CLEANUP(collector_destroyp) struct collector *collector = events_collector();
+	CLEANUP(collector_destroyp)
+	struct collector *collector = events_collector(events_options());
 	uint64_t seed = 2;
 
 	for (int64_t chunk = 1; chunk <= 50; chunk++) {

@@ -17,7 +17,7 @@ struct runner {
 
 static struct runner start_runner(void)
 {
-	struct runner runner = { events_collector() };
+	struct runner runner = { events_collector(events_options()) };
 
 	events_start_process(runner.collector, PID, 0, 0);
 	return runner;

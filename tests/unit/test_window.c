@@ -43,7 +43,8 @@ static void run_batch(struct collector *collector, struct stack_event **stacks, 
 
 static struct profile *brief_processes(uint64_t seed)
 {
-	struct collector_options options = { .host = events_host(), .queue_limit_bytes = 1 << 30 };
+	struct collector_options options = { .host = events_options().host,
+					     .queue_limit_bytes = 1 << 30 };
 	CLEANUP(collector_destroyp)
 	struct collector *collector = collector_create(&options, (struct moment){ 0 });
 	CLEANUP(symbolizer_destroyp)

@@ -35,7 +35,6 @@ struct moment {
 
 struct collector_figures {
 	uint64_t samples;
-	uint64_t thinned_samples; /* that a neighbour stands for, as the workers were behind */
 	uint64_t lost_samples, lost_sample_ns, lost_events;
 };
 

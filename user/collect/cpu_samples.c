@@ -78,6 +78,9 @@ void cpu_samples_add(struct collector *collector, struct thread *thread,
 		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
 	track_add_sample(collector, thread, SERIES_CPU, time_ns, stack, weight,
 			 estimate_cpu_ns(collector, thread, event));
+	/* A sample that another stands for adds to its time, but is no further evidence. */
+	if (thread->stand_in_uses && stack == thread->stand_in)
+		vec_last(&track_of(collector, thread)->samples)->count = 0;
 	counters_set_memory(collector, process, time_ns, event->usage.resident_pages);
 	if (collector->options.cpu_tracks)
 		cpu_tracks_add_sample(collector, thread, event->header.cpu, time_ns, stack, weight);

@@ -148,10 +148,8 @@ static uint32_t put_off(struct collector *collector, struct image *image,
 	if (thread && level > THINNING_SHIFT_LIMIT &&
 	    thread->stand_in_chunk == collector->chunk_serial &&
 	    ++thread->stand_in_uses <
-		    1U << (MIN(level, 2 * THINNING_SHIFT_LIMIT) - THINNING_SHIFT_LIMIT)) {
-		collector->figures.thinned_samples++;
+		    1U << (MIN(level, 2 * THINNING_SHIFT_LIMIT) - THINNING_SHIFT_LIMIT))
 		return thread->stand_in;
-	}
 	if (is_full)
 		return chunk_promise_stack(collector->chunk);
 	uint32_t promise = enqueue(collector, image, event);

@@ -8,34 +8,38 @@
 /* Where the C library found the stack when the program began. */
 extern void *__libc_stack_end;
 
-struct host events_host(void)
+struct collector_options events_options(void)
 {
-	struct host host = host_here();
-
-	host.tick_ns = 4 * NS_PER_MS;
-	return host;
-}
-
-struct collector *events_collector(void)
-{
-	struct collector_options options = { .host = events_host(),
+	struct collector_options options = { .host = host_here(),
 					     .queue_limit_bytes = 1 << 30,
 					     .off_cpu = true,
 					     .keeps_quiet_threads = true,
 					     .memory_counters = true,
 					     .cpu_counters = true };
+
+	options.host.tick_ns = 4 * NS_PER_MS;
+	return options;
+}
+
+struct collector *events_collector(struct collector_options options)
+{
 	struct collector *collector = collector_create(&options, (struct moment){ 0 });
 
 	chunk_destroy(events_seal(collector, 0));
 	return collector;
 }
 
+void events_catch_up(struct collector *collector)
+{
+	while (!collector_catch_up(collector, NS_PER_SECOND)) {
+	}
+}
+
 struct chunk *events_seal(struct collector *collector, int64_t time_ns)
 {
 	int64_t unix_ns = clock_ns(CLOCK_REALTIME) / NS_PER_MS * NS_PER_MS + NS_PER_SECOND;
 
-	while (!collector_catch_up(collector, NS_PER_SECOND)) {
-	}
+	events_catch_up(collector);
 	return collector_seal(collector, (struct moment){ EVENTS_EPOCH_NS + time_ns, unix_ns },
 			      NS_PER_MS);
 }

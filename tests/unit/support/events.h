@@ -3,12 +3,14 @@
 
 #include "collect/collector.h"
 
-/* This machine, with a tick of 4 ms. */
-struct host events_host(void);
+/* For this machine, with a tick of 4 ms. */
+struct collector_options events_options(void);
 
 /* A collector whose chunk begins at event time `EVENTS_EPOCH_NS`, with an interval of 1 ms. */
 #define EVENTS_EPOCH_NS INT64_C(1000000000)
-struct collector *events_collector(void);
+struct collector *events_collector(struct collector_options options);
+/* Events wait for the workers only when this is called, or the chunk is sealed. */
+void events_catch_up(struct collector *collector);
 struct chunk *events_seal(struct collector *collector, int64_t time_ns);
 
 /* Starts a process that has this program's code, or, if `parent_pid` is not 0, forks one. */
