@@ -11,7 +11,6 @@ enum {
 	PROLOGUE_HEAD_BYTES = 4,
 	PROLOGUE_LIMIT = 12, /* instructions */
 	PLACE_COUNT = 32,
-	X86_INT3 = 0xcc,
 	X86_UD2 = 0x0f,
 	X86_RET = 0xc3,
 };

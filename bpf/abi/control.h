@@ -116,10 +116,25 @@ struct cpu_seat {
 	uint16_t has_changed; /* it may have gone offline, or come online */
 };
 
+/* A run of absent pages. */
+struct stack_hole {
+	uint64_t low, high;
+};
+
+/* What earlier copies have learned of a thread's stacks. */
+struct stack_notes {
+	uint64_t thread_pointer; /* at the time; an exec changes it */
+	uint64_t copy_count;
+	uint64_t ocaml_domain;
+	struct stack_hole hole;
+};
+
 /* The working state of a stack copy. It is not on the BPF stack, where loops defeat verifiers. */
 struct copy_state {
 	uint64_t from, to;
 	uint64_t found;
+	uint64_t absent_since;
+	struct stack_hole hole;
 	uint32_t open_block; /* the offset of the block being extended, plus one */
 	uint16_t absences_left;
 	uint16_t by_page;

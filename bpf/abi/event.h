@@ -169,15 +169,18 @@ enum capture_flags {
 	CAPTURE_32_BIT = 4,
 	CAPTURE_IN_SYSTEM_CALL = 8,
 	CAPTURE_UNBROKEN = 16, /* the thread has not left its CPU since the clock's last tick */
+	CAPTURE_AFTER_INT3 =
+		32, /* the thread has met uprobes, and the byte before the pc is 0xcc */
 };
 
 enum block_kind {
-	BLOCK_KERNEL_STACK, /* addresses, innermost first */
-	BLOCK_PROBE_DATA,   /* a name and a text, arguments, or a tracepoint's record */
-	BLOCK_USER_STACK,   /* the bytes at `runtime_address` */
-	BLOCK_GOROUTINE,    /* a struct goroutine */
-	BLOCK_NEXT_CODE,    /* the instructions at an interrupted pc */
-	BLOCK_PYTHON_FRAME, /* a struct python_frame */
+	BLOCK_KERNEL_STACK,   /* addresses, innermost first */
+	BLOCK_PROBE_DATA,     /* a name and a text, arguments, or a tracepoint's record */
+	BLOCK_USER_STACK,     /* the bytes at `runtime_address` */
+	BLOCK_GOROUTINE,      /* a struct goroutine */
+	BLOCK_NEXT_CODE,      /* the instructions at an interrupted pc */
+	BLOCK_HIDDEN_RETURNS, /* each a struct hidden_return; the address is what replaced them */
+	BLOCK_PYTHON_FRAME,   /* a struct python_frame */
 };
 
 /* Followed by `size_bytes` of data, a multiple of 8. */

@@ -50,7 +50,17 @@ enum {
 	REGISTER_LIMIT = ARM64_REGISTER_COUNT
 };
 
+enum {
+	X86_INT3 = 0xcc
+};
+
 struct registers {
 	uint64_t pc;
 	uint64_t value[REGISTER_LIMIT];
+};
+
+/* A return address that a uprobe has replaced with that of the kernel's trampoline. */
+struct hidden_return {
+	uint64_t stack_pointer; /* at the function's entry */
+	uint64_t return_address;
 };

@@ -2,6 +2,7 @@
 /* Building a stack event in a scratch slot: user registers, the user stack, the kernel stack. */
 #pragma once
 
+#include "core/uprobes.h"
 #include "core/user_stack.h"
 #include "runtimes/python/capture.h"
 #include "runtimes/python/late.h"
@@ -9,7 +10,6 @@
 enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,
 	ARM64_32_BIT_STATE = 0x10,
-	LONGEST_INSTRUCTION_BYTES = 15,
 	NEXT_CODE_BYTES = 64,
 };
 
@@ -51,16 +51,6 @@ static __always_inline void read_arm64_registers(struct stack_event *event,
 		event->flags |= CAPTURE_32_BIT;
 	if (from->syscallno >= 0)
 		event->flags |= CAPTURE_IN_SYSTEM_CALL;
-}
-
-/* While a probed instruction is stepped in a page of the kernel's, gives its true address. */
-static __always_inline uint64_t true_pc(struct task_struct *task, uint64_t pc)
-{
-	if (!bpf_core_field_exists(task->utask) || !task->utask || !task->utask->active_uprobe)
-		return pc;
-	uint64_t distance = pc - task->utask->xol_vaddr;
-
-	return distance < LONGEST_INSTRUCTION_BYTES + 1 ? task->utask->vaddr + distance : pc;
 }
 
 static __always_inline void capture_registers(struct scratch *slot, struct task_struct *task)
@@ -110,6 +100,7 @@ static __always_inline void capture_user_of(struct scratch *slot, struct task_st
 	if (!slot->event.registers.pc && !slot->event.registers.value[X86_RSP])
 		return;
 	slot->event.flags |= CAPTURE_HAS_USER;
+	capture_uprobes(&copier, is_other, task);
 	copy_user_stack(&copier, is_other, task);
 	if (!is_other)
 		capture_next_code(slot);

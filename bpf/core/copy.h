@@ -38,6 +38,15 @@ static __always_inline long read_user(struct task_struct *other_task, void *out,
 	return bpf_probe_read_user(out, size, (void *)address);
 }
 
+/* 0 if it cannot be read. */
+static __always_inline uint64_t read_user_word(struct task_struct *other_task, uint64_t address)
+{
+	uint64_t word = 0;
+
+	read_user(other_task, &word, sizeof(word), address);
+	return word;
+}
+
 /* Copies the next `size` bytes of the range, adding them to the open block if there is one. */
 static __always_inline bool copy_next(struct scratch *slot, struct task_struct *other_task,
 				      uint64_t size)
@@ -70,8 +79,21 @@ static __always_inline uint64_t at_most(uint64_t value, uint64_t limit)
 	return value < limit ? value : limit;
 }
 
-/* Takes big steps until one fails, and pages from then on. Returns 1 when there is no more to do.
- */
+/* Passes an absent page, or all of the known hole that it is in. Notes the longest hole. */
+static __always_inline void pass_absence(struct copy_state *copy, uint64_t size)
+{
+	struct stack_hole *hole = &copy->hole;
+
+	if (copy->open_block || !copy->absent_since)
+		copy->absent_since = copy->from;
+	copy->open_block = 0;
+	copy->from =
+		copy->from - hole->low < hole->high - hole->low ? hole->high : copy->from + size;
+	if (copy->from - copy->absent_since > hole->high - hole->low)
+		*hole = (struct stack_hole){ copy->absent_since, copy->from };
+}
+
+/* Takes big steps until one fails, and pages from then on. Returns 1 when it is done. */
 static __always_inline long copy_step(struct scratch *slot, struct task_struct *other_task)
 {
 	struct copy_state *copy = &slot->copy;
@@ -86,8 +108,7 @@ static __always_inline long copy_step(struct scratch *slot, struct task_struct *
 		copy->by_page = true;
 		return 0;
 	}
-	copy->open_block = 0;
-	copy->from += size;
+	pass_absence(copy, size);
 	return !copy->absences_left--;
 }
 
@@ -111,6 +132,7 @@ static __always_inline void copy_range_of(struct copier *copier, bool is_other, 
 	copy->from = from & ~7ULL;
 	copy->to = (to + 7) & ~7ULL;
 	copy->open_block = 0;
+	copy->absent_since = 0;
 	copy->by_page = false;
 	copy->absences_left = absence_limit;
 	bpf_loop(steps, is_other ? copy_other_step : copy_own_step, copier, 0);

@@ -30,15 +30,6 @@ struct go_thread {
 	struct goroutine goroutine;
 };
 
-/* 0 if it cannot be read. */
-static __always_inline uint64_t read_user_word(struct task_struct *other_task, uint64_t address)
-{
-	uint64_t word = 0;
-
-	read_user(other_task, &word, sizeof(word), address);
-	return word;
-}
-
 /*
  * Where the running `g` may be. Go code keeps it in a register, which C code is free to reuse. It
  * is also a thread-local variable, whose place depends on what other ones the program has.

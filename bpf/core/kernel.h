@@ -40,7 +40,12 @@ struct pt_regs___arm64 {
 	int syscallno;
 };
 
+struct desc_struct {
+	uint16_t limit0;
+};
+
 struct thread_struct___x86 {
+	struct desc_struct tls_array[3];
 	unsigned long fsbase;
 };
 
@@ -115,7 +120,16 @@ enum {
 	NR_MM_COUNTERS
 };
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
 struct mm_struct {
+	struct uprobes_state uprobes_state;
 	unsigned long start_stack, end_code, arg_start, arg_end;
 	unsigned long exec_vm, stack_vm;
 	struct file *exe_file;
@@ -191,9 +205,14 @@ struct signal_struct {
 	int nr_threads;
 };
 
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
 struct uprobe_task {
+	struct return_instance *return_instances;
 	unsigned long vaddr, xol_vaddr;
-	void *active_uprobe;
 };
 
 struct task_struct {

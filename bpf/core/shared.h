@@ -63,6 +63,8 @@ struct task_state {
 	uint32_t wait_stride; /* how many short waits this one stands for; may be 0 */
 	bool is_newborn;      /* it has not run yet, so it has no stack */
 
+	struct stack_notes stack_notes;
+
 	struct python_process python;
 	uint64_t python_thread;	    /* the address of its thread state, when last found */
 	uint64_t python_search_ns;  /* when a long search for that last failed */

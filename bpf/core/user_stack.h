@@ -4,12 +4,16 @@
 
 #include "core/copy.h"
 #include "core/goroutine.h"
+#include "core/ocaml.h"
 
 enum {
 	RED_ZONE_BYTES = 128, /* an epilogue's rules still point below the stack pointer */
 	THREAD_STACK_REACH_BYTES = 8 << 20,
 	UNKNOWN_STACK_BYTES = 64 << 10,
 	ABSENT_PAGE_LIMIT = 128,
+	/* Now and then a copy looks further, and afresh, for the ends of a large unused frame. */
+	SURVEY_ABSENT_PAGE_LIMIT = 1024,
+	SURVEY_PERIOD = 64,
 	GO_BLIND_COPY_BYTES = 256 << 10,
 	VDSO_STACK_BYTES = 512,
 	SIGNAL_FRAME_REACH_BYTES = 16 << 10, /* the largest register state, with room to spare */
@@ -20,9 +24,16 @@ enum {
 
 static __always_inline uint64_t thread_pointer(struct task_struct *task)
 {
-	if (is_x86())
+	uint64_t segment = 0;
+
+	if (!is_x86())
+		return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
+	if (((struct task_struct___x86 *)task)->thread.fsbase)
 		return ((struct task_struct___x86 *)task)->thread.fsbase;
-	return ((struct task_struct___arm64 *)task)->thread.uw.tp_value;
+	/* A 32-bit thread's is the base of a segment. */
+	bpf_core_read(&segment, sizeof(segment),
+		      &((struct task_struct___x86 *)task)->thread.tls_array);
+	return (segment >> 16 & 0xffffff) | segment >> 56 << 24;
 }
 
 /* Where the stack that holds `sp` ends, or 0 if the kernel has no way to know. */
@@ -39,16 +50,26 @@ static __always_inline uint64_t stack_top(struct task_struct *task, uint64_t sp)
 	return 0;
 }
 
+/* Ruby's threads, for one, keep a mebibyte that they hardly touch in the middle of their stacks. */
 static __always_inline void copy_stack_at(struct copier *copier, bool is_other,
-					  struct task_struct *task, uint64_t sp)
+					  struct stack_notes *notes, uint64_t sp, uint64_t top)
 {
-	uint64_t top = stack_top(task, sp);
+	struct copy_state *copy = &copier->scratch->copy;
 	uint64_t from = is_x86() ? sp - RED_ZONE_BYTES : sp;
+	bool surveys = notes->copy_count % SURVEY_PERIOD == 0;
 
 	if (!is_other && top && copy_at_once(copier->scratch, from, top))
 		return;
+	if (!surveys)
+		copy->hole = notes->hole;
+	surveys |= !notes->hole.high;
 	copy_range(copier, is_other, from, top ?: sp + UNKNOWN_STACK_BYTES,
-		   top ? ABSENT_PAGE_LIMIT : UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2);
+		   !top	     ? UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2
+		   : surveys ? SURVEY_ABSENT_PAGE_LIMIT
+			     : ABSENT_PAGE_LIMIT);
+	/* A copy that absences cut short calls for a survey. */
+	notes->hole = copy->absences_left == UINT16_MAX && !surveys ? (struct stack_hole){ 0 }
+								    : copy->hole;
 }
 
 struct signal_search {
@@ -138,15 +159,22 @@ static __always_inline void copy_user_stack(struct copier *copier, bool is_other
 					    struct task_struct *task)
 {
 	uint64_t sp = copier->scratch->event.registers.value[is_x86() ? X86_RSP : ARM64_SP];
+	uint64_t thread_top = thread_pointer(task);
+	struct task_state *state = state_of(task);
 	struct go_thread go_thread;
 
+	copier->scratch->copy.hole = (struct stack_hole){ 0 };
 	if (sp - task->sas_ss_sp < task->sas_ss_size)
 		sp = copy_alternate_stack(copier, is_other, task, sp);
-	if (!sp)
+	if (!sp || !state)
 		return;
 	if (task->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
-	    find_go_thread(copier, is_other, thread_pointer(task), &go_thread))
+	    find_go_thread(copier, is_other, thread_top, &go_thread)) {
 		copy_go_stacks(copier, is_other, task, &go_thread, sp);
-	else
-		copy_stack_at(copier, is_other, task, sp);
+		return;
+	}
+	sp = copy_ocaml_stacks(copier, is_other,
+			       find_ocaml_domain(copier, is_other, &state->stack_notes, thread_top),
+			       sp);
+	copy_stack_at(copier, is_other, &state->stack_notes, sp, stack_top(task, sp));
 }

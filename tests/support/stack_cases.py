@@ -95,6 +95,7 @@ PORTABLE_CASES = [
     chain("signal-stack", "unwind/signal.c", "1", MAIN.removesuffix("main;") + HANDLERS),
     chain("deep", "unwind/deep.c", "10000 48", MAIN + "(descend;){9999}descend;leaf"),
     chain("absent-pages", "unwind/deep.c", "20 20000", MAIN + "(descend;){19}descend;leaf"),
+    chain("sparse-thread", "unwind/sparse.c", "", THREAD + "worker;leaf"),
     chain("fiber", FIBER, "0", COMPLETE + "[^;]+;fiber_main;leaf"),
     chain("planted-fiber", FIBER, "1", "^start_planted;fiber_main;leaf"),
     chain("assembly", KERNELS, "0", MAIN + "caller;no_table;callback"),
@@ -107,6 +108,9 @@ PORTABLE_CASES = [
     StackCase(Program("spawn", "unwind/spawn.c"), "", (
         Expectation(MAIN + "by_vfork;", r"(^|;)_*vfork", share=1, at_least=3),
         Expectation(COMPLETE))),
+    StackCase(Program("return-probes", "unwind/probed.c"), "1", (
+        Expectation(MAIN + "outer;middle;often;leaf", "leaf", share=1, at_least=10),
+        Expectation(MAIN + "outer;middle(;|$)", "middle|often|incomplete", share=0.98))),
     StackCase(Program("go", "unwind/switches.go"), "", GO_SWITCHES),
     StackCase(Program("cgo", "unwind/cgo"), "", CGO),
     chain("i386", "unwind/bare.c", "", "^_start;outer;leaf", only_on="x86_64",

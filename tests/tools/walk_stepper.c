@@ -136,7 +136,7 @@ static void observe(struct stepper *s)
 	struct unwind_result result = unwinder_walk(s->unwinder, &input);
 
 	while (s->shadow.count && sp >= vec_last(&s->shadow)->cfa &&
-	       (sp > vec_last(&s->shadow)->cfa ||
+	       (sp > vec_last(&s->shadow)->cfa || s->arch->link_register == NO_REGISTER ||
 		registers.pc == vec_last(&s->shadow)->return_address))
 		s->shadow.count--;
 

@@ -77,6 +77,7 @@ struct stack_view stack_view_of(const struct image *image, const struct stack_ev
 
 static void take_blocks(struct unwind_input *input, const struct stack_event *event)
 {
+	input->return_trampoline = 0;
 	input->segment_count = 0;
 	input->goroutine = NULL;
 	input->next_code.size = 0;
@@ -85,6 +86,10 @@ static void take_blocks(struct unwind_input *input, const struct stack_event *ev
 
 		if (block->kind == BLOCK_NEXT_CODE)
 			input->next_code = bytes;
+		if (block->kind == BLOCK_HIDDEN_RETURNS) {
+			input->return_trampoline = block->runtime_address;
+			input->hidden_returns = bytes;
+		}
 		if (block->kind == BLOCK_GOROUTINE)
 			input->goroutine = (const struct goroutine *)(block + 1);
 		if (block->kind == BLOCK_USER_STACK && input->segment_count < STACK_SEGMENT_LIMIT)
@@ -106,6 +111,7 @@ struct unwind_result walker_walk(struct walker *walker, const struct stack_view 
 	input->region_count = view->space->regions.count;
 	input->initial_stack_pointer = view->initial_stack_pointer;
 	input->is_32_bit = event->flags & CAPTURE_32_BIT;
+	input->after_int3 = event->flags & CAPTURE_AFTER_INT3;
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
 	take_blocks(input, event);
 	if (walker->may_wait)

@@ -98,7 +98,7 @@ static void read_augmentation(const struct cfi_section *section, struct reader *
 		else if (*letters == 'S')
 			function->is_signal_frame = true;
 		else if (*letters == 'L')
-			reader_u8(&data);
+			function->has_landing_pads = reader_u8(&data) != DW_EH_PE_omit;
 		else if (*letters == 'P')
 			read_number(section, &data, reader_u8(&data));
 	}

@@ -40,6 +40,7 @@ struct cfi_function {
 	uint8_t pointer_encoding;
 	bool has_augmentation_data;
 	bool is_signal_frame;
+	bool has_landing_pads;
 	/* Both read the section, so that their offsets are offsets in it. */
 	struct reader initial_instructions;
 	struct reader instructions;

@@ -91,6 +91,23 @@ static bool misplaces_frame(const struct arch *arch, const struct rule *rule)
 	       rule_value_is_saved(&rule->return_address) && rule->return_address.offset >= 0;
 }
 
+/* Why a frame may have this return address, if it may. */
+static unsigned int return_target_flag(const struct arch *arch, struct unwind_tables *tables,
+				       uint64_t address)
+{
+	const struct code_view *code = unwind_tables_code(tables, false);
+	struct cfi_function function;
+
+	if (arch->follows_call(code, address))
+		return SITE_IS_RETURN_TARGET;
+
+	bool is_covered = unwind_tables_function_at(tables, address, &function);
+
+	if ((is_covered && function.start == address) || arch->takes_address(code, address))
+		return SITE_IS_ENTRY;
+	return is_covered && function.has_landing_pads ? SITE_MAY_CATCH : 0;
+}
+
 /* For code that no table covers. */
 static void describe_by_code(struct site *site, struct rule *rule, const struct arch *arch,
 			     struct unwind_tables *tables, struct analysis_scratch *scratch,
@@ -146,15 +163,14 @@ void site_describe(struct site *site, struct rule *rule, const struct arch *arch
 		site->form = SITE_FULL;
 		return;
 	}
-	if (after_call) {
-		if (arch->follows_call(code, address))
-			site->flags |= SITE_IS_RETURN_TARGET;
-		else if (unwind_tables_function_starts_at(tables, address) ||
-			 arch->takes_address(code, address))
-			site->flags |= SITE_IS_ENTRY;
-	} else if (arch->starts_thread && arch->starts_thread(code, relative_address, false)) {
+	const uint8_t *before = code_view_bytes(code, address - 1, 1);
+
+	if (before && *before == X86_INT3)
+		site->flags |= SITE_AFTER_INT3;
+	if (after_call)
+		site->flags |= return_target_flag(arch, tables, address);
+	else if (arch->starts_thread && arch->starts_thread(code, relative_address, false))
 		site->flags |= SITE_STARTS_THREAD;
-	}
 
 	/* A call may end its function, so a return address may belong to the next one. */
 	enum cfi_answer answer = unwind_tables_rule(tables, address - after_call, rule);

@@ -43,6 +43,8 @@ enum site_flag {
 	 * if the frame pointer points at the frame record that it describes.
 	 */
 	SITE_IS_PRESUMED = 1 << 8,
+	SITE_AFTER_INT3 = 1 << 9, /* the file itself has that byte before it */
+	SITE_MAY_CATCH = 1 << 10, /* it is inside a function that exceptions land in */
 };
 
 enum {

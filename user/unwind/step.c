@@ -1,5 +1,6 @@
 /* Every way out of a frame, tried in turn from the most trustworthy, and the checks on each. */
 #include "unwind/step.h"
+#include "unwind/uprobes.h"
 
 enum {
 	CONTINUATION_LIMIT = 16
@@ -43,6 +44,7 @@ bool check_caller(struct walk *walk, struct attempt *attempt, enum site_kind kin
 {
 	attempt->has_pc = true;
 	attempt->caller.pc &= ~walk->machine.input->pointer_signature_mask;
+	uprobes_reveal_return(&walk->machine, &attempt->caller);
 	if (!locate(walk, attempt->caller.pc, kind, &attempt->position))
 		return false;
 	return kind != SITE_RETURN || attempt->position.site.flags & SITE_IS_RETURN_TARGET ||
@@ -91,8 +93,10 @@ bool try_rule(struct walk *walk, struct rule *rule, struct attempt *attempt)
 	if (!(walk->machine.registers.known >> walk->machine.arch->stack_pointer & 1))
 		rebase_on_frame_pointer(walk->machine.arch, rule);
 	attempt->is_continuation = rule->is_continuation;
-	if (!machine_apply(&walk->machine, rule, &attempt->caller) ||
-	    !check_caller(walk, attempt, is_return ? SITE_RETURN : SITE_INTERRUPTED))
+	if (!machine_apply(&walk->machine, rule, &attempt->caller))
+		return false;
+	follow_exception(walk, rule, &attempt->caller);
+	if (!check_caller(walk, attempt, is_return ? SITE_RETURN : SITE_INTERRUPTED))
 		return false;
 	/* The target of a jump is of use only if it has a rule of its own. */
 	if (rule->is_continuation && attempt->position.site.form < SITE_ROOT)
@@ -173,6 +177,9 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 		return true;
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
 		return try_without_table(walk, attempt) || machine_fail(machine, failure);
+
+	if (failure == UNWIND_BAD_RETURN_ADDRESS && try_landing_pad(walk, attempt))
+		return true;
 
 	/* Hand-written tables are sometimes wrong. */
 	first = *attempt;

@@ -30,3 +30,8 @@ bool try_second_opinion(struct walk *walk, struct attempt *attempt);
 bool try_without_table(struct walk *walk, struct attempt *attempt);
 /* For a rule with a `stack_switch`. */
 bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt);
+
+/* Corrects the caller that `rule` has given, if an exception is about to land. */
+void follow_exception(struct walk *walk, const struct rule *rule, struct frame_registers *caller);
+/* After an attempt whose return address follows no call: it may be an exception's landing pad. */
+bool try_landing_pad(struct walk *walk, struct attempt *attempt);

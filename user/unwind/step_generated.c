@@ -110,10 +110,11 @@ static bool try_frame_pointer(struct walk *walk, struct attempt *attempt)
 	    !machine_register(machine, arch->frame_pointer, &record) || record % size ||
 	    record < *stack_pointer_of(walk) ||
 	    !machine_read(machine, record, size, &caller->value[arch->frame_pointer]) ||
-	    !machine_read(machine, record + size, size, &caller->pc) ||
-	    !check_caller(walk, attempt, SITE_RETURN))
+	    !machine_read(machine, record + size, size, &caller->pc))
 		return false;
 	caller->value[arch->stack_pointer] = record + 2 * size;
+	if (!check_caller(walk, attempt, SITE_RETURN))
+		return false;
 	caller->known = 1U << arch->frame_pointer;
 	if (arch->link_register == NO_REGISTER)
 		caller->known |= 1U << arch->stack_pointer;

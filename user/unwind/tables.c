@@ -102,12 +102,10 @@ enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t addres
 	return cfi_rule_at(&tables->debug_frame, tables->arch, address, rule) ?: answer;
 }
 
-bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address)
+bool unwind_tables_function_at(struct unwind_tables *tables, uint64_t address,
+			       struct cfi_function *function)
 {
-	struct cfi_function function;
-
-	return cfi_section_find(&tables->eh_frame, address, &function) == CFI_FOUND &&
-	       function.start == address;
+	return cfi_section_find(&tables->eh_frame, address, function) == CFI_FOUND;
 }
 
 static struct unwind_tables *tables_of(const struct code_view *view)

@@ -19,8 +19,9 @@ size_t unwind_tables_size_bytes(const struct unwind_tables *tables);
 /* The rule in force before the instruction at `address` runs. It borrows from the tables. */
 enum cfi_answer unwind_tables_rule(struct unwind_tables *tables, uint64_t address,
 				   struct rule *rule);
-/* Whether .eh_frame has a function that starts at `address`. */
-bool unwind_tables_function_starts_at(struct unwind_tables *tables, uint64_t address);
+/* The function that .eh_frame puts `address` in. */
+bool unwind_tables_function_at(struct unwind_tables *tables, uint64_t address,
+			       struct cfi_function *function);
 /* Whether `address` lies between the object's entry point and the first call after it. */
 bool unwind_tables_at_entry(struct unwind_tables *tables, uint64_t address);
 /* Whether most of the object's code is in functions that set up a frame pointer. */

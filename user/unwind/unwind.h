@@ -65,6 +65,8 @@ struct unwind_input {
 	size_t segment_count;
 	const struct goroutine *goroutine; /* NULL unless the thread is a Go program's */
 	struct bytes next_code;		   /* the bytes at the first pc; may be empty */
+	uint64_t return_trampoline;	   /* what uprobes put in place of return addresses, or 0 */
+	struct bytes hidden_returns;	   /* each a struct hidden_return */
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
 	/* Each may be NULL, and may call unwinder_put_off(). */
@@ -74,6 +76,7 @@ struct unwind_input {
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
 	bool is_32_bit;
+	bool after_int3;     /* the byte before the pc may be a uprobe's */
 	bool in_system_call; /* the pc follows a system call instruction */
 };
 

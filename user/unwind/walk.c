@@ -1,5 +1,7 @@
 #include "unwind/walk.h"
 
+#include "unwind/uprobes.h"
+
 const char *unwind_stop_text(enum unwind_stop stop)
 {
 	static const char *const texts[UNWIND_STOP_COUNT] = {
@@ -112,7 +114,7 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 
 		const struct code_region *next_region = find_region(input, region, pc - 1);
 
-		if (!next_region)
+		if (!next_region || pc == input->return_trampoline)
 			break;
 		struct site next = find_site(walk, next_region, pc, SITE_RETURN);
 
@@ -180,23 +182,25 @@ static struct unwind_frame *add_callers(struct walk *walk, struct unwind_frame *
 	}
 }
 
-struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input)
+static struct unwind_result walk_from(struct unwinder *unwinder, const struct unwind_input *input,
+				      uint64_t pc)
 {
 	bool is_i386 = input->is_32_bit && unwinder->arch == &arch_x86_64;
 	struct unwind_frame *end = unwinder->frames + 1;
 	struct walk walk;
 
-	unwinder->has_missed = false;
 	/* Field by field: clearing the arrays would cost as much as several frames. */
 	walk.unwinder = unwinder;
 	walk.position = (struct position){ 0 };
 	walk.goroutine = input->goroutine ? *input->goroutine : (struct goroutine){ 0 };
 	walk.deferred_count = walk.jump_count = 0;
 	machine_init(&walk.machine, is_i386 ? &arch_i386 : unwinder->arch, input);
+	walk.machine.registers.pc = pc;
 
-	bool is_mapped =
-		locate(&walk, input->registers->pc,
-		       input->in_system_call ? SITE_SYSTEM_CALL : SITE_INTERRUPTED, &walk.position);
+	enum site_kind kind = uprobes_leave_trampoline(&walk.machine) ? SITE_RETURN
+			      : input->in_system_call		      ? SITE_SYSTEM_CALL
+								      : SITE_INTERRUPTED;
+	bool is_mapped = locate(&walk, walk.machine.registers.pc, kind, &walk.position);
 
 	unwinder->frames[0] = current_frame(&walk);
 	if (is_mapped)
@@ -204,6 +208,30 @@ struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwin
 	return (struct unwind_result){ unwinder->frames, end - unwinder->frames,
 				       unwinder->has_missed ? UNWIND_PUT_OFF
 							    : walk.machine.failure };
+}
+
+/*
+ * For part of a uprobe's trap, the pc is just past the int3 that replaced its instruction. So is it
+ * once an instruction of one byte has been emulated, which only the walk's failure shows.
+ */
+struct unwind_result unwinder_walk(struct unwinder *unwinder, const struct unwind_input *input)
+{
+	uint64_t pc = input->registers->pc;
+	const struct code_region *region = input->after_int3 ? find_region(input, NULL, pc) : NULL;
+
+	unwinder->has_missed = false;
+	if (region && region->object &&
+	    region->object->elf_machine == unwinder->arch->elf_machine &&
+	    !(unwinder_site(unwinder, unwinder->arch, region->object, pc - region->bias,
+			    SITE_INTERRUPTED)
+		      .flags &
+	      SITE_AFTER_INT3)) {
+		struct unwind_result result = walk_from(unwinder, input, pc - 1);
+
+		if (result.stop == UNWIND_ROOT && result.frame_count > 1)
+			return result;
+	}
+	return walk_from(unwinder, input, pc);
 }
 
 void unwinder_put_off(struct unwinder *unwinder)

@@ -1,6 +1,7 @@
 """Real programs, really recorded, have their true stacks."""
 
 import platform
+import shutil
 
 import pytest
 
@@ -8,7 +9,7 @@ from support.profiles import assert_stacks, record
 from support.programs import Program
 from support.stack_cases import (COMPLETE, GO_SWITCHES, HANDLERS, MAIN, NO_TABLES, PLAIN,
                                  PORTABLE_CASES, StackCase, chain)
-from support.tools import ROOT, need
+from support.tools import BUILD, PROGRAMS, ROOT, build, need, run
 
 SPLIT = ("objcopy --only-keep-debug --compress-debug-sections $1 $1.debug; strip $1;"
          "objcopy --add-gnu-debuglink=$1.debug $1")
@@ -44,6 +45,35 @@ def test_a_stack_beyond_what_is_copied_says_so_and_keeps_its_inner_frames(tmp_pa
     stacks = record(tmp_path, "-F", 200, "./deep", 3000, 2000).stacks()
     assert_stacks(stacks, r"^\[incomplete stack: stack not copied this far\];(descend;){500,}leaf",
                   among="leaf", share=1, at_least=20)
+
+
+def test_the_traps_of_our_own_probes_have_their_stacks(tmp_path):
+    Program("probed", "unwind/probed.c", "-fno-omit-frame-pointer").build(tmp_path)
+    stacks = record(tmp_path, "--no-off-cpu", "-F", 5000, "--trace-function", "./probed:often",
+                    "--trace-function", "./probed:leaf", "./probed").stacks()
+    assert_stacks(stacks, MAIN + "outer;middle(;|$)", "middle|often|leaf|incomplete", share=0.998)
+
+
+def test_an_exception_in_flight_has_its_stack(tmp_path):
+    build("unwind/throwing.cc", tmp_path, compiler="g++")
+    stacks = record(tmp_path, "--no-off-cpu", "-F", 10000, "./throwing").stacks()
+    assert_stacks(stacks, MAIN + "catcher", "catcher|middle|_Unwind_R|incomplete", share=0.9995)
+
+
+def test_the_walk_follows_ocaml_from_stack_to_stack(tmp_path):
+    prefix = BUILD / "ocaml"
+    if not prefix.exists():
+        pytest.skip("OCaml 5 is not installed: `make test-programs` needs micromamba")
+    shutil.copy(PROGRAMS / "unwind/effects.ml", tmp_path)
+    run("ocamlopt", "-g", "effects.ml", "-o", "effects", cwd=tmp_path,
+        env={"PATH": f"{prefix}/bin:/usr/bin", "OCAMLLIB": f"{prefix}/lib/ocaml",
+             "CONDA_OCAML_AS": "as", "CONDA_OCAML_CC": "gcc", "CONDA_OCAML_MKEXE": "gcc"})
+    stacks = record(tmp_path, "--no-off-cpu", "-F", 2000, "./effects").stacks()
+    outer = MAIN + r".*;caml_start_program;.*;Effects\.outer\w*;"
+    for leaf in "in_ocaml", r"in_c\w*;.*caml_hash":
+        assert_stacks(stacks, outer + rf"(.*;Effects.handled\w*;)?Effects.work\w*;Effects.{leaf}",
+                      leaf.split("*")[-1])
+        assert_stacks(stacks, outer + ".*caml_runstack;", "handled.*" + leaf, at_least=20)
 
 
 def test_the_walk_crosses_v8s_generated_code_to_the_root(tmp_path):
