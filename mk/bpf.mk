@@ -1,8 +1,10 @@
-# The BPF programs: one object for both architectures, built into the program as a skeleton header.
+# The BPF programs: objects for both architectures, built into the program as skeleton headers.
+# One is the core with the samplers, and each folder in bpf/runtimes makes another.
 
 BPF_SOURCES := $(sort $(shell find bpf -name '*.bpf.c'))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-SKELETON := $(BUILD)/generated/programs.skel.h
+BPF_RUNTIMES := $(notdir $(patsubst %/,%,$(wildcard bpf/runtimes/*/)))
+SKELETONS := $(patsubst %,$(BUILD)/generated/%.skel.h,programs $(BPF_RUNTIMES:%=%_programs))
 # The compiler that runs here knows where the kernel's <asm/types.h> is.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -O2 -g -Iinclude -Ibpf \
 	-idirafter /usr/include/$(shell uname -m)-linux-gnu -fdebug-prefix-map=$(CURDIR)=. \
@@ -13,12 +15,16 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@echo "  BPF $<"
 	@$(CLANG) $(BPF_FLAGS) $(WERROR) -MMD -MP -c -o $@ $<
 
-$(SKELETON): $(BUILD)/bpf/core/globals.bpf.o $(BPF_OBJECTS)
+$(SKELETONS): $(BUILD)/generated/%.skel.h: $(BUILD)/bpf/core/globals.bpf.o
 	@mkdir -p $(@D)
-	@$(BPFTOOL) gen object $(@D)/programs.o $^
-	@$(BPFTOOL) gen skeleton $(@D)/programs.o name programs > $@
+	@$(BPFTOOL) gen object $(@D)/$*.o $^
+	@$(BPFTOOL) gen skeleton $(@D)/$*.o name $* > $@
+
+$(BUILD)/generated/programs.skel.h: $(filter-out $(BUILD)/bpf/runtimes/%,$(BPF_OBJECTS))
+$(foreach name,$(BPF_RUNTIMES),$(eval $(BUILD)/generated/$(name)_programs.skel.h: \
+	$(filter $(BUILD)/bpf/runtimes/$(name)/%,$(BPF_OBJECTS))))
 
 SKELETON_USERS := $(shell find user/kernel user/sampler user/runtime -name '*.c')
-$(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETON)
+$(SKELETON_USERS:%.c=$(BUILD)/%.o) $(SKELETON_USERS:%=tidy/%): $(SKELETONS)
 
 tidy/bpf/%: TIDY_FLAGS = $(BPF_FLAGS)

@@ -2,7 +2,7 @@
 /* What user space and the BPF programs share besides events: settings, status and filters. */
 #pragma once
 
-#include "runtimes/python/abi.h"
+#include "abi/runtime.h"
 
 /* Fixed before loading, so that the verifier drops the code that is not in use. */
 struct bpf_settings {
@@ -19,7 +19,6 @@ struct bpf_settings {
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
 	uint8_t off_cpu;
-	uint8_t python;
 	uint8_t traces_functions;
 };
 
@@ -38,9 +37,9 @@ struct bpf_status {
 	uint32_t walk_was_cut;	   /* the ring filled up, so the walk must be repeated */
 	uint32_t waits_pending;	   /* a wait may be in progress whose stack we have not sent */
 	uint32_t recording; /* the first walk only finds targets; later ones also take stacks */
-	uint64_t youngest_wait_ns;  /* a walk leaves shorter waits to end by themselves */
-	uint32_t python_generation; /* changes when a Python process is added */
-	uint32_t python_epoch;	    /* changes when code objects must be sent anew */
+	uint64_t youngest_wait_ns; /* a walk leaves shorter waits to end by themselves */
+	uint32_t walk_runtime;	   /* the id of the runtime whose walk this is; 0 for the core's */
+	uint32_t runtime_generation; /* changes when a process is given a runtime */
 };
 
 /*
@@ -141,14 +140,13 @@ struct copy_state {
 };
 
 /*
- * In its slot, this follows the Python walk's copies of user memory. As a member they would put the
- * event beyond the 32 KiB that one instruction can reach, and triple the cost of each access.
+ * In its slot, this follows RUNTIME_ROOM_BYTES. As a member they would put the event beyond the
+ * 32 KiB that one instruction can reach, and triple the cost of each access.
  */
 struct scratch {
 	uint64_t index;			   /* its own number */
 	uint64_t is_claimed, stack_due_ns; /* for probes only */
 	struct copy_state copy;
-	struct python_walk python;
 	struct stack_event event;
 	uint8_t blocks[];
 };
@@ -160,6 +158,6 @@ enum {
 };
 
 /* The verifier adds the largest offset to the largest length, so a slot needs this much spare. */
-#define SCRATCH_SLOT_BYTES(block_limit_bytes)                                      \
-	(PYTHON_COPIES_ROOM_BYTES + sizeof(struct scratch) + (block_limit_bytes) + \
+#define SCRATCH_SLOT_BYTES(block_limit_bytes)                                \
+	(RUNTIME_ROOM_BYTES + sizeof(struct scratch) + (block_limit_bytes) + \
 	 sizeof(struct block) + BULK_COPY_BYTES)

@@ -24,7 +24,7 @@ enum event_kind {
 	EVENT_COMMAND, /* struct text_event: the path given to exec, then the arguments */
 	EVENT_CGROUP, /* struct text_event: cgroup names, leaf first, in fields of CGROUP_NAME_BYTES
 		       */
-	EVENT_PYTHON_CODE, /* struct python_code_event */
+	EVENT_RUNTIME, /* whatever the runtime of the header's process makes of it */
 	/* These two are made in user space; see process/records.h. */
 	EVENT_MAPPING,
 	EVENT_LOSS,
@@ -180,7 +180,7 @@ enum block_kind {
 	BLOCK_GOROUTINE,      /* a struct goroutine */
 	BLOCK_NEXT_CODE,      /* the instructions at an interrupted pc */
 	BLOCK_HIDDEN_RETURNS, /* each a struct hidden_return; the address is what replaced them */
-	BLOCK_PYTHON_FRAME,   /* a struct python_frame */
+	BLOCK_RUNTIME,	      /* a frame or more, in the form of the process's runtime */
 };
 
 /* Followed by `size_bytes` of data, a multiple of 8. */

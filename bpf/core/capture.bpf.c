@@ -44,14 +44,3 @@ __noinline int capture_current_user(uint32_t slot_index)
 		capture_user_of(slot, bpf_get_current_task_btf(), false);
 	return 0;
 }
-
-__noinline int capture_current_python(uint32_t slot_index)
-{
-	struct scratch *slot = scratch_at(slot_index);
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct task_state *state = state_of(task);
-
-	if (slot && state)
-		capture_python_of(slot, task, state, false);
-	return 0;
-}

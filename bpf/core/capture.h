@@ -2,10 +2,9 @@
 /* Building a stack event in a scratch slot: user registers, the user stack, the kernel stack. */
 #pragma once
 
+#include "core/runtime.h"
 #include "core/uprobes.h"
 #include "core/user_stack.h"
-#include "runtimes/python/capture.h"
-#include "runtimes/python/late.h"
 
 enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,
@@ -75,7 +74,6 @@ static __always_inline void begin_capture(struct scratch *slot, enum event_kind 
 	fill_header(&slot->event.header, kind, state, time_ns);
 	slot->event.flags = 0;
 	slot->event.block_bytes = 0;
-	slot->python.frame_count = 0;
 }
 
 /* Generated code is in no file, and may be gone by the time that its stack is unwound. */
@@ -109,28 +107,14 @@ static __always_inline void capture_user_of(struct scratch *slot, struct task_st
 /* In capture.bpf.c. */
 int capture_current_user(uint32_t slot_index);
 
-static __always_inline void capture_user(struct scratch *slot, struct task_struct *task,
-					 struct task_state *state, bool is_other)
+/* Of the current task. `runtimes` belongs to the calling program. */
+static __always_inline void capture_user(void *context, struct runtime_table *runtimes,
+					 struct scratch *slot, struct task_struct *task,
+					 struct task_state *state)
 {
 	if (!has_user_stack(task, state))
 		return;
-	if (settings.python)
-		capture_python(slot, task, state, is_other);
-	if (is_other)
-		capture_user_of(slot, task, true);
-	else
-		capture_current_user(slot->index);
-}
-
-/* For the programs of every recording; see python_late.h. */
-static __always_inline void capture_user_in_hook(void *context, void *python_program,
-						 struct scratch *slot, struct task_struct *task,
-						 struct task_state *state)
-{
-	if (!has_user_stack(task, state))
-		return;
-	if (may_run_python(state))
-		call_python_program(context, python_program);
+	capture_current_runtime(context, runtimes, slot, state);
 	capture_current_user(slot->index);
 }
 

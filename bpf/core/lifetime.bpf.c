@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Following threads and processes as they fork, exec, rename, change cgroup and exit. */
+#include "core/runtime.h"
 #include "core/target.h"
 #include "core/wait.h"
 
@@ -44,7 +45,7 @@ static __always_inline int follow_fork(struct task_struct *parent, struct task_s
 	if (inherited && inherited->is_target) {
 		state->cgroup = inherited->cgroup;
 		state->executable_pages = inherited->executable_pages;
-		state->python = inherited->python;
+		state->runtime.process = inherited->runtime.process;
 	}
 	/* Until the switch hook is attached, nothing would end this wait. */
 	if (settings.off_cpu && status.recording) {
@@ -153,7 +154,7 @@ int on_rename_filtered(const uint64_t *arguments)
 	return follow_rename(arguments, true);
 }
 
-/* Python always counts as new, as its frames are missed until user space has seen it mapped. */
+/* A runtime always counts as new, as its frames are missed until user space has seen it mapped. */
 static __always_inline bool is_new_executable(struct task_struct *task)
 {
 	uint64_t hash = executable_hash(task);
@@ -161,7 +162,7 @@ static __always_inline bool is_new_executable(struct task_struct *task)
 	bool is_new = *slot != hash;
 
 	*slot = hash;
-	return is_new || python_executables[hash % PYTHON_EXECUTABLE_SLOTS] == hash;
+	return is_new || runtime_executables[hash % RUNTIME_EXECUTABLE_SLOTS] == hash;
 }
 
 SEC("tp_btf/sched_process_exec")
@@ -175,7 +176,7 @@ int on_exec(const uint64_t *arguments)
 	if (!state || !event)
 		return 0;
 	state->in_exec = false;
-	state->python.runtime_address = state->python_generation = 0;
+	state->runtime = (struct task_runtime){ 0 };
 	if (!state->is_target)
 		return 0;
 	send_cgroup(task, state);

@@ -12,13 +12,6 @@ extern const volatile struct bpf_settings settings;
 extern struct bpf_status status;
 extern struct cpu_seat cpu_seats[CPU_LIMIT];
 
-enum {
-	PYTHON_EXECUTABLE_SLOTS = 64
-};
-
-/* Hashes of the executables that have turned out to run Python. */
-uint64_t python_executables[PYTHON_EXECUTABLE_SLOTS] __weak;
-
 /* Where a task stands with the pid filters, which pass from parent to child. */
 enum lineage {
 	LINEAGE_NONE,
@@ -35,6 +28,15 @@ struct depth_class {
 	uint32_t sample_cost_ns, switch_cost_ns;
 	uint32_t turn; /* a fraction; a thinned sample is taken when it wraps */
 	uint32_t padding;
+};
+
+/* See core/runtime.h. An exec clears it. */
+struct task_runtime {
+	struct runtime_process process;
+	uint64_t thread[RUNTIME_THREAD_WORDS]; /* the runtime's own; zeros at first */
+	uint32_t generation;		       /* as of the last look at `runtime_processes` */
+	uint32_t slot;			       /* where the runtime is to add its frames */
+	bool is_new;			       /* no stack has had the runtime's frames yet */
 };
 
 /* Kept for targets and their kin only, so that other tasks cost one failed look-up. */
@@ -64,11 +66,7 @@ struct task_state {
 	bool is_newborn;      /* it has not run yet, so it has no stack */
 
 	struct stack_notes stack_notes;
-
-	struct python_process python;
-	uint64_t python_thread;	    /* the address of its thread state, when last found */
-	uint64_t python_search_ns;  /* when a long search for that last failed */
-	uint32_t python_generation; /* as of the last look at `python_processes` */
+	struct task_runtime runtime;
 };
 
 struct {
@@ -110,11 +108,11 @@ static __always_inline struct scratch *scratch_at(uint32_t slot)
 	if (!bank)
 		return NULL;
 	key = slot % (1 << SCRATCH_BANK_SHIFT);
-	uint8_t *copies = bpf_map_lookup_elem(bank, &key);
+	uint8_t *room = bpf_map_lookup_elem(bank, &key);
 
-	if (!copies)
+	if (!room)
 		return NULL;
-	struct scratch *found = (struct scratch *)(copies + PYTHON_COPIES_ROOM_BYTES);
+	struct scratch *found = (struct scratch *)(room + RUNTIME_ROOM_BYTES);
 
 	PIN(found);
 	found->index = slot;

@@ -11,6 +11,8 @@ enum {
 	PRESSURE_SHIFT_LIMIT = 6,
 };
 
+struct runtime_table on_sample_runtimes SEC(".maps");
+
 static uint64_t last_new_code_wakeup_ns;
 
 /*
@@ -128,7 +130,7 @@ int on_sample(void *context)
 		return 0;
 	if (settings.kernel_stacks && interrupts_kernel(context))
 		capture_own_kernel(slot, context);
-	capture_user_in_hook(context, &sample_python, slot, task, state);
+	capture_user(context, &on_sample_runtimes, slot, task, state);
 	if (send_capture(slot, PRIORITY_SAMPLE, has_new_code(task, state, now_ns))) {
 		state->lost_ns = 0;
 	} else {

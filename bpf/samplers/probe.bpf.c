@@ -18,6 +18,9 @@ enum {
 	GO_STACK_TOP_OFFSET = 8,
 };
 
+struct runtime_table on_uprobe_runtimes SEC(".maps"), on_usdt_runtimes SEC(".maps");
+struct runtime_table on_tracepoint_runtimes SEC(".maps");
+
 /* A probe can be preempted, so it claims its slot, and takes another CPU's if its own is in use. */
 static __always_inline struct scratch *claim_slot(void)
 {
@@ -141,7 +144,7 @@ int on_uprobe(void *context)
 	if ((role == PROBE_ENTRY ||
 	     (role == PROBE_MARKER && slot->event.probe.phase != PLUMBLINE_PHASE_END)) &&
 	    has_stack_budget(slot))
-		capture_user(slot, task, state, false);
+		capture_user(context, &on_uprobe_runtimes, slot, task, state);
 	send_probe(slot, state);
 	return 0;
 }
@@ -163,7 +166,7 @@ int on_usdt(void *context)
 		if (arguments)
 			bpf_usdt_arg(context, i, &arguments[i]);
 	if (has_stack_budget(slot))
-		capture_user(slot, task, state, false);
+		capture_user(context, &on_usdt_runtimes, slot, task, state);
 	send_probe(slot, state);
 	return 0;
 }
@@ -189,7 +192,7 @@ int on_tracepoint(void *context)
 	if (has_stack_budget(slot)) {
 		if (settings.kernel_stacks)
 			capture_own_kernel(slot, context);
-		capture_user(slot, task, state, false);
+		capture_user(context, &on_tracepoint_runtimes, slot, task, state);
 	}
 	send_probe(slot, state);
 	return 1;

@@ -33,6 +33,8 @@ struct {
 	__type(value, struct switch_budget);
 } budgets SEC(".maps");
 
+struct runtime_table on_switch_runtimes SEC(".maps"), on_waking_runtimes SEC(".maps");
+
 static __always_inline uint64_t charge_capture(struct switch_budget *budget, uint64_t begin_ns)
 {
 	uint64_t cost_ns = bpf_ktime_get_ns() - begin_ns;
@@ -98,7 +100,7 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 		begin_capture(slot, EVENT_WAIT_BEGIN, state, now_ns);
 		if (treatment == WAIT_IN_DETAIL && settings.kernel_stacks)
 			capture_own_kernel(slot, context);
-		capture_user_in_hook(context, &switch_python, slot, task, state);
+		capture_user(context, &on_switch_runtimes, slot, task, state);
 		if (treatment == WAIT_IN_DETAIL) {
 			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
 			spend(&budget->detail_due_ns, now_ns, CPU_DETAIL_COST_NS);
@@ -257,7 +259,7 @@ int on_waking(uint64_t *arguments)
 	/* Only the kernel stack tells an interrupt from the task that it happened to interrupt. */
 	capture_own_kernel(slot, arguments);
 	if (state && can_spend(budget->copy_due_ns, woken->wait.woken_ns, COPY_WINDOW_NS))
-		capture_user_in_hook(arguments, &waking_python, slot, task, state);
+		capture_user(arguments, &on_waking_runtimes, slot, task, state);
 	send_capture(slot, PRIORITY_WAIT, false);
 	charge_capture(budget, slot->event.header.time_ns);
 	return 0;

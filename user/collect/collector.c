@@ -194,7 +194,7 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 	case EVENT_MAPPING:
 		handle_mapping(collector, (const struct mapping_event *)event);
 		break;
-	case EVENT_PYTHON_CODE:
+	case EVENT_RUNTIME:
 		runtimes_handle(collector, event, size_bytes);
 		break;
 	case EVENT_LOSS:

@@ -76,7 +76,6 @@ static struct error *choose_settings(struct bpf_settings *settings,
 		.has_cgroup_filters = filters->cgroups.count > 0,
 		.kernel_stacks = options->kernel_stacks,
 		.off_cpu = options->off_cpu,
-		.python = options->python,
 		.traces_functions = options->probes.functions.count > 0,
 	};
 	choose_rings(settings, options, cpu_count);
@@ -259,48 +258,77 @@ void loader_deinit(struct loader *loader)
 	scratch_deinit(&loader->scratch);
 }
 
-static struct error *share_maps(struct programs *copy, const struct programs *programs)
+static struct error *share_maps(struct bpf_object *copy, const struct bpf_object *from)
 {
 	struct bpf_map *map;
 
-	bpf_object__for_each_map(map, copy->obj) {
+	bpf_object__for_each_map(map, copy) {
 		const struct bpf_map *original =
-			bpf_object__find_map_by_name(programs->obj, bpf_map__name(map));
+			bpf_object__find_map_by_name(from, bpf_map__name(map));
 
-		if (!bpf_map__autocreate(original))
+		if (original && !bpf_map__autocreate(original))
 			bpf_map__set_autocreate(map, false);
-		else if (bpf_map__reuse_fd(map, bpf_map__fd(original)))
+		else if (original && bpf_map__reuse_fd(map, bpf_map__fd(original)))
 			return load_error(errno);
 	}
-	return NULL;
-}
-
-struct error *loader_need_all(struct loader *loader, struct bpf_program **wanted, size_t count,
-			      enum scratch_context context)
-{
-	CLEANUP(programs__destroyp) struct programs *copy = NULL;
-
-	TRY(open_programs(loader, &copy));
-	TRY(share_maps(copy, loader->programs));
-	for (size_t i = 0; i < count; i++) {
-		wanted[i] =
-			bpf_object__find_program_by_name(copy->obj, bpf_program__name(wanted[i]));
-		loader_choose(loader, wanted[i], context);
-	}
-	TRY(load(loader, copy));
-	vec_push(&loader->late_copies, TAKE(copy));
 	return NULL;
 }
 
 struct error *loader_need(struct loader *loader, struct bpf_program **program,
 			  enum scratch_context context)
 {
-	struct bpf_program *wanted = *program;
+	CLEANUP(programs__destroyp) struct programs *copy = NULL;
 
-	if (!bpf_program__autoload(wanted))
-		TRY(loader_need_all(loader, &wanted, 1, context));
+	if (bpf_program__autoload(*program))
+		return NULL;
+	TRY(open_programs(loader, &copy));
+	TRY(share_maps(copy->obj, loader->programs->obj));
+	struct bpf_program *wanted =
+		bpf_object__find_program_by_name(copy->obj, bpf_program__name(*program));
+
+	loader_choose(loader, wanted, context);
+	TRY(load(loader, copy));
+	vec_push(&loader->late_copies, TAKE(copy));
 	*program = wanted;
 	return NULL;
+}
+
+static bool has_loaded(const struct programs *programs, const char *name)
+{
+	return bpf_program__autoload(bpf_object__find_program_by_name(programs->obj, name));
+}
+
+bool loader_has_loaded(const struct loader *loader, const char *program)
+{
+	vec_for_each(copy, &loader->late_copies)
+		if (has_loaded(*copy, program))
+			return true;
+	return has_loaded(loader->programs, program);
+}
+
+/* Maps of variables are named after their object, so it takes the core's name. */
+struct error *loader_open_other(const struct loader *loader, struct bytes elf,
+				struct bpf_object **out)
+{
+	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fileno(loader->types));
+
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path,
+		    .object_name = bpf_object__name(loader->programs->obj));
+	*out = bpf_object__open_mem(elf.data, elf.size, &options);
+	return *out ? NULL : load_error(errno);
+}
+
+struct error *loader_load_other(const struct loader *loader, struct bpf_object *object,
+				const struct bpf_object *sibling)
+{
+	/* Variables of its own would lie on top of the core's. */
+	if (bpf_map__value_size(bpf_object__find_map_by_name(object, ".rodata")) !=
+		    sizeof(struct bpf_settings) ||
+	    bpf_map__value_size(bpf_object__find_map_by_name(object, ".bss")) !=
+		    sizeof(struct bpf_status) + sizeof(struct cpu_seat[CPU_LIMIT]))
+		return error_new("a BPF object has variables or constant data of its own");
+	TRY(share_maps(object, sibling ?: loader->programs->obj));
+	return bpf_object__load(object) ? load_error(errno) : NULL;
 }
 
 struct error *loader_attach(struct bpf_program *program, struct bpf_link **link)

@@ -1,6 +1,7 @@
 /* Loading the BPF programs with a recording's settings, and the maps that they share. */
 #pragma once
 
+#include "base/reader.h"
 #include "kernel/scratch.h"
 #include "kernel/source.h"
 
@@ -28,9 +29,15 @@ void loader_choose(struct loader *loader, struct bpf_program *program,
  */
 struct error *loader_need(struct loader *loader, struct bpf_program **program,
 			  enum scratch_context context);
-/* The same for several that were left out, in one copy. On failure, `wanted` is of no more use. */
-struct error *loader_need_all(struct loader *loader, struct bpf_program **wanted, size_t count,
-			      enum scratch_context context);
+bool loader_has_loaded(const struct loader *loader, const char *program);
+/*
+ * For another object that is linked with bpf/core/globals.bpf.c. It shares the maps that it has in
+ * common with the core or, unless that is NULL, with an earlier `sibling`.
+ */
+struct error *loader_open_other(const struct loader *loader, struct bytes elf,
+				struct bpf_object **out);
+struct error *loader_load_other(const struct loader *loader, struct bpf_object *object,
+				const struct bpf_object *sibling);
 /* Gives a ring and scratch slots to the CPUs that have been added to the list. */
 struct error *loader_seat_cpus(struct loader *loader);
 struct bpf_map *loader_stack_ring(const struct programs *programs, uint32_t number);

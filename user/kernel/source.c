@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "kernel/loader.h"
 #include "kernel/mapping_rings.h"
-#include "kernel/python_programs.h"
+#include "kernel/runtime_programs.h"
 #include "process/proc.h"
 #include "sampler/cpu/timers.h"
 #include "sampler/probe/marker_probes.h"
@@ -29,7 +29,7 @@ enum {
 struct source {
 	struct loader loader;
 	struct programs *programs; /* the loader's */
-	struct python_programs python;
+	struct runtime_programs runtimes;
 	bool has_older_targets;
 	volatile struct bpf_status *status;
 	struct merge merge;
@@ -124,21 +124,35 @@ static struct error *drain(struct source *source)
 	return NULL;
 }
 
+static struct error *run_walk(struct source *source, const struct bpf_link *link, uint32_t runtime)
+{
+	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
+	char nothing;
+
+	source->status->walk_runtime = runtime;
+	/* The program prints nothing, so one read runs it to the end. */
+	if (fd < 0 || (read(fd, &nothing, 1) < 0 && errno != EAGAIN))
+		return error_errno(errno, "cannot walk the kernel's tasks");
+	return NULL;
+}
+
 static struct error *walk_once(struct source *source)
 {
 	struct bpf_program *program = source->programs->progs.walk_tasks;
 	struct bpf_link **link = &source->programs->links.walk_tasks;
+	uint32_t id = 0;
 
 	if (!*link) {
 		TRY(loader_need(&source->loader, &program, SCRATCH_WALK));
 		TRY(loader_attach(program, link));
 	}
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(*link));
-	char nothing;
-
-	/* The program prints nothing, so one read runs it to the end. */
-	if (fd < 0 || (read(fd, &nothing, 1) < 0 && errno != EAGAIN))
-		return error_errno(errno, "cannot walk the kernel's tasks");
+	TRY(runtime_programs_catch_up(&source->runtimes));
+	TRY(run_walk(source, *link, id));
+	vec_for_each(runtime, &source->runtimes.runtimes) {
+		id++;
+		if (runtime->walk)
+			TRY(run_walk(source, runtime->walk, id));
+	}
 	return NULL;
 }
 
@@ -188,6 +202,7 @@ struct error *source_create(const struct source_options *options, struct source 
 
 	*source = (struct source){
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.runtimes.loader = &source->loader,
 		.has_older_targets = has_older_targets(options),
 		.rate_hz = options->rate_hz,
 		.clock_offset_ns = proc_clock_offset_ns(task_here(getpid())),
@@ -223,8 +238,8 @@ void source_destroy(struct source *source)
 	merge_deinit(&source->merge);
 	probes_deinit(&source->probes);
 	marker_probes_deinit(&source->marker_probes);
+	runtime_programs_deinit(&source->runtimes);
 	loader_deinit(&source->loader);
-	python_programs_deinit(&source->python);
 	closep(&source->epoll_fd);
 	free(source);
 }
@@ -271,28 +286,9 @@ struct marker_probes *source_marker_probes(struct source *source)
 	return &source->marker_probes;
 }
 
-void source_expect_python(struct source *source)
+struct runtime_programs *source_runtime_programs(struct source *source)
 {
-	python_programs_need(&source->python, &source->loader);
-}
-
-void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
-			const struct python_process *process)
-{
-	int fd = bpf_map__fd(source->programs->maps.python_processes);
-
-	if (news == PYTHON_CODE_FORGOTTEN) {
-		source->status->python_epoch++;
-	} else if (news == PYTHON_GONE) {
-		bpf_map_delete_elem(fd, key);
-	} else if (bpf_map_update_elem(fd, key, process, BPF_ANY) == 0) {
-		source_expect_python(source);
-		source->status->python_generation++;
-		/* Threads that fell asleep meanwhile need their stacks taken again. */
-		if (source->programs->rodata->settings.off_cpu &&
-		    !proc_runs_alone(task_here(key->pid)))
-			source->status->waits_pending = true;
-	}
+	return &source->runtimes;
 }
 
 int source_fd(const struct source *source)
@@ -306,7 +302,7 @@ struct error *source_fetch(struct source *source)
 
 	epoll_wait(source->epoll_fd, ready, ARRAY_SIZE(ready), 0);
 	TRY(drain(source));
-	TRY(TAKE(source->python.error));
+	TRY(runtime_programs_catch_up(&source->runtimes));
 	if (source->status->walk_wanted ||
 	    (source->status->waits_pending &&
 	     source_now_ns(source) - source->last_wait_walk_ns > WAIT_WALK_GAP_NS))

@@ -35,7 +35,6 @@ struct source_options {
 	uint32_t rate_hz;
 	bool off_cpu;
 	bool kernel_stacks;
-	bool python;
 	uint64_t stack_limit_bytes;
 	uint32_t ring_count; /* of stack rings */
 	uint64_t ring_bytes; /* of them all; 0 to suit the rate and the machine */
@@ -59,10 +58,7 @@ DEFINE_CLEANUP(struct source *, source_destroy)
 /* See sampler/probe/probes.h. */
 struct marker_probes *source_marker_probes(struct source *source);
 
-/* Loads the walk over Python frames now, as the first interpreter would outrun it. */
-void source_expect_python(struct source *source);
-void source_tell_python(struct source *source, enum python_news news, const struct process_key *key,
-			const struct python_process *process);
+struct runtime_programs *source_runtime_programs(struct source *source);
 
 /* Begins sampling, and hands on the stacks of the targets that are waiting. */
 struct error *source_start(struct source *source);

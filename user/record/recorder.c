@@ -8,8 +8,10 @@
 #include "base/clock.h"
 #include "collect/collector.h"
 #include "kernel/preflight.h"
+#include "kernel/runtime_programs.h"
 #include "report/quality.h"
 #include "sampler/probe/marker_probes.h"
+#include "sampler/probe/uprobe.h"
 
 /* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
  */
@@ -25,6 +27,7 @@
 enum {
 	CPUS_PER_WORKER = 8,
 	QUEUE_BYTES_PER_READER = 32 << 20,
+	SCRIPT_LINE_BYTES = 256,
 	BASE_DESCRIPTORS = 96,
 	DESCRIPTORS_PER_CPU = 3,
 };
@@ -35,6 +38,7 @@ struct recorder {
 	struct collector *collector;
 	struct source *source;
 	struct probe_vec probe_meanings;
+	const struct runtime *disabled_runtimes[RUNTIME_LIMIT];
 	uint32_t rate_hz;
 	uint64_t earlier_thinned_waits;
 };
@@ -46,31 +50,57 @@ static void take_file(void *context, struct object *object, int path_fd)
 	marker_probes_offer_file(source_marker_probes(recorder->source), object, path_fd);
 }
 
-/* The program may be any word of the command, as in `nice ./server` or `sh -c './server -v'`. */
-static void offer_command(struct recorder *recorder)
+/* Probes and runtimes that are loaded only at a file's first mapping would miss its beginning. */
+static void offer_program(struct recorder *recorder, struct object *object, int fd)
 {
-	vec_for_each(argument, &recorder->settings->targets.command) {
-		AUTO_FREE char *words = xstrdup(*argument);
+	AUTO_FREE struct runtime_file *file = runtime_in(object);
+	const struct runtime *const *disabled = recorder->disabled_runtimes;
 
-		for (char *rest = words, *word; (word = strsep(&rest, " ;"));)
-			marker_probes_offer_program(source_marker_probes(recorder->source), word);
-	}
+	marker_probes_offer_file(source_marker_probes(recorder->source), object, fd);
+	while (file && *disabled && *disabled != file->runtime)
+		disabled++;
+	if (file && file->runtime->programs && !*disabled)
+		runtime_programs_need(source_runtime_programs(recorder->source),
+				      file->runtime->programs);
 }
 
-/* For a daemon, the time to start does not matter, but a later peak of memory does. */
-static bool expects_python(const struct settings *settings)
+static void add_words(struct string_vec *words, const char *text)
 {
-	vec_for_each(argument, &settings->targets.command)
-		if (text_starts_with(basename(*argument), "python") ||
-		    text_ends_with(*argument, ".py"))
-			return true;
-	return settings->use == SETTINGS_FOR_DAEMON;
+	for (size_t length; *text; text += length ?: 1)
+		if ((length = strcspn(text, " \t\r;")))
+			vec_push(words, xstrndup(text, length));
+}
+
+/*
+ * The program may be any word of the command, as in `nice ./server` or `sh -c './server -v'`, or of
+ * the first line of a script that is one.
+ */
+static void offer_command(struct recorder *recorder)
+{
+	CLEANUP(string_vec_free) struct string_vec words = { 0 };
+
+	vec_for_each(argument, &recorder->settings->targets.command)
+		add_words(&words, *argument);
+	for (size_t i = 0, own_count = words.count; i < words.count; i++) {
+		AUTO_CLOSE int fd = -1;
+		CLEANUP(object_unrefp) struct object *object = NULL;
+		CLEANUP(error_destroyp)
+		struct error *no_program = uprobe_open_binary(words.items[i], &fd, &object);
+		char head[SCRIPT_LINE_BYTES] = { 0 };
+
+		if (!no_program) {
+			offer_program(recorder, object, fd);
+		} else if (i < own_count && pread(fd, head, sizeof(head) - 1, 0) > 0 &&
+			   text_starts_with(head, "#!")) {
+			*strchrnul(head, '\n') = '\0';
+			add_words(&words, head + strlen("#!"));
+		}
+	}
 }
 
 static struct collector_options collector_options(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
-	static const struct runtime *const without_python[] = { &runtime_python, NULL };
 	uint32_t reader_count = settings->sampling.readers ?: source_default_ring_count();
 
 	return (struct collector_options){
@@ -80,7 +110,7 @@ static struct collector_options collector_options(struct recorder *recorder)
 		.take_file = take_file,
 		.context = recorder,
 		.kernel = &recorder->source,
-		.disabled_runtimes = settings->runtimes.python ? NULL : without_python,
+		.disabled_runtimes = recorder->disabled_runtimes,
 		.reader_count = reader_count,
 		.worker_count =
 			MAX(reader_count, howmany(recorder->host.cpu_count, CPUS_PER_WORKER)),
@@ -138,6 +168,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 
 	recorder->settings = settings;
 	recorder->host = host_here();
+	list_disabled_runtimes(&settings->runtimes, recorder->disabled_runtimes);
 	recorder->rate_hz = settings->sampling.rate_hz;
 	struct collector_options collecting = collector_options(recorder);
 
@@ -155,7 +186,6 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		.rate_hz = recorder->rate_hz,
 		.off_cpu = settings->sampling.off_cpu,
 		.kernel_stacks = settings->sampling.kernel_stacks,
-		.python = settings->runtimes.python,
 		.stack_limit_bytes = settings->sampling.stack_size_bytes,
 		.ring_bytes = settings->sampling.buffer_size_bytes,
 		.ring_count = collecting.reader_count,
@@ -164,8 +194,6 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 	};
 
 	TRY(source_create(&options, &recorder->source));
-	if (options.python && expects_python(settings))
-		source_expect_python(recorder->source);
 	if (command_pid)
 		offer_command(recorder);
 	await_workers(recorder->collector, START_PATIENCE_NS);

@@ -51,6 +51,8 @@ struct runtime {
 	const char *name, *color; /* of its category */
 	/* On a worker, for every file. A block for the caller to free if it holds the runtime. */
 	struct runtime_file *(*recognize)(const struct object *object);
+	/* Its BPF object, or NULL; see kernel/runtime_programs.h. */
+	const void *(*programs)(size_t *size_bytes);
 
 	/*
 	 * On the collector's thread, so none may wait. The state is made on first sight, and serves

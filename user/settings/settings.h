@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "export/exporter.h"
 #include "profile/labels.h"
+#include "runtime/runtime.h"
 #include "store/store.h"
 #include "symbol/symbolizer.h"
 
@@ -71,6 +72,15 @@ struct symbol_settings {
 struct runtime_settings {
 	bool python, jit;
 };
+
+/* Fills a list that ends with NULL. */
+static inline void list_disabled_runtimes(const struct runtime_settings *settings,
+					  const struct runtime **list)
+{
+	if (!settings->python)
+		*list++ = &runtime_python;
+	*list = NULL;
+}
 
 /* A threshold of 0 is off. */
 struct trigger_settings {

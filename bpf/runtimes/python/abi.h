@@ -2,10 +2,9 @@
 /* What the BPF programs are told about a CPython process, and what they send back. */
 #pragma once
 
-#include "abi/event.h"
+#include "abi/runtime.h"
 
 enum {
-	PYTHON_PROCESS_LIMIT = 4096,
 	PYTHON_FRAME_LIMIT = 2048,
 	PYTHON_STRING_LIMIT_BYTES = 2 << 10,
 	PYTHON_LINES_LIMIT_BYTES = 48 << 10,
@@ -37,8 +36,7 @@ enum {
 	PYTHON_STRING_IS_ASCII = 1 << 6,
 };
 
-/* What differs between versions: offsets, in bytes, into the structure that each name begins with.
- */
+/* What differs between versions: byte offsets into the structure that each name begins with. */
 struct python_layout {
 	uint16_t runtime_interpreters;
 	uint16_t interpreter_next, interpreter_threads;
@@ -53,17 +51,11 @@ struct python_layout {
 	uint8_t ascii_data, unicode_data;
 };
 
+/* The facts of its `struct runtime_process`. */
 struct python_process {
-	uint64_t runtime_address; /* of _PyRuntime; 0 in a process that is no Python */
+	uint64_t runtime_address; /* of _PyRuntime */
 	struct python_layout layout;
 	uint32_t padding;
-};
-
-/* What user space has to tell the kernel. */
-enum python_news {
-	PYTHON_FOUND,
-	PYTHON_GONE,
-	PYTHON_CODE_FORGOTTEN, /* of all processes */
 };
 
 enum python_cut {
@@ -73,7 +65,7 @@ enum python_cut {
 };
 
 /*
- * The data of a BLOCK_PYTHON_FRAME; these come innermost first. One call of the evaluation loop
+ * The data of a BLOCK_RUNTIME; these come innermost first. One call of the evaluation loop
  * runs several frames. The block of the outermost has an address inside that call's native frame.
  */
 struct python_frame {
@@ -98,63 +90,11 @@ struct python_code_event {
 	uint8_t parts[];
 };
 
-/* The rest is the working state of a capture. It is not on the BPF stack, as loops need it. */
-
 enum {
-	PYTHON_PAGE_BYTES = 4096,
-	PYTHON_PAGE_SLOTS = 256,
-	PYTHON_PART_SLOTS = 4,		 /* a power of two */
-	PYTHON_OBJECT_LIMIT_BYTES = 256, /* the most of one object that is looked at */
-	PYTHON_COPIES_BYTES = 32 << 10,
-	PYTHON_COPIES_ROOM_BYTES = PYTHON_COPIES_BYTES + 2 * PYTHON_OBJECT_LIMIT_BYTES,
+	PYTHON_SENT_CODE_SLOTS = 8 << 10
 };
 
-/* The copy of a page, or of a part of it. */
-struct python_page {
-	uint64_t from_address;
-	uint32_t round; /* the copy is good only in this one */
-	uint16_t copy_at;
-	uint16_t size_bytes;
-	uint64_t is_crowded; /* more than one object has been wanted from it */
-};
-
-struct python_memory {
-	uint64_t wanted_address;
-	uint32_t wanted_bytes;
-	/* What the caller of a step must read before the next; nothing if the size is 0. */
-	uint32_t read_bytes, read_to; /* an offset from the copies */
-	uint32_t got_bytes;
-	uint64_t read_address;
-	uint32_t found_at, found_bytes; /* the wanted object, among the copies */
-	uint32_t round, copies_used;
-	struct python_page pages[PYTHON_PAGE_SLOTS];
-};
-
-/* What is kept of the code object that was read last. */
-struct python_code {
-	uint64_t runtime_address, id, type;
-	uint64_t parts[PYTHON_PART_SLOTS];
-	int64_t unit_count;
-	int32_t first_line, first_traceable;
-	uint64_t file_address, file_hash; /* neighbouring frames often share it */
-	uint32_t part, described_bytes;
-};
-
-struct python_walk {
-	struct python_layout layout;
-	uint32_t pid;
-	uint32_t stage;
-	uint32_t frame_count, searches_left;
-	uint64_t salt; /* keeps the code ids of processes apart */
-	uint64_t thread_pointer;
-	/* Runtime addresses: of what is to be read next, and of what was. */
-	uint64_t interpreter_link, interpreter, thread, outer_c_frame, frame;
-	uint64_t own_thread, c_frame;
-	/* The frame at hand. */
-	uint64_t mark;
-	int64_t offset;
-	uint32_t owner, is_entry;
-	struct python_frame shown;
-	struct python_code code;
-	struct python_memory memory;
+/* The high halves of the ids sent lately. User space clears it when it forgets them. */
+struct python_sent_codes {
+	uint32_t marks[PYTHON_SENT_CODE_SLOTS];
 };

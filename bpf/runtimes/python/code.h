@@ -9,12 +9,15 @@
 #include "runtimes/python/memory.h"
 
 enum {
-	SENT_CODE_SLOTS = 8 << 10,
 	STRING_HEAD_BYTES = PYTHON_STRING_STATE + sizeof(uint64_t),
 };
 
-/* The high halves of the ids sent lately, each plus `status.python_epoch`. */
-static uint32_t sent_codes[SENT_CODE_SLOTS];
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct python_sent_codes);
+} sent_codes SEC(".maps");
 
 static __always_inline uint64_t string_bytes(const struct python_walk *walk, const uint8_t *string)
 {
@@ -79,14 +82,18 @@ static __always_inline enum python_task take_string(struct python_walk *walk, co
 	return want(walk, PYTHON_AT_NAME, code->parts[PYTHON_PART_NAME], STRING_HEAD_BYTES);
 }
 
-static __always_inline uint32_t sent_mark(uint64_t code_id)
+static __always_inline uint32_t *sent_mark(uint64_t code_id)
 {
-	return (code_id >> 32) + status.python_epoch;
+	struct python_sent_codes *sent = only_value(&sent_codes);
+
+	return sent ? &sent->marks[code_id % PYTHON_SENT_CODE_SLOTS] : NULL;
 }
 
 static __always_inline enum python_task describe_if_new(struct python_walk *walk)
 {
-	if (sent_codes[walk->code.id % SENT_CODE_SLOTS] == sent_mark(walk->code.id))
+	const uint32_t *mark = sent_mark(walk->code.id);
+
+	if (!mark || *mark == walk->code.id >> 32)
 		return PYTHON_SHOW;
 	return want(walk, PYTHON_AT_CODE_TYPE, walk->code.type + PYTHON_TYPE_SIZES,
 		    2 * sizeof(uint64_t));
@@ -106,7 +113,7 @@ static __always_inline enum python_task take_code_type(struct python_walk *walk,
 /* The description is built where the stack's next block will be. A part too large is left empty. */
 static __always_inline enum python_task take_part_head(struct scratch *slot, const uint8_t *object)
 {
-	struct python_walk *walk = &slot->python;
+	struct python_walk *walk = walk_of(slot);
 	uint64_t size = PYTHON_BYTES_DATA + FIELD(uint64_t, object, PYTHON_OBJECT_LENGTH);
 	uint64_t limit = PYTHON_LINES_LIMIT_BYTES;
 
@@ -118,7 +125,7 @@ static __always_inline enum python_task take_part_head(struct scratch *slot, con
 	walk->memory.read_address = walk->memory.wanted_address;
 	walk->memory.got_bytes = 0;
 	walk->memory.read_bytes = size <= limit ? size : 0;
-	walk->memory.read_to = PYTHON_COPIES_ROOM_BYTES + offsetof(struct scratch, blocks) +
+	walk->memory.read_to = RUNTIME_ROOM_BYTES + offsetof(struct scratch, blocks) +
 			       slot->event.block_bytes + sizeof(struct python_code_event) +
 			       walk->code.described_bytes;
 	return PYTHON_READ;
@@ -137,12 +144,14 @@ static __always_inline enum python_task take_part(struct python_walk *walk,
 	if (++code->part < PYTHON_PART_COUNT)
 		return want(walk, PYTHON_AT_PART_HEAD, code->parts[code->part % PYTHON_PART_SLOTS],
 			    STRING_HEAD_BYTES);
-	event->header = (struct event){ .pid = walk->pid, .kind = EVENT_PYTHON_CODE };
+	event->header = (struct event){ .pid = walk->pid, .kind = EVENT_RUNTIME };
 	event->code_id = code->id;
 	event->first_line = code->first_line;
+	uint32_t *mark = sent_mark(code->id);
+
 	PIN(used);
-	if (used <= 2 * PYTHON_STRING_LIMIT_BYTES + PYTHON_LINES_LIMIT_BYTES &&
+	if (mark && used <= 2 * PYTHON_STRING_LIMIT_BYTES + PYTHON_LINES_LIMIT_BYTES &&
 	    send(event, sizeof(*event) + used, PRIORITY_SAMPLE, false))
-		sent_codes[code->id % SENT_CODE_SLOTS] = sent_mark(code->id);
+		*mark = code->id >> 32;
 	return PYTHON_SHOW;
 }

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "core/copy.h"
+#include "runtimes/python/state.h"
 
 /* What the object that has just been fetched is. */
 enum python_stage {
@@ -47,12 +48,6 @@ static __always_inline uint64_t mix(uint64_t hash, uint64_t word)
 {
 	hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
 	return hash ^ hash >> 32;
-}
-
-static __always_inline uint8_t *copies_of(const struct python_memory *memory)
-{
-	return (uint8_t *)memory - offsetof(struct scratch, python.memory) -
-	       PYTHON_COPIES_ROOM_BYTES;
 }
 
 static __always_inline const uint8_t *fetched_object(const struct python_memory *memory)
@@ -134,7 +129,7 @@ static __always_inline void plan_read(struct python_memory *memory)
 /* The only part of the walk that depends on whose memory it is. */
 static __always_inline void do_python_read(struct scratch *slot, struct task_struct *other)
 {
-	struct python_memory *memory = &slot->python.memory;
+	struct python_memory *memory = &walk_of(slot)->memory;
 	uint64_t size = memory->read_bytes, to = memory->read_to;
 
 	PIN(size);

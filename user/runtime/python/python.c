@@ -1,8 +1,10 @@
-/* CPython as a runtime: telling the kernel of each interpreter, and naming the frames that it
- * sends. */
+/* CPython as a runtime: telling the kernel of each interpreter, and naming its frames. */
+#include "kernel/runtime_programs.h"
 #include "kernel/source.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/python/mix.h"
+
+#include "python_programs.skel.h"
 
 struct recording {
 	struct source *const *kernel;
@@ -35,12 +37,12 @@ static void close_chunk(void *state)
 	python_functions_forget_frames(&((struct recording *)state)->functions);
 }
 
-static void tell_kernel(const struct attachment *attachment, enum python_news news)
+/* NULL without a kernel. */
+static struct runtime_programs *programs_of(const struct attachment *attachment)
 {
 	struct source *const *kernel = attachment->recording->kernel;
 
-	if (kernel && *kernel)
-		source_tell_python(*kernel, news, &attachment->key, &attachment->process);
+	return kernel && *kernel ? source_runtime_programs(*kernel) : NULL;
 }
 
 static void *attach(void *state, const struct process_key *key, const struct runtime_file *file,
@@ -54,13 +56,19 @@ static void *attach(void *state, const struct process_key *key, const struct run
 		NEW(struct attachment, state, *key, { bias + python->runtime, *python->layout },
 		    bias + python->loop_start, bias + python->loop_end);
 
-	tell_kernel(attachment, PYTHON_FOUND);
+	if (programs_of(attachment))
+		runtime_programs_add_process(programs_of(attachment), python_programs__elf_bytes,
+					     key, &attachment->process,
+					     sizeof(attachment->process));
 	return attachment;
 }
 
-static void detach(void *attachment)
+static void detach(void *opaque)
 {
-	tell_kernel(attachment, PYTHON_GONE);
+	struct attachment *attachment = opaque;
+
+	if (programs_of(attachment))
+		runtime_programs_remove_process(programs_of(attachment), &attachment->key);
 	free(attachment);
 }
 
@@ -69,8 +77,11 @@ static void handle(void *opaque, const struct event *event, size_t size_bytes)
 	const struct attachment *attachment = opaque;
 
 	if (python_functions_add(&attachment->recording->functions, &attachment->process.layout,
-				 (const struct python_code_event *)event, size_bytes))
-		tell_kernel(attachment, PYTHON_CODE_FORGOTTEN);
+				 (const struct python_code_event *)event, size_bytes) &&
+	    programs_of(attachment))
+		runtime_programs_put(programs_of(attachment), python_programs__elf_bytes,
+				     "sent_codes", &(uint32_t){ 0 },
+				     &(struct python_sent_codes){ 0 });
 }
 
 static const char *mix_frames(void *opaque, struct profile *profile,
@@ -82,7 +93,7 @@ static const char *mix_frames(void *opaque, struct profile *profile,
 				      attachment->loop_end };
 
 	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
-		if (block->kind == BLOCK_PYTHON_FRAME && !stack.block_count++)
+		if (block->kind == BLOCK_RUNTIME && !stack.block_count++)
 			stack.blocks = (const struct python_block *)block;
 	return python_mix(&attachment->recording->functions, profile, &stack, native, mixed);
 }
@@ -105,6 +116,7 @@ const struct runtime runtime_python = {
 	.name = "Python",
 	.color = "blue",
 	.recognize = python_recognize,
+	.programs = python_programs__elf_bytes,
 	.create = create,
 	.destroy = destroy,
 	.close_chunk = close_chunk,

@@ -94,16 +94,6 @@ void marker_probes_offer_file(struct marker_probes *probes, struct object *objec
 	probes->has_warned |= !link;
 }
 
-void marker_probes_offer_program(struct marker_probes *probes, const char *name)
-{
-	AUTO_CLOSE int fd = -1;
-	CLEANUP(object_unrefp) struct object *object = NULL;
-	CLEANUP(error_destroyp) struct error *no_program = uprobe_open_binary(name, &fd, &object);
-
-	if (!no_program)
-		marker_probes_offer_file(probes, object, fd);
-}
-
 void marker_probes_release_files(struct marker_probes *probes)
 {
 	for (uint32_t row = probes->files.count; row-- > 0;)

@@ -20,7 +20,5 @@ void marker_probes_deinit(struct marker_probes *probes);
 bool marker_probes_are_in(const struct object *object);
 /* Attaches to the probe, if the object has it. `fd` is the file that it was read from. */
 void marker_probes_offer_file(struct marker_probes *probes, struct object *object, int fd);
-/* The same for a program that is about to run, so that its first markers count. */
-void marker_probes_offer_program(struct marker_probes *probes, const char *name);
 /* Detaches from the files that nothing else holds any more. */
 void marker_probes_release_files(struct marker_probes *probes);

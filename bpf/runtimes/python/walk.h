@@ -2,9 +2,10 @@
 /*
  * The walk over a thread's CPython frames, as steps. Each takes in one of the interpreter's objects
  * and says which it wants next. Its caller does the reading, so the walk is the same for the
- * current task and for a sleeping one, and is a global function, which the verifier checks only
- * once.
+ * current task and for a sleeping one, and is a global function, which the verifier checks once.
  */
+#pragma once
+
 #include "runtimes/python/code.h"
 
 enum {
@@ -111,21 +112,20 @@ static __always_inline enum python_task show_frame(struct python_walk *walk)
 		walk->shown = (struct python_frame){ walk->code.id, walk->offset };
 	if (!walk->layout.c_frame_previous || !walk->is_entry)
 		return PYTHON_APPEND;
-	/* In 3.11, a flag marks the frame that a run of the loop began with. Its C frame places it.
-	 */
+	/* In 3.11, a flag marks the first frame of a run of the loop. Its C frame places it. */
 	walk->mark = walk->c_frame;
 	return want(walk, PYTHON_AT_C_FRAME, walk->outer_c_frame, PYTHON_C_FRAME_BYTES);
 }
 
 static __always_inline enum python_task append_frame(struct scratch *slot)
 {
-	struct python_walk *walk = &slot->python;
+	struct python_walk *walk = walk_of(slot);
 	struct block *block = next_block(slot);
 
 	if (!block)
 		return PYTHON_STOP;
 	*(struct python_frame *)(block + 1) = walk->shown;
-	close_block(slot, block, BLOCK_PYTHON_FRAME, walk->mark, sizeof(walk->shown));
+	close_block(slot, block, BLOCK_RUNTIME, walk->mark, sizeof(walk->shown));
 	if (walk->shown.cut || !walk->frame)
 		return PYTHON_STOP;
 	return want(walk, PYTHON_AT_FRAME, walk->frame, PYTHON_FRAME_BYTES);
@@ -134,7 +134,7 @@ static __always_inline enum python_task append_frame(struct scratch *slot)
 /* For the stages that most frames do not need. */
 static __always_inline enum python_task take_rare_object(struct scratch *slot)
 {
-	struct python_walk *walk = &slot->python;
+	struct python_walk *walk = walk_of(slot);
 	const uint8_t *object = fetched_object(&walk->memory);
 
 	switch (walk->stage) {
@@ -168,7 +168,7 @@ static __always_inline enum python_task go_on(struct python_walk *walk, enum pyt
 
 static __always_inline enum python_task take_objects(struct scratch *slot)
 {
-	struct python_walk *walk = &slot->python;
+	struct python_walk *walk = walk_of(slot);
 	enum python_task task = PYTHON_USE;
 
 	if (walk->stage == PYTHON_AT_FRAME)
@@ -182,13 +182,14 @@ static __always_inline enum python_task take_objects(struct scratch *slot)
 	return take_rare_object(slot);
 }
 
+/* Returns 1 at the end of the walk. */
 __noinline int python_step(uint32_t slot_index)
 {
 	struct scratch *slot = scratch_at(slot_index);
 
 	if (!slot)
 		return 1;
-	struct python_walk *walk = &slot->python;
+	struct python_walk *walk = walk_of(slot);
 	enum python_task task = take_objects(slot);
 
 	if (task == PYTHON_SEARCH)
