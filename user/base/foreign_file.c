@@ -125,17 +125,20 @@ static int open_location(int root_fd, const char *path, uint64_t resolve)
 }
 
 /* A message of one descriptor. */
-struct passed_fd {
+union passed_fd {
 	struct cmsghdr header;
-	int fd;
+	struct {
+		char before[CMSG_LEN(0)];
+		int fd;
+	};
 };
 
 static int pass_location(struct errand *errand)
 {
-	struct passed_fd passed = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS },
-				    open_location(errand->fds[0], errand->name, 0) };
+	union passed_fd passed = { { CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS } };
 	struct msghdr message = { .msg_control = &passed, .msg_controllen = sizeof(passed) };
 
+	passed.fd = open_location(errand->fds[0], errand->name, 0);
 	return passed.fd < 0 || syscall(SYS_sendmsg, errand->fds[1], &message, 0) < 0 ? -1 : 0;
 }
 
@@ -152,7 +155,7 @@ static uint64_t place_of_path(const char *path)
 
 static int find_by_errand(int root_fd, const char *path)
 {
-	struct passed_fd passed = { .fd = -1 };
+	union passed_fd passed = { .fd = -1 };
 	struct msghdr message = { .msg_control = &passed, .msg_controllen = sizeof(passed) };
 	int link[2];
 

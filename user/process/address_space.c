@@ -17,7 +17,7 @@ static void make_room(struct address_space *space)
 
 	if (before >= PIECE_LIMIT && space->capacity - before - space->count >= PIECE_LIMIT)
 		return;
-	AUTO_FREE struct code_region *old_room = space->room;
+	struct code_region *old_room = space->room;
 	size_t margin = space->count / 2 + 2 * PIECE_LIMIT;
 
 	space->capacity = space->count + 2 * margin;
@@ -25,6 +25,7 @@ static void make_room(struct address_space *space)
 	if (space->count)
 		memcpy(space->room + margin, space->items, space->count * sizeof(*space->items));
 	space->items = space->room + margin;
+	free(old_room);
 }
 
 /* Replaces the regions from `first` to before `past`, moving whichever side is shorter. */
