@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
@@ -18,6 +20,7 @@
 
 /* Before Linux 6.8, the numbers of a mount and of its device may both pass to another. */
 #define MOUNT_MEMORY_NS (60 * NS_PER_SECOND)
+#define COPY_NAME "remote file"
 
 enum {
 	STATX_UNIQUE_MOUNT_ID = 0x4000,
@@ -215,22 +218,45 @@ static int copy_rest(struct errand *errand)
 				  (struct timespec[]){ status.st_mtim, status.st_mtim }, 0);
 }
 
-/* One copy may take an eighth of the memory that the machine can spare. */
-static off_t copy_limit_bytes(void)
+/* The rest of the first line of a file that has `label` in it, for the caller to free. */
+static char *find_line(const char *path, const char *label)
 {
-	CLEANUP(fclosep) FILE *figures = fopen("/proc/meminfo", "re");
-	char line[128], *figure;
+	CLEANUP(fclosep) FILE *file = fopen(path, "re");
+	char line[PATH_MAX], *found;
 
-	while (figures && fgets(line, sizeof(line), figures))
-		if ((figure = strstr(line, "Available:")))
-			return strtoll(figure + strlen("Available:"), NULL, 10) * (1024 / 8);
-	return 0;
+	while (file && fgets(line, sizeof(line), file))
+		if ((found = strstr(line, label)))
+			return xstrndup(found + strlen(label),
+					strcspn(found + strlen(label), "\n"));
+	return xstrdup("");
+}
+
+/* Together, the copies may take half of what the machine, or our cgroup, can spare. */
+static off_t room_for_copy_bytes(void)
+{
+	AUTO_FREE char *available_kib = find_line("/proc/meminfo", "MemAvailable:");
+	AUTO_FREE char *cgroup = find_line("/proc/self/cgroup", "0::");
+	AUTO_FREE char *limit_path = xasprintf("/sys/fs/cgroup%s/memory.max", cgroup);
+	AUTO_FREE char *limit = find_line(limit_path, "");
+	off_t room = MIN(strtoll(available_kib, NULL, 10) * 1024,
+			 strtoll(limit, NULL, 10) ?: INT64_MAX) /
+		     2;
+	CLEANUP(fclosep) FILE *maps = fopen("/proc/self/maps", "re");
+	char line[PATH_MAX], *dash;
+
+	while (maps && fgets(line, sizeof(line), maps))
+		if (strstr(line, "/memfd:" COPY_NAME)) {
+			off_t start = strtoll(line, &dash, 16);
+
+			room -= strtoll(dash + 1, NULL, 16) - start;
+		}
+	return room;
 }
 
 static bool add_to_copy(int path_fd, int fd, const struct stat *status, const char *name)
 {
 	struct copy_errand copy = { { copy_rest, { path_fd, fd }, status->st_dev, name },
-				    .limit_bytes = copy_limit_bytes() };
+				    .limit_bytes = room_for_copy_bytes() };
 
 	snprintf(copy.link, sizeof(copy.link), "/proc/self/fd/%d", path_fd);
 	return errand_run(&copy.errand) == 0;
@@ -245,7 +271,7 @@ int foreign_file_read(int path_fd, const char *name)
 		return -1;
 	if (!is_remote(&type.status) || !S_ISREG(status.st_mode))
 		return regular_file_reopen(path_fd, &status, &type.status);
-	AUTO_CLOSE int fd = memfd_create("copy", MFD_CLOEXEC);
+	AUTO_CLOSE int fd = memfd_create(COPY_NAME, MFD_CLOEXEC);
 
 	return fd >= 0 && add_to_copy(path_fd, fd, &status, name) && lseek(fd, 0, SEEK_SET) == 0
 		       ? take_fd(&fd)

@@ -111,11 +111,10 @@ static bool is_known_version(const struct file_request *request)
 {
 	const struct file_version *known = &request->known;
 
-	return !request->errno_value ||
-	       (request->errno_value != ENOEXEC && !request->status.st_ino &&
-		(known->generation && request->mapping.generation
-			 ? known->generation == request->mapping.generation
-			 : known->is_settled));
+	return !request->errno_value || (request->errno_value == ENOENT &&
+					 (known->generation && request->mapping.generation
+						  ? known->generation == request->mapping.generation
+						  : known->is_settled));
 }
 
 static void take_answer(struct job *job, void *context)
@@ -130,9 +129,11 @@ static void take_answer(struct job *job, void *context)
 		request->known.module = NO_INDEX;
 	pin(collector, request->known.module, 1);
 	known_file_of(collector, &request->mapping)->version = request->known;
-	if (request->errno_value == EMFILE && !collector->ran_out_of_descriptors) {
-		collector->ran_out_of_descriptors = true;
-		error_warn(error_errno(EMFILE, "stacks will break in %s and other files",
+	if ((request->errno_value == EMFILE || request->errno_value == EFBIG) &&
+	    !collector->has_warned_of_files) {
+		collector->has_warned_of_files = true;
+		error_warn(error_errno(request->errno_value,
+				       "stacks will break in %s and other files",
 				       request->mapping.path));
 	}
 }
@@ -207,8 +208,12 @@ bool files_region(struct collector *collector, struct pending_mapping *pending,
 	int errno_value = request && request->job.is_finished ? request->errno_value : ETIMEDOUT;
 
 	if (request && module == NO_INDEX && errno_value != ENOEXEC) {
-		/* Another process may still have a way to the file. */
-		if (errno_value == ENOENT && request->mapper.task.tid != pending->mapper.task.tid) {
+		/* Another process may still have a way to the file, or have mapped its new version.
+		 */
+		if (errno_value == ENOENT
+			    ? request->mapper.task.tid != pending->mapper.task.tid
+			    : errno_value == ESTALE &&
+				      request->mapper.unix_ns < pending->mapper.unix_ns) {
 			job_unref(&request->job, collector);
 			ask(collector, pending, false);
 			return files_region(collector, pending, region);

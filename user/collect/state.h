@@ -94,7 +94,7 @@ struct collector {
 	struct module_set modules;
 	struct table files;
 	size_t next_sweep_count;
-	bool ran_out_of_descriptors; /* and said so */
+	bool has_warned_of_files;
 	struct space *spaces;
 	VEC(struct image *) waiting_images;
 	int64_t mappings_lost_until_ns;

@@ -5,6 +5,7 @@
 #include <libdeflate.h>
 
 #include "base/foreign_file.h"
+#include "base/regular_file.h"
 #include "base/user.h"
 #include "object/section_data.h"
 
@@ -14,6 +15,7 @@ struct search {
 	const struct object *object;
 	const struct string_vec *directories;
 	int root_fd;
+	bool is_in_own_directory; /* the user chose it, so its files are read in place */
 	/* What the file must be. With neither an id nor a checksum, the caller checks it. */
 	struct build_id build_id;
 	bool has_checksum;
@@ -95,7 +97,8 @@ PRINTF_LIKE(2) static void try_path(struct search *search, const char *format, .
 	va_start(arguments, format);
 	path = xvasprintf(format, arguments);
 	va_end(arguments);
-	fd = foreign_file_open(search->root_fd, path);
+	fd = (search->is_in_own_directory ? regular_file_open : foreign_file_open)(search->root_fd,
+										   path);
 	if (fd >= 0)
 		refuse(search, object_open(fd, path, &file));
 	else if (errno == EINVAL)
@@ -118,11 +121,13 @@ static void try_build_id(struct search *search, const char *directory)
 /* The user's directories, which may be flat or laid out by build id. */
 static void try_directories(struct search *search, const char *name)
 {
+	search->is_in_own_directory = true;
 	vec_for_each(directory, search->directories) {
 		try_build_id(search, *directory);
 		if (*name)
 			try_path(search, "%s/%s", *directory, name);
 	}
+	search->is_in_own_directory = false;
 }
 
 /* Tries a relative path from the directory of `file`, itself below `prefix`. */

@@ -57,18 +57,22 @@ static int try_way(enum way way, const struct mapping *mapping, const struct map
 int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
 		     struct stat *status)
 {
+	bool was_written = false;
+
 	for (enum way way = 0; way < WAY_COUNT; way++) {
 		AUTO_CLOSE int fd = try_way(way, mapping, mapper);
 
 		if (fd < 0 && (errno == ETIMEDOUT || errno == EMFILE))
 			return -1;
-		if (fd >= 0 && foreign_file_status(fd, status) && S_ISREG(status->st_mode) &&
-		    (uint32_t)status->st_ino == (uint32_t)mapping->inode &&
-		    (way <= FROM_OWN_ROOT || status->st_dev == mapping->device) &&
-		    mapped_file_is_as_mapped(status, mapper))
+		if (fd < 0 || !foreign_file_status(fd, status) || !S_ISREG(status->st_mode) ||
+		    (uint32_t)status->st_ino != (uint32_t)mapping->inode ||
+		    (way > FROM_OWN_ROOT && status->st_dev != mapping->device))
+			continue;
+		if (mapped_file_is_as_mapped(status, mapper))
 			return take_fd(&fd);
+		was_written = true;
 	}
-	errno = ENOENT;
+	errno = was_written ? ESTALE : ENOENT;
 	return -1;
 }
 

@@ -9,7 +9,7 @@
 
 #include "process/mapping.h"
 
-/* An O_PATH descriptor and the file's status; or -1. */
+/* An O_PATH descriptor and the file's status; or -1, with ESTALE if it has been written since. */
 int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
 		     struct stat *status);
 /* With its debug files, if it lies in a container. NULL with ENOEXEC if it is no ELF file. */
