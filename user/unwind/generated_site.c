@@ -85,8 +85,12 @@ struct site generated_site(struct unwinder *unwinder, const struct unwind_input 
 			       << SITE_KIND_BITS |
 		       kind;
 
-	if (!identity.size || site_cache_find(unwinder->cache, key, GENERATED_SERIAL, &site))
+	union site_words cached;
+
+	if (!identity.size)
 		return site;
+	if (site_cache_find(unwinder->cache, key, GENERATED_SERIAL, &cached))
+		return cached.site;
 	site = (struct site){ .form = SITE_NO_RULE };
 	if (!unwinder->scratch) {
 		unwinder_put_off(unwinder);

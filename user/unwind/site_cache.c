@@ -91,7 +91,7 @@ void site_cache_put(struct site_cache *cache, struct site *site, const struct ar
 {
 	union site_words *ways = site_cache_set(cache, site->key, site->object_serial)->ways;
 	struct stored_rule stored;
-	struct site same;
+	union site_words same;
 
 	if (site->form == SITE_FULL && !copy_rule(&stored, arch, rule))
 		site->form = SITE_DAMAGED;

@@ -50,7 +50,7 @@ static inline struct site_set *site_cache_set(const struct site_cache *cache, ui
 
 /* A writer spoils the key first, so a copy is whole if the key and serial are the same after it. */
 static inline bool site_cache_find(const struct site_cache *cache, uint64_t key, uint32_t serial,
-				   struct site *site)
+				   union site_words *found)
 {
 	const struct site_set *set = site_cache_set(cache, key, serial);
 
@@ -59,14 +59,14 @@ static inline bool site_cache_find(const struct site_cache *cache, uint64_t key,
 
 		if (__atomic_load_n(&words[0], __ATOMIC_ACQUIRE) != key)
 			continue;
-		union site_words copy = { .words = { key } };
+		uint64_t second = __atomic_load_n(&words[1], __ATOMIC_ACQUIRE);
 
-		copy.words[1] = __atomic_load_n(&words[1], __ATOMIC_ACQUIRE);
-		copy.words[2] = __atomic_load_n(&words[2], __ATOMIC_ACQUIRE);
-		copy.words[3] = __atomic_load_n(&words[3], __ATOMIC_ACQUIRE);
-		*site = copy.site;
-		if (site->object_serial == serial &&
-		    __atomic_load_n(&words[1], __ATOMIC_ACQUIRE) == copy.words[1] &&
+		found->words[0] = key;
+		found->words[1] = second;
+		found->words[2] = __atomic_load_n(&words[2], __ATOMIC_ACQUIRE);
+		found->words[3] = __atomic_load_n(&words[3], __ATOMIC_ACQUIRE);
+		if ((uint32_t)second == serial &&
+		    __atomic_load_n(&words[1], __ATOMIC_ACQUIRE) == second &&
 		    __atomic_load_n(&words[0], __ATOMIC_RELAXED) == key)
 			return true;
 	}

@@ -14,7 +14,7 @@ enum {
 /* Where a frame saved its caller's registers. They are only read if a later rule needs them. */
 struct deferred_restore {
 	uint64_t return_slot_address;
-	int8_t slots[SITE_SLOT_COUNT];
+	union site_words at;
 };
 
 struct unwinder {
@@ -43,14 +43,22 @@ static inline uint32_t site_serial(const struct object *object)
 	return (uint32_t)object->serial + 1;
 }
 
+static inline void unwinder_find_site(struct unwinder *unwinder, const struct arch *arch,
+				      struct object *object, uint64_t relative_address,
+				      unsigned int kind, union site_words *found)
+{
+	uint64_t key = relative_address << SITE_KIND_BITS | kind;
+
+	if (!site_cache_find(unwinder->cache, key, site_serial(object), found))
+		found->site = unwinder_derive_site(unwinder, arch, object, key);
+}
+
 static inline struct site unwinder_site(struct unwinder *unwinder, const struct arch *arch,
 					struct object *object, uint64_t relative_address,
 					unsigned int kind)
 {
-	uint64_t key = relative_address << SITE_KIND_BITS | kind;
-	struct site site;
+	union site_words found;
 
-	if (site_cache_find(unwinder->cache, key, site_serial(object), &site))
-		return site;
-	return unwinder_derive_site(unwinder, arch, object, key);
+	unwinder_find_site(unwinder, arch, object, relative_address, kind, &found);
+	return found.site;
 }

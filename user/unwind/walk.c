@@ -44,11 +44,11 @@ static void restore_deferred(struct walk *walk)
 		const struct deferred_restore *first = walk->unwinder->deferred;
 		const struct deferred_restore *past = first + walk->deferred_count;
 
-		while (past > first && past[-1].slots[slot] == SLOT_SAME)
+		while (past > first && past[-1].at.site.slots[slot] == SLOT_SAME)
 			past--;
 		if (past > first)
 			restore(&walk->machine, __builtin_ctz(numbers),
-				past[-1].return_slot_address, past[-1].slots[slot]);
+				past[-1].return_slot_address, past[-1].at.site.slots[slot]);
 	}
 	walk->deferred_count = 0;
 }
@@ -87,14 +87,15 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 	uint64_t sp = registers->value[arch->stack_pointer];
 	uint64_t fp = registers->value[arch->frame_pointer];
 	uint32_t known = registers->known;
-	struct site site = walk->position.site;
+	const struct site *site = &deferred->at.site;
 
-	while (is_ordinary(&site) && known >> site.cfa_base & 1 && frame < limit &&
-	       site_holds(&site, sp, known & fp_bit ? fp : 0)) {
-		uint64_t cfa = (site.cfa_base == arch->stack_pointer ? sp : fp) + site.cfa_offset;
-		uint64_t slot_address = cfa + site.return_offset, pc, caller_fp = fp;
+	deferred->at.site = walk->position.site;
+	while (is_ordinary(site) && known >> site->cfa_base & 1 && frame < limit &&
+	       site_holds(site, sp, known & fp_bit ? fp : 0)) {
+		uint64_t cfa = (site->cfa_base == arch->stack_pointer ? sp : fp) + site->cfa_offset;
+		uint64_t slot_address = cfa + site->return_offset, pc, caller_fp = fp;
 
-		if (site.flags & SITE_RETURNS_BY_LINK) {
+		if (site->flags & SITE_RETURNS_BY_LINK) {
 			if (!(known & link_bit) || cfa < sp)
 				break;
 			pc = registers->value[arch->link_register];
@@ -107,8 +108,8 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 			segment = other;
 			continue;
 		}
-		if (site.slots[0] != SLOT_SAME && site.slots[0] != SLOT_LOST &&
-		    !read_word(segment, slot_address + site.slots[0] * SLOT_BYTES, &caller_fp))
+		if (site->slots[0] != SLOT_SAME && site->slots[0] != SLOT_LOST &&
+		    !read_word(segment, slot_address + site->slots[0] * SLOT_BYTES, &caller_fp))
 			break;
 		pc &= ~input->pointer_signature_mask;
 
@@ -116,28 +117,26 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 
 		if (!next_region || pc == input->return_trampoline)
 			break;
-		struct site next = find_site(walk, next_region, pc, SITE_RETURN);
-
-		if (!(next.flags & SITE_IS_RETURN_TARGET))
+		find_site_in_place(walk, next_region, pc, SITE_RETURN, &deferred[1].at);
+		if (!(deferred[1].at.site.flags & SITE_IS_RETURN_TARGET))
 			break;
-		deferred->return_slot_address = slot_address;
-		memcpy(deferred++->slots, site.slots, sizeof(site.slots));
-		if (site.slots[0] != SLOT_SAME)
-			known = site.slots[0] == SLOT_LOST ? known & ~fp_bit : known | fp_bit;
+		deferred++->return_slot_address = slot_address;
+		if (site->slots[0] != SLOT_SAME)
+			known = site->slots[0] == SLOT_LOST ? known & ~fp_bit : known | fp_bit;
 		known = (known | sp_bit) & ~link_bit;
 		registers->pc = pc;
 		sp = cfa;
 		fp = caller_fp;
 		region = next_region;
-		site = next;
-		*frame++ = (struct unwind_frame){ pc - !(site.flags & SITE_IS_TRAMPOLINE), sp,
+		site = &deferred->at.site;
+		*frame++ = (struct unwind_frame){ pc - !(site->flags & SITE_IS_TRAMPOLINE), sp,
 						  region };
 	}
 	if (frame != first) {
 		registers->value[arch->stack_pointer] = sp;
 		registers->value[arch->frame_pointer] = fp;
 		registers->known = known;
-		walk->position = (struct position){ region, SITE_RETURN, site };
+		walk->position = (struct position){ region, SITE_RETURN, *site };
 		walk->deferred_count = deferred - walk->unwinder->deferred;
 	}
 	return frame;

@@ -42,17 +42,28 @@ find_region(const struct unwind_input *input, const struct code_region *likely, 
 		       : NULL;
 }
 
-static inline struct site find_site(struct walk *walk, const struct code_region *region,
-				    uint64_t pc, unsigned int kind)
+/* A site that stays where it was written is quicker to read than one that is returned. */
+static inline void find_site_in_place(struct walk *walk, const struct code_region *region,
+				      uint64_t pc, unsigned int kind, union site_words *found)
 {
 	const struct arch *arch = walk->machine.arch;
 
-	/* Without the bytes, no return address can be faulted. */
-	if (!region->object || region->object->elf_machine != arch->elf_machine)
-		return (struct site){ .form = region->is_generated ? SITE_GENERATED
-								   : SITE_UNREADABLE,
-				      .flags = SITE_IS_RETURN_TARGET };
-	return unwinder_site(walk->unwinder, arch, region->object, pc - region->bias, kind);
+	if (region->object && region->object->elf_machine == arch->elf_machine)
+		unwinder_find_site(walk->unwinder, arch, region->object, pc - region->bias, kind,
+				   found);
+	else /* Without the bytes, no return address can be faulted. */
+		found->site = (struct site){ .form = region->is_generated ? SITE_GENERATED
+									  : SITE_UNREADABLE,
+					     .flags = SITE_IS_RETURN_TARGET };
+}
+
+static inline struct site find_site(struct walk *walk, const struct code_region *region,
+				    uint64_t pc, unsigned int kind)
+{
+	union site_words found;
+
+	find_site_in_place(walk, region, pc, kind, &found);
+	return found.site;
 }
 
 static inline bool locate(struct walk *walk, uint64_t pc, enum site_kind kind,
