@@ -57,10 +57,10 @@ static void alternate(double seconds)
 	double deep_seconds = 0;
 
 	while (used() < seconds) {
-		shallow(500000 + rand() % 2000000, 0);
+		shallow(500000 + (int)(lrand48() % 2000000), 0);
 		double start = used();
 
-		deep(200000 + rand() % 600000, 0);
+		deep(200000 + (int)(lrand48() % 600000), 0);
 		deep_seconds += used() - start;
 	}
 	printf("%f %f\n", (used() - deep_seconds) * 1e3, deep_seconds * 1e3);

@@ -33,14 +33,19 @@ doze()' & asleep=$!
 trap 'kill $asleep' EXIT
 until [ -e ready ]; do kill -0 $asleep; sleep 0.1; done
 sleep 0.5
-$PLUMBLINE record -a -F 100 -- ./python3 -S -c '
-import time
+mount -t tracefs tracefs /sys/kernel/tracing || true
+$PLUMBLINE record -a -F 100 --usdt ./python3:python:gc__start \\
+    --tracepoint syscalls:sys_enter_getppid --trace-function ./python3:PyOS_FSPath \\
+    -- ./python3 -S -c '
+import gc, posix, time
+def probed(): gc.collect(); posix.getppid(); posix.fspath("")
 def leaf():
     end = time.thread_time() + 2
     while time.thread_time() < end: sum(range(1000))
 def key(item): leaf()
 def outer(): sorted([1], key=key)
-outer()'""", (Python(),))
+outer()
+probed()'""", (Python(),))
 
 
 @pytest.mark.guest(JOB)
@@ -53,3 +58,11 @@ def test_python_frames_lie_between_the_native_ones(folder):
 def test_a_python_thread_that_was_already_asleep(folder):
     assert_stacks(Profile(folder / "profile.json.gz").stacks("python", idle=True),
                   r"^_start;.*;<module>;doze;", "nanosleep", share=1)
+
+
+@pytest.mark.guest(JOB)
+@pytest.mark.parametrize("probe", ["python:gc__start", "syscalls:sys_enter_getppid", "PyOS_FSPath"])
+def test_a_probe_has_python_frames(folder, probe):
+    profile = Profile(folder / "profile.json.gz")
+    assert any(";<module>;probed;" in profile.folded(marker["data"]["cause"]["stack"])
+               for marker in profile.markers(probe))

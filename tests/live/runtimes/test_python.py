@@ -120,6 +120,31 @@ def test_the_walk_is_loaded_only_when_an_interpreter_appears(tmp_path):
     assert_stacks(profile.stacks(idle=True), r";threads.<locals>.dozing;", "nanosleep")
 
 
+def test_probes_and_wakers_have_python_frames(tmp_path):
+    python = python_of("3.11")
+    build("marked_library.c", tmp_path, "-shared", "-fPIC", name="plugin.so")
+    profile = record(tmp_path, "--usdt", f"{python}:python:gc__start", "--tracepoint",
+                     "syscalls:sys_enter_getppid", python, SCENES, "causes")
+    for marker in "python:gc__start", "syscalls:sys_enter_getppid", "Wakeup":
+        assert any(re.search(MODULE + "causes;", profile.folded(each["data"]["cause"]["stack"]))
+                   for each in profile.markers(marker) if "cause" in each["data"]), marker
+
+
+def test_markers_of_a_library_that_loads_later_have_python_frames(tmp_path):
+    build("marked_library.c", tmp_path, "-shared", "-fPIC", name="plugin.so")
+    profile = record(tmp_path, python_of("3.11"), SCENES, "causes")
+    stack = profile.folded(profile.markers("Plugin")[-1]["data"]["cause"]["stack"])
+    assert re.search(MODULE + "causes;.*plugin_entry", stack)
+
+
+def test_a_scripts_interpreter_is_loaded_for_before_it_runs(tmp_path):
+    script = tmp_path / "tool"
+    script.write_text(f"#!/usr/bin/env {python_of('3.11')}\n")
+    count = "grep -sl '^prog_type:.7$' /proc/$PPID/fdinfo/* | wc -l"
+    assert record(tmp_path, "sh", "-c", f"{count}; : ./tool").stdout == "2\n"
+    assert record(tmp_path, "--no-python", "sh", "-c", f"{count}; : ./tool").stdout == "1\n"
+
+
 def test_it_can_be_turned_off(tmp_path):
     stacks = record(tmp_path, "--no-python", python_of("3.11"), SCENES, "names").stacks()
     assert_stacks(stacks, MAIN.removesuffix("main") + "(?!.*<module>)", "_PyEval_EvalFrameDefault")

@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import os
 import sys
 import threading
@@ -123,6 +124,20 @@ def deep():
 def too_deep():
     sys.setrecursionlimit(10_000)
     descend(5000)
+
+
+def causes():
+    """Reaches each kind of probe, and wakes a thread."""
+    reader, writer = os.pipe()
+    listener = threading.Thread(target=os.read, args=(reader, 1))
+    listener.start()
+    plugin = ctypes.CDLL("./plugin.so")
+    for _ in range(60):
+        plugin.plugin_entry()
+    gc.collect()
+    os.getppid()
+    os.write(writer, b".")
+    listener.join()
 
 
 def asleep():
