@@ -4,15 +4,15 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "collect/cpu_samples.h"
+#include "sampler/cpu/cpu.h"
 #include "collect/files.h"
 #include "collect/lifetimes.h"
 #include "collect/mappings.h"
-#include "collect/probe_markers.h"
+#include "sampler/probe/probe_markers.h"
 #include "collect/readers.h"
 #include "collect/runtimes.h"
 #include "collect/tracks.h"
-#include "collect/waits.h"
+#include "sampler/wait/wait.h"
 
 /* Opening a file is quick or else stuck, and others may vanish meanwhile. Unwinding can be slow. */
 #define FILE_PATIENCE_NS (20 * NS_PER_MS)

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "model/chunk.h"
-#include "process/probe.h"
+#include "sampler/probe/meaning.h"
 #include "process/records.h"
 
 struct collector_options {

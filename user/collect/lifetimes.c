@@ -1,11 +1,11 @@
 #include "collect/lifetimes.h"
 
 #include "collect/counters.h"
-#include "collect/cpu_samples.h"
+#include "sampler/cpu/cpu.h"
 #include "collect/images.h"
 #include "collect/mappings.h"
 #include "collect/tracks.h"
-#include "collect/waits.h"
+#include "sampler/wait/wait.h"
 #include "process/description.h"
 #include "process/proc.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/workers.h"
 #include "collect/collector.h"
-#include "collect/cpu_account.h"
+#include "sampler/cpu/cpu_account.h"
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "collect/counters.h"
-#include "collect/cpu_samples.h"
+#include "sampler/cpu/cpu.h"
 #include "process/description.h"
 
 static bool is_in_chunk(const struct collector *collector, int64_t time_ns)

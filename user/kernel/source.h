@@ -8,7 +8,7 @@
 #include "abi/control.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "process/probe.h"
+#include "sampler/probe/meaning.h"
 #include "process/records.h"
 
 /* Borrowed lists. */

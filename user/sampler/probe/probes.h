@@ -5,7 +5,7 @@
 #pragma once
 
 #include "kernel/source.h"
-#include "process/probe.h"
+#include "sampler/probe/meaning.h"
 
 struct programs;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "process/probe.h"
+#include "sampler/probe/meaning.h"
 
 struct tracepoint {
 	uint64_t id;

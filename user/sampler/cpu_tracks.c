@@ -1,4 +1,4 @@
-#include "collect/cpu_tracks.h"
+#include "sampler/cpu_tracks.h"
 
 #include "collect/tracks.h"
 

@@ -1,4 +1,4 @@
-#include "collect/cpu_account.h"
+#include "sampler/cpu/cpu_account.h"
 
 #include <math.h>
 #include <sys/param.h>

@@ -1,8 +1,8 @@
-#include "collect/waits.h"
+#include "sampler/wait/wait.h"
 
 #include "base/clock.h"
 #include "collect/counters.h"
-#include "collect/cpu_tracks.h"
+#include "sampler/cpu_tracks.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
 

@@ -1,10 +1,10 @@
-#include "collect/cpu_samples.h"
+#include "sampler/cpu/cpu.h"
 
 #include "collect/counters.h"
-#include "collect/cpu_tracks.h"
+#include "sampler/cpu_tracks.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
-#include "collect/waits.h"
+#include "sampler/wait/wait.h"
 
 /*
  * The kernel adds to a running thread's CPU time only at a tick, which would make a steady thread

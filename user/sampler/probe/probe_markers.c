@@ -1,4 +1,4 @@
-#include "collect/probe_markers.h"
+#include "sampler/probe/probe_markers.h"
 
 #include <inttypes.h>
 
