@@ -9,6 +9,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, 1); /* until user space wants waits */
 } stash SEC(".maps");
 
 static uint64_t stash_end;

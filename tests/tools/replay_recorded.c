@@ -11,6 +11,7 @@
 #include "format/format.h"
 #include "record/record.h"
 #include "resolve/resolve.h"
+#include "sampler/samplers.h"
 
 enum {
 	BATCH_RECORDS = 2048
@@ -75,6 +76,7 @@ static struct error *replay(const char *name, uint32_t readers, uint32_t workers
 	options.reader_count = readers;
 	options.worker_count = workers;
 	options.queue_limit_bytes = (size_t)16 << 30;
+	options.samplers = samplers_create(&(struct sampler_options){ .off_cpu = true });
 	CLEANUP(collector_destroyp) struct collector *collector = collector_create(&options, begin);
 
 	chunk_destroy(collector_seal(collector, begin, interval_ns));

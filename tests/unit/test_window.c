@@ -6,6 +6,7 @@
 #include "model/markers.h"
 #include "profile/coarsen.h"
 #include "resolve/resolve.h"
+#include "sampler/samplers.h"
 #include "store/window.h"
 #include "support/describe.h"
 #include "support/events.h"
@@ -44,6 +45,8 @@ static void run_batch(struct collector *collector, struct stack_event **stacks, 
 static struct profile *brief_processes(uint64_t seed)
 {
 	struct collector_options options = { .host = events_options().host,
+					     .samplers = samplers_create(
+						     &(struct sampler_options){ 0 }),
 					     .queue_limit_bytes = 1 << 30 };
 	CLEANUP(collector_destroyp)
 	struct collector *collector = collector_create(&options, (struct moment){ 0 });

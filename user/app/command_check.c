@@ -2,6 +2,7 @@
 #include "app/command.h"
 #include "app/stored_option.h"
 #include "kernel/preflight.h"
+#include "sampler/samplers.h"
 #include "settings/session.h"
 
 struct request {
@@ -24,6 +25,15 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
+static struct error *check_machine(bool allow_unsafe_kernel)
+{
+	CLEANUP(samplers_destroyp)
+	struct sampler *samplers =
+		samplers_create(&(struct sampler_options){ .rate_hz = 1, .off_cpu = true });
+
+	return preflight_check(stdout, samplers, allow_unsafe_kernel);
+}
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
@@ -43,7 +53,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	if (!request.file)
-		return preflight_check(stdout, request.allow_unsafe_kernel);
+		return check_machine(request.allow_unsafe_kernel);
 	TRY(settings_from_file(&settings, request.file));
 	return session_write(&settings, stdout);
 }

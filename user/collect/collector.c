@@ -4,15 +4,12 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
-#include "sampler/cpu/cpu.h"
 #include "collect/files.h"
 #include "collect/lifetimes.h"
 #include "collect/mappings.h"
-#include "sampler/probe/probe_markers.h"
 #include "collect/readers.h"
 #include "collect/runtimes.h"
 #include "collect/tracks.h"
-#include "sampler/wait/wait.h"
 
 /* Opening a file is quick or else stuck, and others may vanish meanwhile. Unwinding can be slow. */
 #define FILE_PATIENCE_NS (20 * NS_PER_MS)
@@ -61,11 +58,15 @@ struct collector *collector_create(const struct collector_options *options, stru
 	collector->walker = walker_create(collector, false);
 	collector->readers = readers_create(collector, options->reader_count);
 	module_set_init(&collector->modules);
-	probe_markers_init(collector);
+	collector->thread_bytes = sizeof(struct thread);
+	for (struct sampler *sampler = options->samplers; sampler; sampler = sampler->next) {
+		sampler->collector = collector;
+		sampler->thread_offset = collector->thread_bytes;
+		collector->thread_bytes += roundup(sampler->thread_bytes, sizeof(uint64_t));
+	}
 	files_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
-	collector->cpu_balances = CPU_BALANCES_INIT;
 	open_chunk(collector, now, NS_PER_MS);
 	return collector;
 }
@@ -97,11 +98,10 @@ void collector_destroy(struct collector *collector)
 	files_deinit(collector);
 	vec_free(&collector->waiting_images);
 	module_set_deinit(&collector->modules);
-	probe_markers_deinit(collector);
+	samplers_destroy(collector->options.samplers);
 	runtimes_deinit(collector);
 	table_deinit(&collector->processes);
 	table_deinit(&collector->threads);
-	table_deinit(&collector->cpu_balances);
 	table_deinit(&collector->pid_holders);
 	table_deinit(&collector->tid_holders);
 	vec_for_each(cpu, &collector->cpus)
@@ -123,18 +123,7 @@ static void handle_thread_event(struct collector *collector, const struct event 
 		if (thread->process->end_ns != NO_TIME)
 			thread->process->end_ns = MAX(thread->process->end_ns, thread->end_ns);
 	}
-	if (event->kind == EVENT_SAMPLE)
-		cpu_samples_add(collector, thread, (const struct stack_event *)event);
-	else if (event->kind == EVENT_WAIT_BEGIN)
-		waits_begin(collector, thread, (const struct stack_event *)event);
-	else if (event->kind == EVENT_WAKEUP)
-		waits_wake(collector, thread, (const struct stack_event *)event);
-	else if (event->kind == EVENT_WAIT_END)
-		waits_end(collector, thread, (const struct wait_end_event *)event);
-	else if (event->kind == EVENT_PROBE)
-		probe_markers_hit(collector, thread, (const struct stack_event *)event);
-	else if (event->kind == EVENT_WAIT_SAMPLE)
-		waits_add_share(collector, thread, (const struct stack_event *)event);
+	tell_samplers(collector, thread, event);
 }
 
 static void handle_loss(struct collector *collector, const struct loss_event *loss)
@@ -276,17 +265,16 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 	struct profile *profile = collector->chunk->profile;
 
 	lifetimes_reap(collector, now_ns, collector->figures.lost_events);
-	probe_markers_flush(collector);
 	table_for_each(struct live_entry, entry, &collector->threads)
-		waits_flush(collector, entry->task, now_ns);
+		flush_samplers(collector, entry->task, now_ns);
+	samplers_with(close_chunk, sampler, collector->options.samplers)
+		sampler->close_chunk(sampler);
 	table_for_each(struct live_entry, entry, &collector->threads)
 		track_finish_thread(collector, entry->task);
 	runtimes_close_chunk(collector);
 	table_for_each(struct live_entry, entry, &collector->processes)
 		track_finish_process(collector, entry->task);
 	drop_empty_counters(profile);
-	cpu_balances_report(&collector->cpu_balances, profile, collector->interval_ns);
-	collector->is_sampling = true;
 	/* Clients leave out what lies exactly at the end. */
 	profile->end_ns = chunk_time(collector, now_ns) + NS_PER_US;
 }
@@ -297,14 +285,9 @@ struct chunk *collector_seal(struct collector *collector, struct moment now, int
 
 	close_chunk(collector, now.event_ns);
 	open_chunk(collector, now, interval_ns);
-	table_for_each(struct live_entry, entry, &collector->threads) {
-		struct thread *thread = entry->task;
-
-		if (thread->wait.begin_ns)
-			thread->wait_stack = chunk_copy_stack(collector->chunk, NO_INDEX, sealed,
-							      thread->wait_stack);
-	}
 	mappings_release_files(collector);
+	samplers_with(open_chunk, sampler, collector->options.samplers)
+		sampler->open_chunk(sampler, sealed);
 	return sealed;
 }
 

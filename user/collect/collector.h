@@ -5,25 +5,19 @@
  */
 #pragma once
 
+#include "kernel/sampler.h"
 #include "model/chunk.h"
-#include "sampler/probe/meaning.h"
 #include "process/records.h"
 
 struct collector_options {
 	struct host host;
-	const struct probe_vec *probes; /* borrowed */
-	/* May be NULL. The first is asked, on a worker, of each file that is read. */
-	bool (*wants_file)(const struct object *object);
-	void (*take_file)(void *context, struct object *object, int path_fd);
-	void *context;
+	struct sampler *samplers;			/* the collector takes them */
 	struct source *const *kernel;			/* for the runtimes; may be NULL */
 	const struct runtime *const *disabled_runtimes; /* up to a NULL; may be NULL */
 	uint32_t reader_count, worker_count;		/* 0 counts as 1 */
 	size_t queue_limit_bytes; /* of the stacks that wait for the workers */
-	bool off_cpu;
 	bool keeps_quiet_threads; /* those without a sample get a track too */
 	bool memory_counters, cpu_counters;
-	bool cpu_tracks;
 	bool names_generated_code;
 };
 

@@ -77,8 +77,9 @@ static void look_at_file(struct job *job, void *tool)
 		return;
 	}
 	request->runtime_file = runtime_in(request->object);
-	if (options->wants_file && options->wants_file(request->object))
-		request->hooked_fd = take_fd(&fd);
+	samplers_with(wants_file, sampler, options->samplers)
+		if (fd >= 0 && sampler->wants_file(request->object))
+			request->hooked_fd = take_fd(&fd);
 }
 
 static void pin(struct collector *collector, uint32_t module, int change)
@@ -97,9 +98,9 @@ static struct file_version take_object(struct collector *collector, struct file_
 
 	if (module->object == request->object)
 		module->runtime_file = TAKE(request->runtime_file);
-	if (is_hooked && !collector->has_stopped)
-		collector->options.take_file(collector->options.context, request->object,
-					     hooked_fd);
+	samplers_with(take_file, sampler, collector->options.samplers)
+		if (is_hooked && !collector->has_stopped)
+			sampler->take_file(sampler, request->object, hooked_fd);
 	object_unref(TAKE(request->object));
 	return (struct file_version){ number, request->status, request->mapping.generation,
 				      request->status.st_mtime < time(NULL) - SETTLED_AGE_SECONDS,

@@ -1,11 +1,9 @@
 #include "collect/lifetimes.h"
 
 #include "collect/counters.h"
-#include "sampler/cpu/cpu.h"
 #include "collect/images.h"
 #include "collect/mappings.h"
 #include "collect/tracks.h"
-#include "sampler/wait/wait.h"
 #include "process/description.h"
 #include "process/proc.h"
 
@@ -73,7 +71,7 @@ static void retire_process(struct collector *collector, struct process *process)
 static struct thread *create_thread(struct collector *collector, struct process *process,
 				    const struct task_event *event)
 {
-	struct thread *thread = xcalloc(1, sizeof(*thread));
+	struct thread *thread = xcalloc(1, collector->thread_bytes);
 	int64_t time_ns = (int64_t)event->header.time_ns;
 
 	*thread = (struct thread){
@@ -86,7 +84,6 @@ static struct thread *create_thread(struct collector *collector, struct process 
 		.end_ns = NO_TIME,
 		.seen_ns = time_ns,
 		.cpu_ns = event->usage.thread_cpu_ns,
-		.account.is_open = event->header.kind == EVENT_FORK,
 		.row = NO_INDEX,
 	};
 	memcpy(thread->name, event->name, sizeof(thread->name) - 1);
@@ -95,6 +92,8 @@ static struct thread *create_thread(struct collector *collector, struct process 
 	process->threads = thread;
 	collector->running_process_count += !process->running_thread_count++;
 	add_live(&collector->threads, thread->tid, thread);
+	if (event->header.kind != EVENT_EXEC)
+		tell_samplers(collector, thread, &event->header);
 	return thread;
 }
 
@@ -117,8 +116,7 @@ void lifetimes_retire(struct collector *collector, struct thread *thread, int64_
 	struct process *process = thread->process;
 
 	stop_running(collector, thread, time_ns);
-	thread->wait.begin_ns = 0;
-	waits_flush(collector, thread, time_ns);
+	flush_samplers(collector, thread, NO_TIME);
 	track_finish_thread(collector, thread);
 	*thread->link = thread->next;
 	if (thread->next)
@@ -216,12 +214,13 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 		return;
 	}
 	char *cgroup = process ? copy_text(process->cgroup) : NULL;
-	struct cpu_account account = { 0 };
+	size_t state_bytes = collector->thread_bytes - sizeof(struct thread);
+	AUTO_FREE void *states = xcalloc(1, collector->thread_bytes);
 
 	if (former) {
 		track_settle_cpu(collector, former, event->usage.thread_cpu_ns);
-		cpu_samples_flush(collector, former);
-		account = former->account;
+		flush_samplers(collector, former, NO_TIME);
+		memcpy(states, former + 1, state_bytes);
 	}
 	if (process)
 		process->ended_by_exec = former && former->process == process;
@@ -229,7 +228,7 @@ void lifetimes_exec(struct collector *collector, const struct task_event *event)
 	retire_thread_holder(collector, &event->header);
 	process = create_process(collector, event);
 	process->cgroup = cgroup;
-	create_thread(collector, process, event)->account = account;
+	memcpy(create_thread(collector, process, event) + 1, states, state_bytes);
 	distrust_if_due(collector, process, &event->header);
 }
 
@@ -239,7 +238,6 @@ static void exit_thread(struct collector *collector, struct thread *thread,
 	int64_t time_ns = (int64_t)event->header.time_ns;
 
 	thread->process->exit_code = event->exit_code;
-	waits_note_running(thread, &event->header, event->running_since_ns);
 	counters_set_memory(collector, thread->process, time_ns, event->usage.resident_pages);
 	stop_running(collector, thread, time_ns);
 	/* The final figure may come too late for the recording. */
@@ -251,17 +249,19 @@ void lifetimes_change(struct collector *collector, const struct task_event *even
 	struct thread *thread = find_thread(collector, event->header.tid);
 	int64_t time_ns = (int64_t)event->header.time_ns;
 
-	if (!thread)
+	if (!thread ||
+	    (event->header.kind == EVENT_GONE &&
+	     (thread->end_ns == NO_TIME || thread->kernel_start_ns != event->thread_start_ns)))
 		return;
+	tell_samplers(collector, thread, &event->header);
 	if (event->header.kind == EVENT_DROPPED) {
-		waits_flush(collector, thread, time_ns);
 		lifetimes_retire(collector, thread, NO_TIME);
 	} else if (event->header.kind == EVENT_RENAME) {
 		memcpy(thread->name, event->name, TASK_NAME_BYTES - 1);
 	} else if (event->header.kind == EVENT_EXIT) {
 		exit_thread(collector, thread, event);
-	} else if (thread->end_ns != NO_TIME && thread->kernel_start_ns == event->thread_start_ns) {
-		cpu_samples_end(collector, thread, event);
+	} else {
+		track_settle_cpu(collector, thread, event->usage.thread_cpu_ns);
 		lifetimes_retire(collector, thread, time_ns);
 	}
 }

@@ -5,7 +5,6 @@
 
 #include "base/workers.h"
 #include "collect/collector.h"
-#include "sampler/cpu/cpu_account.h"
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"
@@ -47,19 +46,7 @@ struct thread {
 	/* Its last sample that had to wait for a worker, which may stand for the next few. */
 	uint64_t stand_in_chunk;
 	uint32_t stand_in, stand_in_uses;
-
-	struct cpu_account account;
-	int64_t unweighed_cpu_ns;	/* sampled time that has not yet made up an interval */
-	uint32_t first_doubtful_sample; /* in its track, while the account has doubts */
-
-	/* The spell on a CPU that it was last seen in; `running_until_ns` is 0 if there is none. */
-	int64_t running_since_ns, running_until_ns;
-	uint32_t cpu;
-	/* The wait in progress, if `wait.begin_ns` is not 0. */
-	struct wait wait;
-	uint32_t wait_stack;
-	uint64_t wait_cpu_ns;			 /* its CPU time when that began */
-	int64_t unweighed_ns[WAIT_REASON_COUNT]; /* waiting that has not yet made up an interval */
+	/* The samplers' states follow. */
 };
 
 /* A row of the tables of live processes and threads. */
@@ -103,11 +90,11 @@ struct collector {
 
 	struct table processes, threads; /* of struct live_entry */
 	size_t running_process_count;
+	size_t thread_bytes;
 	VEC(struct cpu_state) cpus;
-	struct table intervals; /* of probes: begun, but not yet ended */
 
 	struct chunk *chunk;
-	uint64_t chunk_serial;
+	uint64_t chunk_serial; /* from 1; sampling begins with the second */
 	struct moment begin;
 	int64_t zero_ns; /* the chunk's time 0 */
 	int64_t interval_ns;
@@ -115,8 +102,6 @@ struct collector {
 	struct table pid_holders,
 		tid_holders; /* of struct task_id: the next `reuse` for a number */
 	uint32_t cpu_track_process;
-	struct table cpu_balances;
-	bool is_sampling; /* the first chunk has been sealed */
 	struct collector_figures figures;
 };
 
@@ -151,6 +136,20 @@ static inline struct thread *find_thread(const struct collector *collector, uint
 static inline struct process *find_process(const struct collector *collector, uint32_t pid)
 {
 	return find_live(&collector->processes, pid);
+}
+
+static inline void tell_samplers(const struct collector *collector, struct thread *thread,
+				 const struct event *event)
+{
+	samplers_with(handle, sampler, collector->options.samplers)
+		sampler->handle(sampler, thread, event);
+}
+
+static inline void flush_samplers(const struct collector *collector, struct thread *thread,
+				  int64_t end_ns)
+{
+	samplers_with(flush, sampler, collector->options.samplers)
+		sampler->flush(sampler, thread, end_ns);
 }
 
 static inline struct cpu_state *cpu_state(struct collector *collector, uint32_t cpu)

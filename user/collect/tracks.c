@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "collect/counters.h"
-#include "sampler/cpu/cpu.h"
 #include "process/description.h"
 
 static bool is_in_chunk(const struct collector *collector, int64_t time_ns)
@@ -109,7 +108,6 @@ static void mark_instant(struct collector *collector, uint32_t row, const char *
 
 void track_finish_thread(struct collector *collector, struct thread *thread)
 {
-	cpu_samples_flush(collector, thread);
 	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)
 		return;
 	struct profile_thread *track = track_of(collector, thread);

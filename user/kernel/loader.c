@@ -17,21 +17,14 @@ enum {
 	LARGEST_AUTOMATIC_RING_BYTES = 64 << 20, /* or, with very many CPUs: */
 	LARGEST_RING_BYTES_PER_CPU = 1 << 20,
 	LARGEST_LIFETIME_RING_BYTES = 16 << 20,
-	STASH_BYTES_PER_CPU = 512 << 10,
-	SMALLEST_STASH_BYTES = 4 << 20,
-	LARGEST_STASH_BYTES = 32 << 20,
 };
 
-static uint64_t power_of_two_from(uint64_t value)
-{
-	return 1ULL << (64 - __builtin_clzll(value - 1));
-}
-
 /* Of all the stack rings together. */
-static uint64_t total_ring_bytes(const struct source_options *options, uint64_t cpu_count)
+static uint64_t total_ring_bytes(const struct source_options *options, uint64_t cpu_count,
+				 bool off_cpu)
 {
 	uint64_t automatic = MAX(cpu_count * options->rate_hz * RING_BYTES_PER_HZ,
-				 SMALLEST_RING_BYTES * (1 + options->off_cpu));
+				 SMALLEST_RING_BYTES * (1 + off_cpu));
 	uint64_t limit = MAX(LARGEST_AUTOMATIC_RING_BYTES, cpu_count * LARGEST_RING_BYTES_PER_CPU);
 
 	return power_of_two_from(options->ring_bytes ?: MIN(automatic, limit));
@@ -42,7 +35,7 @@ static void choose_rings(struct bpf_settings *settings, const struct source_opti
 {
 	/* The largest event must fit in the share of the lowest priority. */
 	uint64_t smallest = power_of_two_from(2 * SCRATCH_SLOT_BYTES(options->stack_limit_bytes));
-	uint64_t total = MAX(total_ring_bytes(options, cpu_count), smallest);
+	uint64_t total = MAX(total_ring_bytes(options, cpu_count, settings->off_cpu), smallest);
 
 	settings->stack_ring_count = options->ring_count;
 	settings->stack_ring_bytes =
@@ -52,33 +45,25 @@ static void choose_rings(struct bpf_settings *settings, const struct source_opti
 
 static struct error *choose_settings(struct bpf_settings *settings,
 				     const struct source_options *options,
-				     const struct filters *filters, uint64_t cpu_count)
+				     const struct filters *filters)
 {
 	struct stat pid_namespace;
 
 	if (stat("/proc/self/ns/pid", &pid_namespace))
 		return error_advise(error_errno(errno, "cannot read /proc/self/ns/pid"),
 				    "mount this PID namespace's /proc");
-	uint64_t stash_bytes = MAX(cpu_count * STASH_BYTES_PER_CPU, SMALLEST_STASH_BYTES);
-
 	*settings = (struct bpf_settings){
 		.pid_namespace_inode = pid_namespace.st_ino,
 		.own_pid = getpid(),
 		.command_pid = options->command_pid,
 		.page_shift = __builtin_ctz(getpagesize()),
 		.block_limit_bytes = roundup(options->stack_limit_bytes, 8),
-		.stash_bytes = options->off_cpu
-				       ? power_of_two_from(MIN(stash_bytes, LARGEST_STASH_BYTES))
-				       : 8,
 		.glob_count = filters->globs.count,
 		.all = options->all,
 		.has_pid_filters = filters->pids.count > 0,
 		.has_cgroup_filters = filters->cgroups.count > 0,
 		.kernel_stacks = options->kernel_stacks,
-		.off_cpu = options->off_cpu,
-		.traces_functions = options->probes.functions.count > 0,
 	};
-	choose_rings(settings, options, cpu_count);
 	return NULL;
 }
 
@@ -100,7 +85,6 @@ static void size_maps(struct programs *programs, const struct filters *filters)
 		bpf_map__set_autocreate(ring, i < settings->stack_ring_count);
 	}
 	bpf_map__set_max_entries(programs->maps.lifetime_ring, settings->lifetime_ring_bytes);
-	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
 	bpf_map__set_max_entries(programs->maps.pid_filters, filters->pids.count ?: 1);
 	bpf_map__set_max_entries(programs->maps.cgroup_filters, filters->cgroups.count ?: 1);
 	bpf_map__set_max_entries(programs->maps.globs, filters->globs.count ?: 1);
@@ -167,17 +151,10 @@ static void choose_programs(struct loader *loader, const struct source_options *
 		bpf_program__set_autoload(always[i], true);
 	if (has_older_targets(options))
 		loader_choose(loader, all->walk_tasks, SCRATCH_WALK);
-	loader_choose(loader, all->on_sample, SCRATCH_SAMPLE);
-	if (options->off_cpu) {
-		loader_choose(loader, all->on_switch, SCRATCH_SCHEDULER);
-		loader_choose(loader, all->on_waking, SCRATCH_SCHEDULER);
-	}
-	if (options->probes.functions.count)
-		loader_choose(loader, all->on_uprobe, SCRATCH_PROBE);
-	if (options->probes.usdt.count)
-		loader_choose(loader, all->on_usdt, SCRATCH_PROBE);
-	if (options->probes.tracepoints.count)
-		loader_choose(loader, all->on_tracepoint, SCRATCH_PROBE);
+	for (struct sampler *sampler = options->samplers; sampler; sampler = sampler->next)
+		sampler->loader = loader;
+	samplers_with(load, sampler, options->samplers)
+		sampler->load(sampler);
 }
 
 /* libbpf is told of the subset of types as the object opens, and reads it as that loads. */
@@ -237,10 +214,11 @@ struct error *loader_init(struct loader *loader, const struct source_options *op
 	struct bpf_settings *settings = &programs->rodata->settings;
 
 	TRY(kernel_types_subset(bpf_object__btf(programs->obj), loader->types));
-	TRY(choose_settings(settings, options, &filters, cpus->count));
+	TRY(choose_settings(settings, options, &filters));
 	loader->scratch.slot_bytes = SCRATCH_SLOT_BYTES(settings->block_limit_bytes);
-	size_maps(programs, &filters);
 	choose_programs(loader, options);
+	choose_rings(settings, options, cpus->count);
+	size_maps(programs, &filters);
 	TRY(load(loader, programs));
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 	if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.find_pid_level), &run))
@@ -333,7 +311,7 @@ struct error *loader_load_other(const struct loader *loader, struct bpf_object *
 
 struct error *loader_attach(struct bpf_program *program, struct bpf_link **link)
 {
-	if (!bpf_program__autoload(program))
+	if (*link || !bpf_program__autoload(program))
 		return NULL;
 	*link = bpf_program__attach(program);
 	if (*link)

@@ -42,6 +42,11 @@ struct error *loader_load_other(const struct loader *loader, struct bpf_object *
 struct error *loader_seat_cpus(struct loader *loader);
 struct bpf_map *loader_stack_ring(const struct programs *programs, uint32_t number);
 
+static inline uint64_t power_of_two_from(uint64_t value)
+{
+	return 1ULL << (64 - __builtin_clzll(value - 1));
+}
+
 /* Whether a target may exist already. The hooks see a command from its start. */
 static inline bool has_older_targets(const struct source_options *options)
 {
@@ -51,7 +56,7 @@ static inline bool has_older_targets(const struct source_options *options)
 	       included->pids.count || included->names.count || included->cgroups.count;
 }
 
-/* Attaches a program unless it was left out of the load. */
+/* Attaches a program unless it is attached already, or was left out of the load. */
 struct error *loader_attach(struct bpf_program *program, struct bpf_link **link);
 #define ATTACH(programs, name) loader_attach((programs)->progs.name, &(programs)->links.name)
 

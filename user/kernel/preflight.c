@@ -137,11 +137,11 @@ static void ignore_events(void *context, const struct record *records, size_t co
 }
 
 /* With no targets, nothing is recorded. */
-static void try_programs(struct checkup *checkup)
+static void try_programs(struct checkup *checkup, struct sampler *samplers)
 {
 	struct source_options options = { .rate_hz = 1,
 					  .ring_count = source_default_ring_count(),
-					  .off_cpu = true,
+					  .samplers = samplers,
 					  .kernel_stacks = true,
 					  .stack_limit_bytes = 64 << 10,
 					  .handle = ignore_events };
@@ -151,7 +151,7 @@ static void try_programs(struct checkup *checkup)
 	      source_create(&options, &source) ?: source_start(source));
 }
 
-struct error *preflight_check(FILE *report, bool allow_unsafe_kernel)
+struct error *preflight_check(FILE *report, struct sampler *samplers, bool allow_unsafe_kernel)
 {
 	struct checkup checkup = { report, NULL };
 	const struct arch *arch = host_arch();
@@ -162,6 +162,6 @@ struct error *preflight_check(FILE *report, bool allow_unsafe_kernel)
 	check_capabilities(&checkup);
 	judge(&checkup, "/proc shows this PID namespace", check_proc());
 	if (report && !checkup.first_obstacle)
-		try_programs(&checkup);
+		try_programs(&checkup, samplers);
 	return checkup.first_obstacle;
 }

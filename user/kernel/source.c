@@ -9,9 +9,6 @@
 #include "kernel/mapping_rings.h"
 #include "kernel/runtime_programs.h"
 #include "process/proc.h"
-#include "sampler/cpu/timers.h"
-#include "sampler/probe/marker_probes.h"
-#include "sampler/probe/probes.h"
 
 /* In a storm, waits that last this long get their stacks from a walk, at most this often. */
 #define LONG_WAIT_NS (50 * NS_PER_MS)
@@ -34,9 +31,8 @@ struct source {
 	volatile struct bpf_status *status;
 	struct merge merge;
 	struct mapping_rings mappings;
-	struct timers timers;
-	struct probes probes;
-	struct marker_probes marker_probes;
+	struct sampler *samplers;
+	bool is_sampling;
 	int epoll_fd;
 	uint32_t rate_hz;
 	int64_t clock_offset_ns;
@@ -103,7 +99,7 @@ static struct error *follow_hotplug(struct source *source)
 
 	TRY(watch_cpus(source));
 	mapping_rings_note_loss(&source->mappings, since_ns, 0);
-	return source->timers.fds.count ? source_set_rate(source, source->rate_hz) : NULL;
+	return source->is_sampling ? source_set_rate(source, source->rate_hz) : NULL;
 }
 
 /* Mappings are fetched between batches too, as their rings are small. */
@@ -203,6 +199,7 @@ struct error *source_create(const struct source_options *options, struct source 
 	*source = (struct source){
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.runtimes.loader = &source->loader,
+		.samplers = options->samplers,
 		.has_older_targets = has_older_targets(options),
 		.rate_hz = options->rate_hz,
 		.clock_offset_ns = proc_clock_offset_ns(task_here(getpid())),
@@ -211,7 +208,6 @@ struct error *source_create(const struct source_options *options, struct source 
 	};
 	if (source->epoll_fd < 0)
 		return error_errno(errno, "cannot create an epoll descriptor");
-	TRY(timers_check_rate(options->rate_hz));
 	if (!getenv("PLUMBLINE_BPF_LOG"))
 		libbpf_set_print(NULL);
 	TRY(mapping_rings_init(&source->mappings, &source->merge, source->epoll_fd,
@@ -222,10 +218,8 @@ struct error *source_create(const struct source_options *options, struct source 
 	TRY(add_ring(source, source->programs->maps.lifetime_ring));
 	for (uint32_t i = 0; i < options->ring_count; i++)
 		TRY(add_ring(source, loader_stack_ring(source->programs, i)));
-	TRY(probes_attach(&source->probes, source->programs, &options->probes,
-			  options->probe_meanings));
-	if (options->probes.markers)
-		marker_probes_init(&source->marker_probes, &source->loader);
+	samplers_with(attach, sampler, source->samplers)
+		TRY(sampler->attach(sampler));
 	TRY(attach_lifetime_hooks(source->programs));
 	TRY(watch_cpus(source));
 	return source->has_older_targets ? walk(source, true, 0) : NULL;
@@ -233,11 +227,7 @@ struct error *source_create(const struct source_options *options, struct source 
 
 void source_destroy(struct source *source)
 {
-	timers_stop(&source->timers);
-	mapping_rings_deinit(&source->mappings);
-	merge_deinit(&source->merge);
-	probes_deinit(&source->probes);
-	marker_probes_deinit(&source->marker_probes);
+	source_detach(source);
 	runtime_programs_deinit(&source->runtimes);
 	loader_deinit(&source->loader);
 	closep(&source->epoll_fd);
@@ -246,44 +236,36 @@ void source_destroy(struct source *source)
 
 struct error *source_set_rate(struct source *source, uint32_t rate_hz)
 {
-	TRY(timers_check_rate(rate_hz));
 	source->rate_hz = rate_hz;
-	source->status->interval_ns = NS_PER_SECOND / rate_hz;
-	return timers_start(&source->timers, libbpf_num_possible_cpus(),
-			    bpf_program__fd(source->programs->progs.on_sample), rate_hz);
+	samplers_with(start, sampler, source->samplers)
+		TRY(sampler->start(sampler, rate_hz));
+	return NULL;
 }
 
 struct error *source_start(struct source *source)
 {
-	struct programs *programs = source->programs;
-
 	TRY(source_set_rate(source, source->rate_hz));
-	TRY(ATTACH(programs, on_waking));
-	TRY(ATTACH(programs, on_switch));
-	source->status->recording = true;
-	if (programs->rodata->settings.off_cpu && source->has_older_targets)
+	source->status->recording = source->is_sampling = true;
+	if (source->programs->rodata->settings.off_cpu && source->has_older_targets)
 		TRY(walk(source, false, 0));
 	return NULL;
 }
 
 void source_stop_sampling(struct source *source)
 {
-	timers_stop(&source->timers);
+	source->is_sampling = false;
+	samplers_with(stop, sampler, source->samplers)
+		sampler->stop(sampler);
 }
 
 void source_detach(struct source *source)
 {
-	source_stop_sampling(source);
-	probes_deinit(&source->probes);
-	marker_probes_deinit(&source->marker_probes);
-	programs__detach(source->programs);
+	samplers_with(detach, sampler, source->samplers)
+		sampler->detach(sampler);
+	if (source->programs)
+		programs__detach(source->programs);
 	mapping_rings_deinit(&source->mappings);
 	merge_deinit(&source->merge);
-}
-
-struct marker_probes *source_marker_probes(struct source *source)
-{
-	return &source->marker_probes;
 }
 
 struct runtime_programs *source_runtime_programs(struct source *source)
@@ -314,18 +296,6 @@ struct error *source_fetch_all(struct source *source)
 {
 	TRY(source_fetch(source));
 	return source->status->waits_pending ? walk(source, false, 0) : NULL;
-}
-
-struct source_figures source_figures(const struct source *source)
-{
-	int cpu_count = libbpf_num_possible_cpus();
-	AUTO_FREE struct switch_budget *budgets = xcalloc(cpu_count, sizeof(*budgets));
-	struct source_figures figures = { 0 };
-
-	bpf_map_lookup_elem(bpf_map__fd(source->programs->maps.budgets), &(uint32_t){ 0 }, budgets);
-	for (int cpu = 0; cpu < cpu_count; cpu++)
-		figures.thinned_waits += budgets[cpu].thinned_waits;
-	return figures;
 }
 
 uint64_t source_kernel_memory_bytes(const struct source *source)

@@ -8,7 +8,7 @@
 #include "abi/control.h"
 #include "base/error.h"
 #include "base/vec.h"
-#include "sampler/probe/meaning.h"
+#include "kernel/sampler.h"
 #include "process/records.h"
 
 /* Borrowed lists. */
@@ -18,22 +18,13 @@ struct target_choice {
 	struct string_vec cgroups;
 };
 
-/* Borrowed lists, as in the settings. */
-struct probe_choice {
-	bool markers;
-	struct string_vec usdt, functions, tracepoints;
-	const struct string_vec *symbol_directories;
-};
-
 struct source_options {
-	struct probe_choice probes;
-	struct probe_vec *probe_meanings; /* filled in, and emptied with the source */
+	struct sampler *samplers; /* they must outlive the source */
 	bool all;
 	struct target_choice included, excluded;
 	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
 	bool starts_late;     /* the command will have run for a while when sampling begins */
 	uint32_t rate_hz;
-	bool off_cpu;
 	bool kernel_stacks;
 	uint64_t stack_limit_bytes;
 	uint32_t ring_count; /* of stack rings */
@@ -55,9 +46,6 @@ struct error *source_create(const struct source_options *options, struct source 
 void source_destroy(struct source *source);
 DEFINE_CLEANUP(struct source *, source_destroy)
 
-/* See sampler/probe/probes.h. */
-struct marker_probes *source_marker_probes(struct source *source);
-
 struct runtime_programs *source_runtime_programs(struct source *source);
 
 /* Begins sampling, and hands on the stacks of the targets that are waiting. */
@@ -74,10 +62,5 @@ struct error *source_fetch(struct source *source);
 /* The same, and also the stacks of the waits in progress that have not been sent. */
 struct error *source_fetch_all(struct source *source);
 
-struct source_figures {
-	uint64_t thinned_waits; /* since the start */
-};
-
-struct source_figures source_figures(const struct source *source);
 /* The size of the BPF maps and the perf rings. */
 uint64_t source_kernel_memory_bytes(const struct source *source);

@@ -1,5 +1,8 @@
 #include "process/host.h"
+#include "base/path_search.h"
+#include "base/regular_file.h"
 
+#include <fcntl.h>
 #include <sys/auxv.h>
 
 #include "process/proc.h"
@@ -33,4 +36,17 @@ struct host host_here(void)
 			~(UINT64_MAX >> __builtin_clzll(getauxval(AT_EXECFN)));
 	uname(&host.system);
 	return host;
+}
+
+struct error *host_open_program(const char *name, int *fd, struct object **object)
+{
+	AUTO_FREE char *path = path_search(name);
+
+	*fd = path ? regular_file_open(AT_FDCWD, path) : -1;
+	if (*fd < 0)
+		return error_usage("cannot open '%s'; give the path of a program or library", name);
+	TRY(object_open(*fd, path, object));
+	if (!(*object)->is_64_bit || (*object)->elf_machine != host_arch()->elf_machine)
+		return error_usage("%s is not a 64-bit program for this processor", path);
+	return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "arch.h"
 #include "base/clock.h"
+#include "object/object.h"
 #include "symbol/symbolizer.h"
 
 struct host {
@@ -29,3 +30,6 @@ static inline int64_t host_now_ns(const struct host *host)
 {
 	return clock_ns(CLOCK_MONOTONIC) - host->clock_offset_ns;
 }
+
+/* Opens a program or library by its path, or from PATH. The caller closes `fd`, even on failure. */
+struct error *host_open_program(const char *name, int *fd, struct object **object);

@@ -9,9 +9,9 @@
 #include "collect/collector.h"
 #include "kernel/preflight.h"
 #include "kernel/runtime_programs.h"
+#include "kernel/source.h"
 #include "report/quality.h"
-#include "sampler/probe/marker_probes.h"
-#include "sampler/probe/uprobe.h"
+#include "sampler/samplers.h"
 
 /* Without a wake-up from the kernel, events wait this long: briefly, in case a file is to vanish.
  */
@@ -37,17 +37,21 @@ struct recorder {
 	struct host host;
 	struct collector *collector;
 	struct source *source;
-	struct probe_vec probe_meanings;
 	const struct runtime *disabled_runtimes[RUNTIME_LIMIT];
+	struct sampler *samplers; /* the collector's */
 	uint32_t rate_hz;
-	uint64_t earlier_thinned_waits;
 };
 
-static void take_file(void *context, struct object *object, int path_fd)
+static struct sampler *choose_samplers(const struct settings *settings)
 {
-	const struct recorder *recorder = context;
-
-	marker_probes_offer_file(source_marker_probes(recorder->source), object, path_fd);
+	return samplers_create(&(struct sampler_options){
+		.rate_hz = settings->sampling.rate_hz,
+		.off_cpu = settings->sampling.off_cpu,
+		.cpu_tracks = settings->tracks.per_cpu,
+		.probes = { settings->probes.markers, settings->probes.usdt,
+			    settings->probes.functions, settings->probes.tracepoints,
+			    &settings->symbols.directories },
+	});
 }
 
 /* Probes and runtimes that are loaded only at a file's first mapping would miss its beginning. */
@@ -56,7 +60,8 @@ static void offer_program(struct recorder *recorder, struct object *object, int 
 	AUTO_FREE struct runtime_file *file = runtime_in(object);
 	const struct runtime *const *disabled = recorder->disabled_runtimes;
 
-	marker_probes_offer_file(source_marker_probes(recorder->source), object, fd);
+	samplers_with(take_file, sampler, recorder->samplers)
+		sampler->take_file(sampler, object, fd);
 	while (file && *disabled && *disabled != file->runtime)
 		disabled++;
 	if (file && file->runtime->programs && !*disabled)
@@ -85,7 +90,7 @@ static void offer_command(struct recorder *recorder)
 		AUTO_CLOSE int fd = -1;
 		CLEANUP(object_unrefp) struct object *object = NULL;
 		CLEANUP(error_destroyp)
-		struct error *no_program = uprobe_open_binary(words.items[i], &fd, &object);
+		struct error *no_program = host_open_program(words.items[i], &fd, &object);
 		char head[SCRIPT_LINE_BYTES] = { 0 };
 
 		if (!no_program) {
@@ -105,10 +110,7 @@ static struct collector_options collector_options(struct recorder *recorder)
 
 	return (struct collector_options){
 		.host = recorder->host,
-		.probes = &recorder->probe_meanings,
-		.wants_file = settings->probes.markers ? marker_probes_are_in : NULL,
-		.take_file = take_file,
-		.context = recorder,
+		.samplers = recorder->samplers,
 		.kernel = &recorder->source,
 		.disabled_runtimes = recorder->disabled_runtimes,
 		.reader_count = reader_count,
@@ -117,11 +119,9 @@ static struct collector_options collector_options(struct recorder *recorder)
 		.queue_limit_bytes = MAX((size_t)reader_count * QUEUE_BYTES_PER_READER,
 					 8 * (size_t)settings->sampling.stack_size_bytes),
 		.names_generated_code = settings->runtimes.jit,
-		.off_cpu = settings->sampling.off_cpu,
 		.keeps_quiet_threads = settings->use == SETTINGS_FOR_RECORD,
 		.memory_counters = settings->counters.memory,
 		.cpu_counters = settings->counters.cpu,
-		.cpu_tracks = settings->tracks.per_cpu,
 	};
 }
 
@@ -162,29 +162,26 @@ static void await_workers(struct collector *collector, int64_t patience_ns)
 struct error *recorder_create(const struct settings *settings, pid_t command_pid,
 			      struct recorder **out)
 {
-	TRY(preflight_check(NULL, settings->sampling.allow_unsafe_kernel));
+	TRY(preflight_check(NULL, NULL, settings->sampling.allow_unsafe_kernel));
 	TRY(allow_many_descriptors());
 	CLEANUP(recorder_destroyp) struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->settings = settings;
 	recorder->host = host_here();
+	recorder->samplers = choose_samplers(settings);
 	list_disabled_runtimes(&settings->runtimes, recorder->disabled_runtimes);
 	recorder->rate_hz = settings->sampling.rate_hz;
 	struct collector_options collecting = collector_options(recorder);
 
 	recorder->collector = collector_create(&collecting, this_moment(recorder));
 	struct source_options options = {
-		.probes = { settings->probes.markers, settings->probes.usdt,
-			    settings->probes.functions, settings->probes.tracepoints,
-			    &settings->symbols.directories },
-		.probe_meanings = &recorder->probe_meanings,
+		.samplers = recorder->samplers,
 		.all = settings->targets.all,
 		.included = target_choice(&settings->targets.include),
 		.excluded = target_choice(&settings->targets.exclude),
 		.command_pid = command_pid,
 		.starts_late = settings->delay_ns > 0,
 		.rate_hz = recorder->rate_hz,
-		.off_cpu = settings->sampling.off_cpu,
 		.kernel_stacks = settings->sampling.kernel_stacks,
 		.stack_limit_bytes = settings->sampling.stack_size_bytes,
 		.ring_bytes = settings->sampling.buffer_size_bytes,
@@ -237,23 +234,14 @@ struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int w
 	return NULL;
 }
 
-static void add_facts(struct recorder *recorder, struct profile *profile,
-		      struct collector_figures collected)
+static void add_facts(struct profile *profile, struct collector_figures collected)
 {
-	struct source_figures figures = source_figures(recorder->source);
-
-	profile_add_text_fact(profile, "Recording", "Sampling event", "cpu-clock");
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES, "integer",
 				(double)collected.lost_samples);
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_TIME, "duration",
 				(double)collected.lost_sample_ns / NS_PER_MS);
 	profile_add_number_fact(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS, "integer",
 				(double)collected.lost_events);
-	if (recorder->settings->sampling.off_cpu)
-		profile_add_number_fact(
-			profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS, "integer",
-			(double)(figures.thinned_waits - recorder->earlier_thinned_waits));
-	recorder->earlier_thinned_waits = figures.thinned_waits;
 }
 
 /* Finds a moment up to which every stack has been unwound, if that does not take long. */
@@ -285,8 +273,7 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 
 	*out = collector_seal(recorder->collector, end, NS_PER_SECOND / recorder->rate_hz);
 	(*out)->host = host_here();
-	add_facts(recorder, (*out)->profile, collected);
-	marker_probes_release_files(source_marker_probes(recorder->source));
+	add_facts((*out)->profile, collected);
 	if (!next_rate_hz) {
 		source_detach(recorder->source);
 		collector_stop(recorder->collector);

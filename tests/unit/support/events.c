@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "process/proc.h"
+#include "sampler/samplers.h"
 
 /* Where the C library found the stack when the program began. */
 extern void *__libc_stack_end;
@@ -12,7 +13,6 @@ struct collector_options events_options(void)
 {
 	struct collector_options options = { .host = host_here(),
 					     .queue_limit_bytes = 1 << 30,
-					     .off_cpu = true,
 					     .keeps_quiet_threads = true,
 					     .memory_counters = true,
 					     .cpu_counters = true };
@@ -23,6 +23,7 @@ struct collector_options events_options(void)
 
 struct collector *events_collector(struct collector_options options)
 {
+	options.samplers = samplers_create(&(struct sampler_options){ .off_cpu = true });
 	struct collector *collector = collector_create(&options, (struct moment){ 0 });
 
 	chunk_destroy(events_seal(collector, 0));

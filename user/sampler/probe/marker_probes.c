@@ -1,7 +1,6 @@
 #include "sampler/probe/marker_probes.h"
 
 #include "base/foreign_file.h"
-#include "kernel/loader.h"
 #include "sampler/probe/uprobe.h"
 
 enum {
@@ -15,13 +14,6 @@ struct marked_file {
 	struct bpf_link *link;
 	struct object *object;
 };
-
-void marker_probes_init(struct marker_probes *probes, struct loader *loader)
-{
-	*probes =
-		(struct marker_probes){ loader, loader->programs->progs.on_uprobe,
-					.files = TABLE_INIT(struct inode_key, struct marked_file) };
-}
 
 static void detach_file(struct marker_probes *probes, uint32_t row)
 {
@@ -92,6 +84,13 @@ void marker_probes_offer_file(struct marker_probes *probes, struct object *objec
 	else
 		error_warn(error_wrap(error, "the markers of %s are not recorded", object->path));
 	probes->has_warned |= !link;
+}
+
+void marker_probes_init(struct marker_probes *probes, struct loader *loader)
+{
+	*probes =
+		(struct marker_probes){ loader, loader->programs->progs.on_uprobe,
+					.files = TABLE_INIT(struct inode_key, struct marked_file) };
 }
 
 void marker_probes_release_files(struct marker_probes *probes)

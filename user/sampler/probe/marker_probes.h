@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/table.h"
-#include "kernel/source.h"
-
-struct loader;
+#include "kernel/loader.h"
+#include "object/object.h"
 
 struct marker_probes {
 	struct loader *loader; /* NULL if markers are not recorded */

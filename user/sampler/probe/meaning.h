@@ -1,4 +1,4 @@
-/* What a probe's events mean. The source makes these, and the collector turns hits into markers. */
+/* What a probe's events mean. Attaching makes these, and hits become markers by them. */
 #pragma once
 
 #include "base/vec.h"

@@ -32,50 +32,57 @@ struct interval {
 	uint32_t row, stack; /* in the open chunk; none if it began in an earlier one */
 };
 
-void probe_markers_init(struct collector *collector)
+void probe_markers_init(struct probe_markers *markers)
 {
-	collector->intervals = TABLE_INIT(struct interval_key, struct interval);
+	markers->intervals = TABLE_INIT(struct interval_key, struct interval);
 }
 
-static void forget(struct collector *collector, uint32_t index)
+static void forget(struct probe_markers *markers, uint32_t index)
 {
-	struct interval *interval = table_row(&collector->intervals, index);
+	struct interval *interval = table_row(&markers->intervals, index);
 
 	free(interval->name);
 	free(interval->text);
-	table_remove(&collector->intervals, index);
+	table_remove(&markers->intervals, index);
 }
 
-void probe_markers_deinit(struct collector *collector)
+void probe_markers_deinit(struct probe_markers *markers)
 {
-	while (collector->intervals.count)
-		forget(collector, 0);
-	table_deinit(&collector->intervals);
+	while (markers->intervals.count)
+		forget(markers, 0);
+	table_deinit(&markers->intervals);
+	vec_for_each(probe, &markers->meanings) {
+		vec_for_each(field, &probe->fields)
+			free(field->name);
+		vec_free(&probe->fields);
+		free(probe->name);
+	}
+	vec_free(&markers->meanings);
 }
 
-static void mark(struct collector *collector, uint32_t row, const struct interval *interval,
+static void mark(struct probe_markers *markers, uint32_t row, const struct interval *interval,
 		 int64_t end_ns, const char *note)
 {
 	const char *text = interval->text && *interval->text ? interval->text : NULL;
 
-	track_add_marker(collector, row,
+	track_add_marker(markers->collector, row,
 			 (struct new_marker){ interval->kind,
 					      interval->name,
 					      interval->start_ns,
 					      end_ns,
 					      interval->stack,
-					      { text_value(collector->chunk, text),
-						text_value(collector->chunk, note) } });
+					      { text_value(markers->collector->chunk, text),
+						text_value(markers->collector->chunk, note) } });
 }
 
-static void mark_unfinished(struct collector *collector, const struct interval *interval)
+static void mark_unfinished(struct probe_markers *markers, const struct interval *interval)
 {
 	if (interval->row != NO_INDEX)
-		mark(collector, interval->row, interval, NO_TIME, "began here; no end was seen");
+		mark(markers, interval->row, interval, NO_TIME, "began here; no end was seen");
 }
 
 /* What a hit says, with borrowed texts. */
-static struct interval describe(struct collector *collector, struct thread *thread,
+static struct interval describe(struct probe_markers *markers, struct thread *thread,
 				const struct stack_event *event, enum marker_kind kind,
 				const char *name, const char *text)
 {
@@ -86,38 +93,38 @@ static struct interval describe(struct collector *collector, struct thread *thre
 		.kind = kind,
 		.name = (char *)name,
 		.text = (char *)text,
-		.row = track_row(collector, thread),
-		.stack = stacks_add(collector, thread->process, event),
+		.row = track_row(markers->collector, thread),
+		.stack = stacks_add(markers->collector, thread->process, event),
 	};
 }
 
-static void begin(struct collector *collector, struct interval_key key, struct interval interval)
+static void begin(struct probe_markers *markers, struct interval_key key, struct interval interval)
 {
-	if (collector->intervals.count >= OPEN_INTERVAL_LIMIT) {
-		mark_unfinished(collector, &interval);
+	if (markers->intervals.count >= OPEN_INTERVAL_LIMIT) {
+		mark_unfinished(markers, &interval);
 		return;
 	}
 	interval.key = key;
 	interval.name = xstrdup(interval.name);
 	interval.text = xstrdup(interval.text);
-	*(struct interval *)table_add(&collector->intervals, &key, NULL) = interval;
+	*(struct interval *)table_add(&markers->intervals, &key, NULL) = interval;
 }
 
-static void end(struct collector *collector, struct thread *thread, const struct stack_event *event,
-		struct interval_key key)
+static void end(struct probe_markers *markers, struct thread *thread,
+		const struct stack_event *event, struct interval_key key)
 {
-	uint32_t index = table_index(&collector->intervals, &key);
+	uint32_t index = table_index(&markers->intervals, &key);
 
 	if (index == NO_INDEX)
 		return;
-	const struct interval *interval = table_row(&collector->intervals, index);
+	const struct interval *interval = table_row(&markers->intervals, index);
 
 	if (interval->losses == event->probe.losses)
-		mark(collector, track_row(collector, thread), interval,
+		mark(markers, track_row(markers->collector, thread), interval,
 		     (int64_t)event->header.time_ns, NULL);
 	else
-		mark_unfinished(collector, interval);
-	forget(collector, index);
+		mark_unfinished(markers, interval);
+	forget(markers, index);
 }
 
 static struct bytes probe_data(const struct stack_event *event)
@@ -136,61 +143,61 @@ static const char *text_at(struct bytes data, size_t offset)
 	return reader_string(&reader);
 }
 
-static void handle_marker(struct collector *collector, struct thread *thread,
+static void handle_marker(struct probe_markers *markers, struct thread *thread,
 			  const struct stack_event *event)
 {
 	const char *name = text_at(probe_data(event), 0);
 	struct interval_key key = { thread->process->identity, hash_bytes(name, strlen(name)),
 				    thread->kernel_start_ns ^ (uint64_t)thread->tid << 40, 0 };
 
-	while (key.which < NESTING_LIMIT && table_find(&collector->intervals, &key))
+	while (key.which < NESTING_LIMIT && table_find(&markers->intervals, &key))
 		key.which++;
 	if (event->probe.phase == PLUMBLINE_PHASE_END) {
 		key.which--;
-		end(collector, thread, event, key);
+		end(markers, thread, event, key);
 		return;
 	}
 	struct interval marker =
-		describe(collector, thread, event, MARKER_USER, *name ? name : "Marker",
+		describe(markers, thread, event, MARKER_USER, *name ? name : "Marker",
 			 text_at(probe_data(event), PLUMBLINE_NAME_BYTES));
 
 	/* The innermost frame is the header's own function. */
-	marker.stack = chunk_caller(collector->chunk, marker.stack);
+	marker.stack = chunk_caller(markers->collector->chunk, marker.stack);
 	if (event->probe.phase != PLUMBLINE_PHASE_BEGIN) {
-		mark(collector, marker.row, &marker, NO_TIME, NULL);
+		mark(markers, marker.row, &marker, NO_TIME, NULL);
 		return;
 	}
 	/* Past the limit, ends could no longer be told apart, so the open ones are given up. */
 	if (key.which == NESTING_LIMIT)
 		while (key.which-- > 0) {
-			mark_unfinished(collector, table_find(&collector->intervals, &key));
-			forget(collector, table_index(&collector->intervals, &key));
+			mark_unfinished(markers, table_find(&markers->intervals, &key));
+			forget(markers, table_index(&markers->intervals, &key));
 		}
 	key.which = key.which < NESTING_LIMIT ? key.which : 0;
-	begin(collector, key, marker);
+	begin(markers, key, marker);
 }
 
-static void handle_call(struct collector *collector, struct thread *thread,
+static void handle_call(struct probe_markers *markers, struct thread *thread,
 			const struct stack_event *event, const struct probe *probe)
 {
 	const struct probe_hit *hit = &event->probe;
 	struct interval_key key = { thread->process->identity, cookie_probe(hit->cookie),
 				    hit->frame, hit->return_address & ADDRESS_MASK };
-	uint32_t earlier = table_index(&collector->intervals, &key);
+	uint32_t earlier = table_index(&markers->intervals, &key);
 	bool is_go = cookie_detail(hit->cookie);
 
 	if (cookie_role(hit->cookie) != PROBE_ENTRY) {
-		end(collector, thread, event, key);
+		end(markers, thread, event, key);
 		return;
 	}
 	if (earlier != NO_INDEX) {
 		/* Go starts a function again after growing its stack. Elsewhere, it was thrown out
 		 * of. */
 		if (!is_go)
-			mark_unfinished(collector, table_row(&collector->intervals, earlier));
-		forget(collector, earlier);
+			mark_unfinished(markers, table_row(&markers->intervals, earlier));
+		forget(markers, earlier);
 	}
-	begin(collector, key, describe(collector, thread, event, MARKER_CALL, probe->name, ""));
+	begin(markers, key, describe(markers, thread, event, MARKER_CALL, probe->name, ""));
 }
 
 static void print_field(FILE *out, const struct probe_field *field, struct bytes data)
@@ -213,7 +220,7 @@ static void print_field(FILE *out, const struct probe_field *field, struct bytes
 		fprintf(out, value > UINT32_MAX ? "0x%" PRIx64 : "%" PRIu64, value);
 }
 
-static void handle_instant(struct collector *collector, struct thread *thread,
+static void handle_instant(struct probe_markers *markers, struct thread *thread,
 			   const struct stack_event *event, const struct probe *probe)
 {
 	size_t count = MIN(probe->fields.count, event->probe.field_count), length;
@@ -225,36 +232,35 @@ static void handle_instant(struct collector *collector, struct thread *thread,
 	for (size_t i = 0; i < count; i++)
 		print_field(out, &probe->fields.items[i], probe_data(event));
 	fclose(out);
-	struct interval marker =
-		describe(collector, thread, event, MARKER_PROBE, probe->name, text);
+	struct interval marker = describe(markers, thread, event, MARKER_PROBE, probe->name, text);
 
-	mark(collector, marker.row, &marker, NO_TIME, NULL);
+	mark(markers, marker.row, &marker, NO_TIME, NULL);
 }
 
-void probe_markers_hit(struct collector *collector, struct thread *thread,
+void probe_markers_hit(struct probe_markers *markers, struct thread *thread,
 		       const struct stack_event *event)
 {
-	const struct probe_vec *probes = collector->options.probes;
+	const struct probe_vec *probes = &markers->meanings;
 	enum probe_role role = cookie_role(event->probe.cookie);
 	uint32_t number = cookie_probe(event->probe.cookie);
 
 	if (role == PROBE_MARKER)
-		handle_marker(collector, thread, event);
+		handle_marker(markers, thread, event);
 	else if (role == PROBE_INSTANT)
-		handle_instant(collector, thread, event, &probes->items[number]);
+		handle_instant(markers, thread, event, &probes->items[number]);
 	else
-		handle_call(collector, thread, event, &probes->items[number]);
+		handle_call(markers, thread, event, &probes->items[number]);
 }
 
-void probe_markers_flush(struct collector *collector)
+void probe_markers_flush(struct probe_markers *markers)
 {
-	for (uint32_t index = collector->intervals.count; index-- > 0;) {
-		struct interval *interval = table_row(&collector->intervals, index);
-		const struct process *process = find_process(collector, interval->pid);
+	for (uint32_t index = markers->intervals.count; index-- > 0;) {
+		struct interval *interval = table_row(&markers->intervals, index);
+		const struct process *process = find_process(markers->collector, interval->pid);
 
-		mark_unfinished(collector, interval);
+		mark_unfinished(markers, interval);
 		interval->row = interval->stack = NO_INDEX;
 		if (!process || process->identity != interval->key.process)
-			forget(collector, index);
+			forget(markers, index);
 	}
 }

@@ -5,10 +5,17 @@
 #pragma once
 
 #include "collect/state.h"
+#include "sampler/probe/meaning.h"
 
-void probe_markers_init(struct collector *collector);
-void probe_markers_deinit(struct collector *collector);
-void probe_markers_hit(struct collector *collector, struct thread *thread,
+struct probe_markers {
+	struct collector *collector;
+	struct probe_vec meanings;
+	struct table intervals; /* begun, but not yet ended */
+};
+
+void probe_markers_init(struct probe_markers *markers);
+void probe_markers_deinit(struct probe_markers *markers);
+void probe_markers_hit(struct probe_markers *markers, struct thread *thread,
 		       const struct stack_event *event);
 /* Marks the intervals that began in the open chunk and are still open, as it closes. */
-void probe_markers_flush(struct collector *collector);
+void probe_markers_flush(struct probe_markers *markers);

@@ -5,8 +5,18 @@
 #include "kernel/loader.h"
 #include "kernel/perf_event.h"
 #include "sampler/probe/function_sites.h"
+#include "sampler/probe/marker_probes.h"
+#include "sampler/probe/probe_markers.h"
 #include "sampler/probe/tracepoint.h"
 #include "sampler/probe/uprobe.h"
+
+struct probes {
+	struct sampler sampler;
+	struct probe_choice choice;
+	VEC(struct bpf_link *) links;
+	struct marker_probes marked_files;
+	struct probe_markers markers;
+};
 
 static struct error *keep_link(struct probes *probes, struct bpf_link *link)
 {
@@ -18,9 +28,9 @@ static struct error *keep_link(struct probes *probes, struct bpf_link *link)
 
 static struct probe *add_meaning(struct probes *probes, const char *name, uint32_t *number)
 {
-	*number = probes->meanings->count;
-	vec_push(probes->meanings, (struct probe){ xstrdup(name) });
-	return vec_last(probes->meanings);
+	*number = probes->markers.meanings.count;
+	vec_push(&probes->markers.meanings, (struct probe){ xstrdup(name) });
+	return vec_last(&probes->markers.meanings);
 }
 
 static struct error *attach_function(struct probes *probes, const char *binary, const char *name)
@@ -30,7 +40,7 @@ static struct error *attach_function(struct probes *probes, const char *binary, 
 	CLEANUP(vec_free) struct function_sites found = { 0 };
 	uint32_t number;
 
-	TRY(uprobe_open_binary(binary, &fd, &object));
+	TRY(host_open_program(binary, &fd, &object));
 	TRY(function_sites_find(object, name, probes->choice.symbol_directories, &found));
 	add_meaning(probes, name, &number);
 	/* The kernel runs the latest probe at an address first, and an entry must precede its end.
@@ -39,8 +49,8 @@ static struct error *attach_function(struct probes *probes, const char *binary, 
 		const struct function_site *site = &found.sites.items[i];
 
 		TRY(keep_link(probes,
-			      uprobe_attach(probes->programs->progs.on_uprobe, fd, object,
-					    (struct uprobe_site){ site->relative_address },
+			      uprobe_attach(probes->sampler.loader->programs->progs.on_uprobe, fd,
+					    object, (struct uprobe_site){ site->relative_address },
 					    probe_cookie(number, site->role, found.is_go))));
 	}
 	return NULL;
@@ -54,7 +64,7 @@ static struct error *attach_usdt(struct probes *probes, const char *binary, cons
 	const char *name = both + strlen(provider) + (both[strlen(provider)] == ':');
 	uint32_t number;
 
-	TRY(uprobe_open_binary(binary, &fd, &object));
+	TRY(host_open_program(binary, &fd, &object));
 	if (!uprobe_find_usdt(object, provider, name, &(struct uprobe_site){ 0 }))
 		return error_usage("%s has no such probe; `readelf -n` lists its probes",
 				   object->path);
@@ -68,8 +78,8 @@ static struct error *attach_usdt(struct probes *probes, const char *binary, cons
 
 	LIBBPF_OPTS(bpf_usdt_opts, options, .usdt_cookie = probe_cookie(number, PROBE_INSTANT, 0));
 	return keep_link(probes,
-			 bpf_program__attach_usdt(probes->programs->progs.on_usdt, EVERY_PROCESS,
-						  path, provider, name, &options));
+			 bpf_program__attach_usdt(probes->sampler.loader->programs->progs.on_usdt,
+						  EVERY_PROCESS, path, provider, name, &options));
 }
 
 /* The program runs on every CPU, whichever one its event was opened on. */
@@ -89,7 +99,8 @@ static struct error *attach_tracepoint(struct probes *probes, const char *name)
 		    .bpf_cookie = probe_cookie(number, PROBE_INSTANT, tracepoint.record_bytes));
 	struct error *error =
 		keep_link(probes, bpf_program__attach_perf_event_opts(
-					  probes->programs->progs.on_tracepoint, fd, &options));
+					  probes->sampler.loader->programs->progs.on_tracepoint, fd,
+					  &options));
 
 	if (error)
 		close(fd);
@@ -121,29 +132,90 @@ static struct error *attach_in_files(struct probes *probes, const struct string_
 	return NULL;
 }
 
-struct error *probes_attach(struct probes *probes, struct programs *programs,
-			    const struct probe_choice *choice, struct probe_vec *meanings)
+static void load(struct sampler *sampler)
 {
-	*probes = (struct probes){ programs, *choice, meanings };
+	const struct probe_choice *choice = &((struct probes *)sampler)->choice;
+	struct programs *programs = sampler->loader->programs;
+
+	programs->rodata->settings.traces_functions = choice->functions.count > 0;
+	if (choice->functions.count)
+		loader_choose(sampler->loader, programs->progs.on_uprobe, SCRATCH_PROBE);
+	if (choice->usdt.count)
+		loader_choose(sampler->loader, programs->progs.on_usdt, SCRATCH_PROBE);
+	if (choice->tracepoints.count)
+		loader_choose(sampler->loader, programs->progs.on_tracepoint, SCRATCH_PROBE);
+}
+
+static struct error *attach(struct sampler *sampler)
+{
+	struct probes *probes = (struct probes *)sampler;
+	const struct probe_choice *choice = &probes->choice;
+
 	TRY(attach_in_files(probes, &choice->functions, attach_function));
 	TRY(attach_in_files(probes, &choice->usdt, attach_usdt));
 	vec_for_each(name, &choice->tracepoints)
 		TRY(error_wrap(attach_tracepoint(probes, *name), "cannot probe %s", *name));
+	if (choice->markers)
+		marker_probes_init(&probes->marked_files, sampler->loader);
 	return NULL;
 }
 
-void probes_deinit(struct probes *probes)
+static void detach(struct sampler *sampler)
 {
+	struct probes *probes = (struct probes *)sampler;
+
 	vec_for_each(link, &probes->links)
 		bpf_link__destroy(*link);
 	vec_free(&probes->links);
-	if (!probes->meanings)
-		return;
-	vec_for_each(probe, probes->meanings) {
-		vec_for_each(field, &probe->fields)
-			free(field->name);
-		vec_free(&probe->fields);
-		free(probe->name);
-	}
-	vec_free(probes->meanings);
+	marker_probes_deinit(&probes->marked_files);
+}
+
+static void handle(struct sampler *sampler, struct thread *thread, const struct event *event)
+{
+	struct probe_markers *markers = &((struct probes *)sampler)->markers;
+
+	markers->collector = sampler->collector;
+	if (event->kind == EVENT_PROBE)
+		probe_markers_hit(markers, thread, (const struct stack_event *)event);
+}
+
+static void close_chunk(struct sampler *sampler)
+{
+	probe_markers_flush(&((struct probes *)sampler)->markers);
+}
+
+static void open_chunk(struct sampler *sampler, const struct chunk *sealed __attribute__((unused)))
+{
+	/* The first chunk is sealed before the command has mapped its program. */
+	if (sampler->collector->chunk_serial > 2)
+		marker_probes_release_files(&((struct probes *)sampler)->marked_files);
+}
+
+static void take_file(struct sampler *sampler, struct object *object, int path_fd)
+{
+	marker_probes_offer_file(&((struct probes *)sampler)->marked_files, object, path_fd);
+}
+
+static void deinit(struct sampler *sampler)
+{
+	probe_markers_deinit(&((struct probes *)sampler)->markers);
+}
+
+struct sampler *probe_sampler_create(const struct sampler_options *options)
+{
+	struct sampler hooks = {
+		.load = load,
+		.attach = attach,
+		.detach = detach,
+		.handle = handle,
+		.close_chunk = close_chunk,
+		.open_chunk = open_chunk,
+		.wants_file = options->probes.markers ? marker_probes_are_in : NULL,
+		.take_file = take_file,
+		.deinit = deinit,
+	};
+	struct probes *probes = NEW(struct probes, hooks, options->probes);
+
+	probe_markers_init(&probes->markers);
+	return &probes->sampler;
 }

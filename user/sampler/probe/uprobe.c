@@ -1,11 +1,6 @@
 #include "sampler/probe/uprobe.h"
 
 #include <errno.h>
-#include <fcntl.h>
-
-#include "base/path_search.h"
-#include "base/regular_file.h"
-#include "process/host.h"
 
 enum {
 	USDT_NOTE_TYPE = 3
@@ -53,17 +48,4 @@ bool uprobe_find_usdt(const struct object *object, const char *provider, const c
 			return true;
 	}
 	return false;
-}
-
-struct error *uprobe_open_binary(const char *name, int *fd, struct object **object)
-{
-	AUTO_FREE char *path = path_search(name);
-
-	*fd = path ? regular_file_open(AT_FDCWD, path) : -1;
-	if (*fd < 0)
-		return error_usage("cannot open '%s'; give the path of a program or library", name);
-	TRY(object_open(*fd, path, object));
-	if (!(*object)->is_64_bit || (*object)->elf_machine != host_arch()->elf_machine)
-		return error_usage("%s is not a 64-bit program for this processor", path);
-	return NULL;
 }

@@ -14,8 +14,6 @@ struct uprobe_site {
 	uint64_t address, semaphore;
 };
 
-/* Opens a program or library by its path, or from PATH. The caller closes `fd`, even on failure. */
-struct error *uprobe_open_binary(const char *name, int *fd, struct object **object);
 bool uprobe_find_usdt(const struct object *object, const char *provider, const char *name,
 		      struct uprobe_site *site);
 /* NULL with errno set if the kernel refuses. */

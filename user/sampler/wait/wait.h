@@ -7,18 +7,6 @@
  */
 #pragma once
 
-#include "collect/state.h"
+#include "sampler/samplers.h"
 
-void waits_begin(struct collector *collector, struct thread *thread,
-		 const struct stack_event *event);
-void waits_wake(struct collector *collector, struct thread *thread,
-		const struct stack_event *event);
-void waits_end(struct collector *collector, struct thread *thread,
-	       const struct wait_end_event *event);
-void waits_add_share(struct collector *collector, struct thread *thread,
-		     const struct stack_event *event);
-
-/* The thread is on a CPU. A wait that is still open has lost its end, and so counts for nothing. */
-void waits_note_running(struct thread *thread, const struct event *header, uint64_t since_ns);
-/* Writes out the spell on a CPU, or the wait so far, which stays open. */
-void waits_flush(struct collector *collector, struct thread *thread, int64_t now_ns);
+struct sampler *wait_sampler_create(const struct sampler_options *options);

@@ -1,0 +1,22 @@
+/* The table of samplers, and what they are told of a recording. */
+#pragma once
+
+#include "base/vec.h"
+#include "kernel/sampler.h"
+
+/* Borrowed lists, as in the settings. */
+struct probe_choice {
+	bool markers;
+	struct string_vec usdt, functions, tracepoints;
+	const struct string_vec *symbol_directories;
+};
+
+struct sampler_options {
+	uint32_t rate_hz;
+	bool off_cpu;
+	bool cpu_tracks;
+	struct probe_choice probes;
+};
+
+/* The list of those that the options ask for. */
+struct sampler *samplers_create(const struct sampler_options *options);
