@@ -20,12 +20,14 @@ FIRST_GUESTS := aarch64-linux or linux-6.1-oldest
 LOGS := $(BUILD)/logs
 PART = @scripts/run-part.sh $(LOGS)/$(@:part-%=%)
 IDLE := chrt --idle 0
-QUIET_MAKE = env MAKEFLAGS= make -s -k WERROR=$(WERROR)
+QUIET_MAKE = $(MAKE) -s -k
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,PATH) env
 
-.PHONY: test-all $(PARTS:%=part-%)
+.PHONY: test-needs test-all $(PARTS:%=part-%)
 
-test-all: $(BUILD)/node/installed pythons guests all test-tools
+test-needs: $(BUILD)/node/installed pythons guests all test-tools
+
+test-all: test-needs
 	@rm -rf $(LOGS) && mkdir -p $(LOGS) && $(AS_ROOT) true
 	@$(QUIET_MAKE) -j $(PARTS:%=part-%)
 	@awk '{ p += $$1; f += $$3; s += $$5 } END { \

@@ -4,4 +4,5 @@ set -eu
 cd "$(dirname "$0")/.."
 
 scripts/install-packages.sh build test
-exec make --no-print-directory -j"$(nproc)" WERROR=-Werror test-all
+make --no-print-directory -j"$(nproc)" WERROR=-Werror test-needs
+exec make --no-print-directory WERROR=-Werror test-all

@@ -1,4 +1,4 @@
-"""The suite's own machinery must be able to fail: the sanitizers' plugin, and the count of parts."""
+"""The suite itself must be able to fail: the sanitizers' plugin, and the count of parts."""
 
 import os
 import sys
