@@ -47,6 +47,7 @@ const struct arch arch_i386 = {
 	.callee_saved = BIT(I386_EBX) | BIT(I386_EBP) | BIT(I386_ESI) | BIT(I386_EDI),
 	.follows_call = x86_64_follows_call,
 	.system_call_before = x86_64_system_call_before,
+	.signal_rule = i386_signal_rule,
 	.takes_address = x86_64_takes_address,
 	.last_prologue = i386_last_prologue,
 };

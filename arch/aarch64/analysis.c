@@ -315,6 +315,10 @@ static enum flow decode_control(struct instruction *out, uint32_t word)
 	}
 	if (matches(word, 0xfe1f0000, 0xd61f0000))
 		return decode_register_branch(out, word);
+	if (matches(word, 0xffc0001f, 0x5500001f)) { /* retaasppc, retabsppc */
+		out->target_operand = ARM64_LR;
+		return FLOW_RETURN;
+	}
 	if (matches(word, 0xffe0001f, 0xd4000001)) { /* svc */
 		clobber(out, ARM64_X0);
 		return FLOW_SYSTEM_CALL;

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 
 #define SYSCALL "\x0f\x05"
+#define INT_80 "\xcd\x80"
 #define MATCHES(code, address, text) matches(code, address, text, sizeof(text) - 1)
 
 static bool matches(const struct code_view *code, uint64_t address, const char *text, size_t size)
@@ -17,7 +18,7 @@ static bool matches(const struct code_view *code, uint64_t address, const char *
 
 size_t x86_64_system_call_before(const struct code_view *code, uint64_t address)
 {
-	return MATCHES(code, address - 2, SYSCALL) ? 2 : 0;
+	return MATCHES(code, address - 2, SYSCALL) || MATCHES(code, address - 2, INT_80) ? 2 : 0;
 }
 
 /* "mov $__NR_rt_sigreturn, %rax; syscall", with either width of the first instruction. */
@@ -29,21 +30,48 @@ static bool is_in_signal_trampoline(const struct code_view *code, uint64_t addre
 	       MATCHES(code, address, NARROW) || MATCHES(code, address - 5, NARROW);
 }
 
+/* For registers that are saved one after another, from `offset` above the stack pointer. */
+static void restore_all(struct rule *rule, const struct arch *arch, const uint8_t *saved,
+			int32_t offset, int32_t pc_offset)
+{
+	*rule = (struct rule){ .is_signal_frame = true };
+	for (size_t i = 0; i < arch->register_count; i++, offset += arch->word_size)
+		rule->registers[saved[i]] = rule_value_load(arch->stack_pointer, offset);
+	rule->return_address = rule_value_load(arch->stack_pointer, pc_offset);
+	rule->cfa = rule->registers[arch->stack_pointer];
+}
+
 bool x86_64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule)
 {
 	/* The stack pointer is at a ucontext, whose sigcontext holds these and then the pc. */
 	static const uint8_t saved[] = { X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13,
 					 X86_R14, X86_R15, X86_RDI, X86_RSI, X86_RBP, X86_RBX,
 					 X86_RDX, X86_RAX, X86_RCX, X86_RSP };
-	int32_t offset = 40;
 
 	if (!is_in_signal_trampoline(code, address))
 		return false;
-	*rule = (struct rule){ .is_signal_frame = true };
-	for (size_t i = 0; i < ARRAY_SIZE(saved); i++, offset += 8)
-		rule->registers[saved[i]] = rule_value_load(X86_RSP, offset);
-	rule->return_address = rule_value_load(X86_RSP, offset);
-	rule->cfa = rule->registers[X86_RSP];
+	restore_all(rule, &arch_x86_64, saved, 40, 168);
+	return true;
+}
+
+/* The vDSO has one trampoline for handlers that take a siginfo, and one for the others. */
+bool i386_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule)
+{
+#define PLAIN "\x58\xb8\x77\0\0\0" INT_80
+#define WITH_INFO "\xb8\xad\0\0\0" INT_80
+	static const uint8_t saved[] = { I386_EDI, I386_ESI, I386_EBP, I386_ESP,
+					 I386_EBX, I386_EDX, I386_ECX, I386_EAX };
+	int32_t context; /* where the sigcontext is */
+
+	if (MATCHES(code, address, PLAIN))
+		context = 4;
+	else if (MATCHES(code, address - 1, PLAIN) || MATCHES(code, address - 6, PLAIN))
+		context = 0;
+	else if (MATCHES(code, address, WITH_INFO) || MATCHES(code, address - 5, WITH_INFO))
+		context = 160;
+	else
+		return false;
+	restore_all(rule, &arch_i386, saved, context + 16, context + 56);
 	return true;
 }
 

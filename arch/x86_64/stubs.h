@@ -8,6 +8,7 @@
 
 size_t x86_64_system_call_before(const struct code_view *code, uint64_t address);
 bool x86_64_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule);
+bool i386_signal_rule(const struct code_view *code, uint64_t address, struct rule *rule);
 bool x86_64_plt_rule(const struct code_view *code, uint64_t table_address, uint64_t address,
 		     struct rule *rule);
 bool x86_64_starts_thread(const struct code_view *code, uint64_t address, bool after_call);

@@ -171,6 +171,8 @@ enum capture_flags {
 	CAPTURE_UNBROKEN = 16, /* the thread has not left its CPU since the clock's last tick */
 	CAPTURE_AFTER_INT3 =
 		32, /* the thread has met uprobes, and the byte before the pc is 0xcc */
+	CAPTURE_VECTOR_SHIFT =
+		24, /* the bits from here on give the length of SVE's vectors in words */
 };
 
 enum block_kind {

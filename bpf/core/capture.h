@@ -54,10 +54,16 @@ static __always_inline void read_arm64_registers(struct stack_event *event,
 
 static __always_inline void capture_registers(struct scratch *slot, struct task_struct *task)
 {
-	if (is_x86())
+	if (is_x86()) {
 		read_x86_registers(&slot->event, (void *)bpf_task_pt_regs(task));
-	else
+	} else {
+		struct task_struct___arm64 *arm64 = (void *)task;
+
 		read_arm64_registers(&slot->event, (void *)bpf_task_pt_regs(task));
+		if (bpf_core_field_exists(arm64->thread.vl))
+			slot->event.flags |= BPF_CORE_READ(arm64, thread.vl[0]) / 8
+					     << CAPTURE_VECTOR_SHIFT;
+	}
 	slot->event.registers.pc = true_pc(task, slot->event.registers.pc);
 }
 

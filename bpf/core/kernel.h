@@ -53,6 +53,7 @@ struct thread_struct___arm64 {
 	struct {
 		unsigned long tp_value;
 	} uw;
+	unsigned int vl[2];
 };
 
 struct task_struct___x86 {

@@ -51,6 +51,7 @@ TEST(signing_and_branch_targets_change_nothing)
 	RULE(0, "pc: bti c; paciasp;" PUSH "bl extern;" POP "autiasp; ret" EXTERN, LEAF);
 	RULE(AFTER_CALL, "pacia x30, sp;" PUSH "blraaz x0; pc:" POP "retaa", RECORD);
 	RULE(0, PUSH "pc:" POP "autia x30, sp; ret", RECORD);
+	RULE(0, PUSH "pc:" POP ".inst 0x5500005f", RECORD); /* retaasppc */
 }
 
 TEST(a_realigned_frame_is_found_by_a_register_or_a_slot)

@@ -5,6 +5,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
+#include "support/assembled.h"
 #include "support/bare_code.h"
 #include "support/test.h"
 #include "unwind/cfi_program.h"
@@ -223,4 +224,21 @@ TEST(every_row_of_aarch64s_libc_is_as_libdw_reads_it)
 TEST(our_own_index_finds_the_same_rows_as_the_linkers)
 {
 	compare_library("/usr/lib/x86_64-linux-gnu/libc.so.6", true);
+}
+
+TEST(a_signature_that_takes_in_the_pc_changes_no_rule)
+{
+	CLEANUP(object_unrefp)
+	struct object *object =
+		assemble(&arch_aarch64,
+			 ".cfi_startproc; .cfi_escape 0x2c; .inst 0xdac1a3fe; str x30, [sp, #-32]!;"
+			 ".cfi_def_cfa_offset 32; .cfi_offset 30, -32; pc: brk #0; .cfi_endproc");
+	CLEANUP(cfi_section_deinit) struct cfi_section section = cfi_section_eh_frame(object);
+	struct rule rule;
+
+	assert_int_equal(
+		cfi_rule_at(&section, &arch_aarch64, object->entry_relative_address, &rule),
+		CFI_FOUND);
+	assert_int_equal(rule.cfa.offset, 32);
+	assert_int_equal(rule.return_address.offset, -32);
 }

@@ -4,7 +4,11 @@ import pytest
 
 from support.guest import Job
 from support.profiles import Profile
-from support.stack_cases import PORTABLE_CASES
+from support.stack_cases import MAIN, PORTABLE_CASES, chain
+
+# Only an emulated processor is sure to have SVE.
+CASES = PORTABLE_CASES + [chain("scalable", "unwind/scalable.c", "", MAIN + "scalable;leaf",
+                                only_on="aarch64", flags="-march=armv8-a+sve -fomit-frame-pointer")]
 
 
 def job_for(cases):
@@ -17,8 +21,8 @@ def job_for(cases):
 
 
 def parameters():
-    for arch in (None, "x86_64"):
-        cases = [case for case in PORTABLE_CASES if case.only_on == (arch or "")]
+    for arch in (None, "x86_64", "aarch64"):
+        cases = [case for case in CASES if case.only_on == (arch or "")]
         mark = pytest.mark.guest(job_for(cases), arch=arch)
         yield from (pytest.param(case, id=case.name, marks=mark) for case in cases)
 

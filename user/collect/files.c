@@ -59,6 +59,15 @@ static struct known_file *known_file_of(struct collector *collector, const struc
 	return file;
 }
 
+static void look_at_vdso(struct job *job, void *tool)
+{
+	struct file_request *request = (struct file_request *)job;
+
+	(void)tool;
+	request->object = mapped_vdso_read(&request->mapping, request->mapper.task);
+	request->errno_value = request->object ? 0 : ENOENT;
+}
+
 static void look_at_file(struct job *job, void *tool)
 {
 	struct file_request *request = (struct file_request *)job;
@@ -166,7 +175,9 @@ static void ask(struct collector *collector, struct pending_mapping *pending, bo
 	    request->mapping.generation != pending->mapping.generation) {
 		job_unref((struct job *)request, collector);
 		request = file->latest = NEW(
-			struct file_request, { look_at_file, take_answer, request_deinit, 1 },
+			struct file_request,
+			{ mapping_has_file(&pending->mapping) ? look_at_file : look_at_vdso,
+			  take_answer, request_deinit, 1 },
 			&collector->options, copy_mapping(&pending->mapping), pending->mapper,
 			collector->round, file->version, .errno_value = ECANCELED, .hooked_fd = -1);
 		pin(collector, request->known.module, 1);
@@ -181,7 +192,7 @@ struct pending_mapping files_request(struct collector *collector, const struct m
 {
 	struct pending_mapping pending = { copy_mapping(mapping), mapper };
 
-	if (mapping_has_file(mapping))
+	if (mapping_has_file(mapping) || mapping_is_32_bit_vdso(mapping))
 		ask(collector, &pending, true);
 	return pending;
 }

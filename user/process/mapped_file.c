@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/foreign_file.h"
@@ -106,5 +107,18 @@ struct object *mapped_file_read(int path_fd, const char *path, const struct mapp
 			debug_files_attach(object, root_fd);
 	}
 	errno = is_elf ? EINVAL : ENOEXEC;
+	return object;
+}
+
+struct object *mapped_vdso_read(const struct mapping *mapping, struct task task)
+{
+	uint8_t image[64 << 10];
+	size_t size = MIN(mapping->end - mapping->start, sizeof(image));
+	AUTO_CLOSE int fd = proc_open(task, "mem", O_RDONLY);
+	struct object *object = NULL;
+
+	if (pread(fd, image, size, (off_t)mapping->start) == (ssize_t)size)
+		error_destroy(
+			object_from_memory((struct bytes){ image, size }, mapping->path, &object));
 	return object;
 }

@@ -14,5 +14,7 @@ int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
 		     struct stat *status);
 /* With its debug files, if it lies in a container. NULL with ENOEXEC if it is no ELF file. */
 struct object *mapped_file_read(int path_fd, const char *path, const struct mapper *mapper);
+/* The vDSO that a process has mapped, or NULL. */
+struct object *mapped_vdso_read(const struct mapping *mapping, struct task task);
 /* Whether the file has not been written since it was mapped. */
 bool mapped_file_is_as_mapped(const struct stat *status, const struct mapper *mapper);

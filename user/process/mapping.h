@@ -23,6 +23,12 @@ static inline bool mapping_has_file(const struct mapping *mapping)
 	       !text_starts_with(path, "/SYSV");
 }
 
+/* It is another than ours, and has to be read from the process. */
+static inline bool mapping_is_32_bit_vdso(const struct mapping *mapping)
+{
+	return mapping->end <= UINT32_MAX && strcmp(mapping->path, "[vdso]") == 0;
+}
+
 /* A thread, as a /proc shows it. */
 struct task {
 	const char *proc;

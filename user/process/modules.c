@@ -74,9 +74,7 @@ uint32_t module_set_of_memory(struct module_set *set, const struct mapping *mapp
 {
 	if (strcmp(mapping->path, "[vdso]") != 0)
 		return NO_INDEX;
-	/* A 32-bit process has another vDSO than ours. */
-	return module_set_add(set, mapping->path, mapping->end > UINT32_MAX ? set->vdso : NULL,
-			      false);
+	return module_set_add(set, mapping->path, set->vdso, false);
 }
 
 struct code_region module_set_region(struct module_set *set, const struct mapping *mapping,

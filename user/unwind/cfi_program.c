@@ -6,6 +6,7 @@ enum {
 	/* Compilers nest DW_CFA_remember_state once; assembly macros do so a little deeper. */
 	REMEMBERED_LIMIT = 8,
 	OPERAND_MASK = 0x3f,
+	NEGATE_RA_STATE_WITH_PC = 0x2c, /* aarch64's, and newer than dwarf.h */
 	/* Stands for any register that is not tracked, such as a vector register. */
 	UNTRACKED = REGISTER_LIMIT,
 };
@@ -175,6 +176,7 @@ static void run_extended(struct program *program, uint8_t opcode)
 	switch (opcode) {
 	case DW_CFA_nop:
 	case DW_CFA_AARCH64_negate_ra_state: /* every return address is stripped anyway */
+	case NEGATE_RA_STATE_WITH_PC:
 		break;
 	case DW_CFA_GNU_args_size:
 		reader_uleb128(reader);

@@ -5,6 +5,7 @@
 enum {
 	DEPTH_LIMIT = 32,
 	STEP_LIMIT = 256,
+	ARM64_VECTOR_GRANULES = 46, /* a register only to DWARF */
 };
 
 /* A malformed expression fails `code`; a missing register or stack word sets `is_starved` too. */
@@ -51,8 +52,10 @@ static void push_register(struct evaluation *state, uint64_t number)
 	int64_t offset = reader_sleb128(&state->code);
 	uint64_t value = state->machine->registers.pc;
 
-	if (number != state->machine->arch->pc_dwarf_number &&
-	    !machine_register(state->machine, number, &value))
+	if (number == ARM64_VECTOR_GRANULES && state->machine->input->vector_granules)
+		value = state->machine->input->vector_granules;
+	else if (number != state->machine->arch->pc_dwarf_number &&
+		 !machine_register(state->machine, number, &value))
 		starve(state);
 	push(state, value + offset);
 }

@@ -9,6 +9,9 @@ enum {
 	IDENTITY_BYTES = 64,
 	SEAM_BYTES = 2 * INSTRUCTION_LIMIT_BYTES,
 	READ_LIMIT = 256,
+	/* A caller's bytes are not read for each sample, but once in each spell of this length. */
+	SPELL_NS = 100000000,
+	LAST_SPELL_COUNT = 4,
 };
 
 struct memory_view {
@@ -66,49 +69,79 @@ static struct rule *keep_saved_registers(const struct arch *arch, struct rule *r
 	return rule;
 }
 
-struct site generated_site(struct unwinder *unwinder, const struct unwind_input *input,
-			   uint64_t runtime_address, enum site_kind kind)
+static uint64_t key_of(struct bytes identity, uint64_t runtime_address, enum site_kind kind)
 {
-	const struct arch *arch = unwinder->arch;
-	struct site site = { .form = SITE_NO_RULE };
-	struct bytes identity = input->next_code;
+	return (hash_bytes(identity.data, identity.size) ^ runtime_address) << SITE_KIND_BITS |
+	       kind;
+}
+
+/* `code` is what was at the address. */
+static struct site site_of_code(struct unwinder *unwinder, const struct unwind_input *input,
+				uint64_t runtime_address, enum site_kind kind, struct bytes code)
+{
+	uint64_t key = key_of(code, runtime_address, kind);
+	size_t size = MIN(code.size, IDENTITY_BYTES);
 	uint8_t now[IDENTITY_BYTES];
+	union site_words cached;
+	struct site site;
 	struct rule rule;
 
-	if (!input->read_memory || input->is_32_bit)
-		return site;
-	if (runtime_address != input->registers->pc || !identity.size)
-		identity = (struct bytes){ now, read_across_pages(input, runtime_address, now,
-								  sizeof(now)) };
-
-	uint64_t key = (hash_bytes(identity.data, identity.size) ^ runtime_address)
-			       << SITE_KIND_BITS |
-		       kind;
-
-	union site_words cached;
-
-	if (!identity.size)
-		return site;
 	if (site_cache_find(unwinder->cache, key, GENERATED_SERIAL, &cached))
 		return cached.site;
-	site = (struct site){ .form = SITE_NO_RULE };
-	if (!unwinder->scratch) {
-		unwinder_put_off(unwinder);
-		return site;
-	}
+	site = (struct site){ key, GENERATED_SERIAL, .form = SITE_NO_RULE };
 	/* The code may have been replaced since the sample. */
-	if (read_across_pages(input, runtime_address, now, sizeof(now)) <
-		    MIN(identity.size, sizeof(now)) ||
-	    memcmp(now, identity.data, MIN(identity.size, sizeof(now))) != 0)
+	if (read_across_pages(input, runtime_address, now, size) < size ||
+	    memcmp(now, code.data, size) != 0 || !unwinder->scratch)
 		return site;
 
 	struct memory_view view = { { .bytes_at = view_bytes_at, .is_generated = true }, input };
 
-	if (analysis_derive_rule(unwinder->scratch, arch->instructions, &view.code, runtime_address,
-				 ANALYSIS_BRIEF | (kind == SITE_RETURN), &rule))
-		site_set_rule(&site, arch, keep_saved_registers(arch, &rule));
-	site.key = key;
-	site.object_serial = GENERATED_SERIAL;
-	site_cache_put(unwinder->cache, &site, arch, &rule);
+	if (analysis_derive_rule(unwinder->scratch, unwinder->arch->instructions, &view.code,
+				 runtime_address, ANALYSIS_BRIEF | (kind == SITE_RETURN), &rule))
+		site_set_rule(&site, unwinder->arch, keep_saved_registers(unwinder->arch, &rule));
+	site_cache_put(unwinder->cache, &site, unwinder->arch, &rule);
 	return site;
+}
+
+/* For the site that the program had at the address, `age` spells before the sample's. */
+static uint64_t key_in_spell(const struct unwind_input *input, uint64_t runtime_address,
+			     enum site_kind kind, uint64_t age)
+{
+	uint64_t spell[] = { input->program, input->time_ns / SPELL_NS - age };
+
+	return key_of((struct bytes){ (const uint8_t *)spell, sizeof(spell) }, runtime_address,
+		      kind);
+}
+
+struct site generated_site(struct unwinder *unwinder, const struct unwind_input *input,
+			   uint64_t runtime_address, enum site_kind kind)
+{
+	const struct site none = { .form = SITE_NO_RULE };
+	uint64_t key = key_in_spell(input, runtime_address, kind, 0);
+	uint8_t now[IDENTITY_BYTES];
+	union site_words cached;
+	struct site site;
+
+	if (!input->read_memory || input->is_32_bit)
+		return none;
+	if (runtime_address == input->registers->pc && input->next_code.size)
+		return site_of_code(unwinder, input, runtime_address, kind, input->next_code);
+	if (site_cache_find(unwinder->cache, key, GENERATED_SERIAL, &cached))
+		return cached.site;
+
+	struct bytes code = { now, read_across_pages(input, runtime_address, now, sizeof(now)) };
+
+	if (code.size) {
+		site = site_of_code(unwinder, input, runtime_address, kind, code);
+		site.key = key;
+		site_cache_put(unwinder->cache, &site, unwinder->arch, NULL);
+		return site;
+	}
+	/* The last samples of a process are unwound after it has gone. */
+	for (uint64_t age = 1; age <= LAST_SPELL_COUNT; age++)
+		if (site_cache_find(unwinder->cache,
+				    key_in_spell(input, runtime_address, kind, age),
+				    GENERATED_SERIAL, &cached))
+			return cached.site;
+	return none;
 }

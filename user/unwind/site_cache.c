@@ -93,11 +93,11 @@ void site_cache_put(struct site_cache *cache, struct site *site, const struct ar
 	struct stored_rule stored;
 	union site_words same;
 
-	if (site->form == SITE_FULL && !copy_rule(&stored, arch, rule))
+	if (rule && site->form == SITE_FULL && !copy_rule(&stored, arch, rule))
 		site->form = SITE_DAMAGED;
 	WHILE_LOCKED(&cache->lock);
 
-	if (site->form == SITE_FULL) {
+	if (rule && site->form == SITE_FULL) {
 		if (cache->rules.count == RULE_LIMIT)
 			drop_rules(cache);
 		site->cfa_offset = (int32_t)(cache->first_rule_number +

@@ -34,7 +34,10 @@ struct site_cache {
 
 void site_cache_init(struct site_cache *cache);
 void site_cache_deinit(struct site_cache *cache);
-/* Completes `site`, which has its key and serial, and stores it. `rule` is that of a full site. */
+/*
+ * Completes `site`, which has its key and serial, and stores it. `rule` is that of a full site, or
+ * NULL for a copy of a stored one.
+ */
 void site_cache_put(struct site_cache *cache, struct site *site, const struct arch *arch,
 		    const struct rule *rule);
 /* The rule of a site that has one, with its expressions copied. False if it has been evicted. */

@@ -73,8 +73,11 @@ struct unwind_input {
 	generated_rule_finder *find_generated_rule;
 	memory_page_reader *read_memory; /* to the end of the page; valid until the walk ends */
 	void *context;
+	uint64_t program,
+		time_ns; /* a number that only this process has, until it execs; and when */
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
+	uint8_t vector_granules;	 /* the length of SVE's vectors in words, or 0 */
 	bool is_32_bit;
 	bool after_int3;     /* the byte before the pc may be a uprobe's */
 	bool in_system_call; /* the pc follows a system call instruction */

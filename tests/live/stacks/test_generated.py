@@ -6,7 +6,10 @@ import re
 
 import pytest
 
+from support.profiles import assert_stacks, record
+from support.programs import Program
 from support.pythons import python_of
+from support.stack_cases import KERNELS, MAIN
 from support.tools import BUILD, PROGRAMS, need, run
 
 STEPPER = BUILD / "tests/tools/walk_stepper"
@@ -42,3 +45,16 @@ os.remove(f"/tmp/perf-{os.getpid()}.map")
 print(flush=True)
 while True: outer()"""
     assert_every_walk_is_true(3000, python_of("3.12"), "-X", "perf", "-c", script)
+
+
+def test_generated_code_with_no_frame_pointer_is_crossed(tmp_path):
+    Program("bare", KERNELS).build(tmp_path)
+    stacks = record(tmp_path, "--no-off-cpu", "./bare", 3).stacks()
+    assert_stacks(stacks, MAIN + "caller;[^;]+;callback", "callback", share=1)
+
+
+def test_qemus_translated_code_is_crossed(tmp_path):
+    need("qemu-x86_64")
+    Program("chain", "chain.c").build(tmp_path)
+    stacks = record(tmp_path, "--no-off-cpu", "qemu-x86_64", "./chain").stacks()
+    assert_stacks(stacks, "^_start;.*;0x[0-9a-f]+(;|$)", "(^|;)0x[0-9a-f]{12}(;|$)", share=0.98)

@@ -8,12 +8,13 @@ import pytest
 from support.profiles import assert_stacks, record
 from support.programs import Program
 from support.stack_cases import (COMPLETE, GO_SWITCHES, HANDLERS, MAIN, NO_TABLES, PLAIN,
-                                 PORTABLE_CASES, StackCase, chain)
+                                 PORTABLE_CASES, THREAD, Expectation, StackCase, chain)
 from support.tools import BUILD, PROGRAMS, ROOT, build, need, run
 
 SPLIT = ("objcopy --only-keep-debug --compress-debug-sections $1 $1.debug; strip $1;"
          "objcopy --add-gnu-debuglink=$1.debug $1")
 MUSL_MAIN = COMPLETE + r"(?:[^;]+;){1,3}"
+I386 = {"only_on": "x86_64", "flags": "-m32"}
 
 CASES = PORTABLE_CASES + [
     chain("no-index", "chain.c", "", PLAIN, flags="-Wl,--no-eh-frame-hdr"),
@@ -28,6 +29,12 @@ CASES = PORTABLE_CASES + [
     chain("musl-signal", "unwind/signal.c", "1", MUSL_MAIN + HANDLERS, compiler="musl-gcc"),
     chain("i386-tables", "unwind/bare.c", "", "^_start;outer;leaf", only_on="x86_64",
           flags="-m32 -static -nostdlib"),
+    chain("i386-libc", "chain.c", "", PLAIN, **I386),
+    chain("i386-signal", "unwind/signal.c", "0", MAIN.removesuffix("main;") + HANDLERS, **I386),
+    chain("i386-thread", "unwind/sparse.c", "", THREAD + "worker;leaf", **I386),
+    StackCase(Program("i386-stubs", "unwind/stubs.c", "-m32"), "", (
+        Expectation(MAIN + "caller;", "vdso|__kernel_vsyscall", share=0.98),
+        Expectation(COMPLETE)), only_on="x86_64"),
     StackCase(Program("go-stripped", "unwind/switches.go", "-buildmode=pie -ldflags=-s"), "",
               GO_SWITCHES),
 ]

@@ -17,7 +17,7 @@ static FRAME void callback(void)
 	spin(0.3);
 }
 
-static kernel *generate(void)
+static kernel *generate(kernel *model)
 {
 	enum {
 		SIZE_BYTES = 64
@@ -25,7 +25,7 @@ static kernel *generate(void)
 	char *code = mmap(NULL, SIZE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	memcpy(code, template, SIZE_BYTES);
+	memcpy(code, model, SIZE_BYTES);
 	__builtin___clear_cache(code, code + SIZE_BYTES);
 	return (kernel *)code;
 }
@@ -38,7 +38,7 @@ static FRAME void caller(kernel *function)
 
 int main(int argc, char **argv)
 {
-	kernel *kernels[] = { no_table, wrong_table, generate() };
+	kernel *kernels[] = { no_table, wrong_table, generate(template), generate(no_table) };
 
 	caller(kernels[(int)number_argument(argc, argv, 1, 0)]);
 	return 0;
