@@ -14,6 +14,7 @@ static void add_balance(struct cpu_balance *sum, struct cpu_balance more)
 {
 	sum->charged_ns += more.charged_ns;
 	sum->sampled_ns += more.sampled_ns;
+	sum->lucky_ns += more.lucky_ns;
 	sum->variance += more.variance;
 }
 
@@ -23,7 +24,7 @@ void cpu_account_add(struct cpu_account *account, int64_t weight_ns, int64_t dou
 	int64_t sure_ns = weight_ns - doubtful_ns;
 
 	account->open.sampled_ns += weight_ns;
-	account->open.variance += is_certain ? 0 : (double)sure_ns * (double)sure_ns;
+	account->open.lucky_ns += is_certain ? 0 : sure_ns;
 	account->doubtful_ns += doubtful_ns;
 	account->heaviest_ns = MAX(account->heaviest_ns, sure_ns);
 }
@@ -66,7 +67,7 @@ void cpu_account_transfer(struct cpu_account *account, struct table *balances, s
 	struct named_cpu_balance *sum = table_add(balances, &name, NULL);
 
 	/* Either end of the comparison can cut through a sample. */
-	account->closed.variance += (double)account->heaviest_ns * (double)account->heaviest_ns;
+	account->closed.variance += 2 * (double)account->heaviest_ns * (double)account->heaviest_ns;
 	add_balance(&sum->balance, account->closed);
 	account->closed = (struct cpu_balance){ 0 };
 	account->heaviest_ns = 0;
@@ -76,8 +77,9 @@ void cpu_account_transfer(struct cpu_account *account, struct table *balances, s
 static double unexplained_ns(const struct cpu_balance *balance, int64_t interval_ns)
 {
 	double missing_ns = (double)(balance->charged_ns - balance->sampled_ns);
-	/* Samples that did not come would have varied too. */
-	double error_ns = sqrt(balance->variance + fabs(missing_ns) * (double)interval_ns);
+	/* Ticks vary as a count does, thinned or not, and so would the missing ones. */
+	double error_ns = sqrt(balance->variance + ((double)balance->lucky_ns + fabs(missing_ns)) *
+							   (double)interval_ns);
 
 	return fabs(missing_ns) > fmax(SIGNIFICANT_ERRORS * error_ns,
 				       SIGNIFICANT_SHARE * (double)balance->charged_ns)

@@ -12,7 +12,8 @@
 
 struct cpu_balance {
 	int64_t charged_ns, sampled_ns;
-	double variance; /* of `sampled_ns`, by the luck of where the clock's ticks fell */
+	int64_t lucky_ns; /* of `sampled_ns`, what depends on where the clock's ticks fell */
+	double variance;  /* what cutting through heavy samples adds to that */
 };
 
 /* All zeros for a thread of which nothing is known. */
