@@ -196,7 +196,12 @@ static __always_inline void end_thinned_wait(struct task_struct *task, struct ta
 	fill_usage(&slot->event.usage, task);
 	if (settings.kernel_stacks && is_off_cpu && !state->is_newborn)
 		capture_other_kernel(slot, task);
-	if (!send_capture(slot, PRIORITY_WAIT, false))
+	if (send_capture(slot, PRIORITY_WAIT, false))
+		return;
+	/* The ring has no room for the stack, but the time need not be lost with it. */
+	slot->event.block_bytes = 0;
+	slot->event.flags = CAPTURE_SKIPPED;
+	if (!send(&slot->event, sizeof(slot->event), PRIORITY_SAMPLE, false))
 		count_loss(&status.lost_events, state->tid);
 }
 

@@ -2,11 +2,13 @@
 
 import itertools
 import re
+import signal
 
 import pytest
 
 from support.client import opened
 from support.profiles import MAIN, THREAD, Profile, record, rows, weight_of
+from support.running import recording
 from support.tools import isolated, need
 
 MIB = 1 << 20
@@ -112,6 +114,18 @@ def test_in_a_storm_many_short_sleeps_weigh_as_much_as_they_last(tmp_path, waits
     assert weight_of(stacks, "long_nap") == pytest.approx(long_ms, rel=0.05)
     assert profile.facts("Quality")["Waits without markers"] > 5000
     assert_accounts_for_life(profile, profile.threads()[0])
+
+
+def test_waits_that_find_the_buffer_half_full_keep_their_time(tmp_path, waits):
+    script = f"read go; {waits} ask 100 3000; echo; read go || true"
+    with recording(tmp_path, script, "--buffer-size", "256KiB", "--stack-size", "16KiB") as process:
+        process.send_signal(signal.SIGSTOP)
+        process.send_line()
+        process.await_line()
+        process.send_signal(signal.SIGCONT)
+        profile = process.finish()
+    assert weight_of(profile.stacks("^server$", idle=True), r"^\[incomplete") > 30
+    assert_accounts_for_life(profile, *profile.threads("^server$"))
 
 
 def test_a_storm_keeps_totals_and_cpu_samples_but_few_markers(tmp_path, waits):
