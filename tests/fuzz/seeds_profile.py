@@ -12,5 +12,6 @@ subprocess.run(["make", "-s", TOOL], cwd=ROOT, check=True)
 for samples in (16, 136):
     names = [f"{sys.argv[1]}/{samples}.{kind}" for kind in ("json", "jslb", "jslb.gz")]
     subprocess.run([ROOT / TOOL, "1", str(samples), "hostile", *names], check=True)
+subprocess.run([ROOT / TOOL, "1", "32", "bytes", f"{sys.argv[1]}/bytes.json"], check=True)
 for window in ROOT.glob("tests/compat/*/store/*"):
     Path(sys.argv[1], window.stem).write_bytes(gzip.decompress(window.read_bytes()))

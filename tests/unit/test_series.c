@@ -1,6 +1,8 @@
 /* A measure that no code knows of, attributes and counts pass through every stage. */
 #include "support/test.h"
 
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "format/format.h"
 #include "profile/filter.h"
@@ -191,4 +193,36 @@ TEST(processes_that_are_merged_by_name_keep_the_attributes_that_they_share)
 	profile_merge_by_name(merged);
 	assert_int_equal(merged->processes.items[0].attributes,
 			 with(merged, NO_ATTRIBUTES, "pod", "web-1"));
+}
+
+/* Under the sanitizers, this shows that the reader checks each index of a series or a set. */
+TEST(any_wrong_digit_gives_an_error_or_a_usable_profile)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = second_at(1, NS_PER_MS);
+	CLEANUP(vec_free) struct byte_vec file = { 0 };
+	size_t refused = 0;
+
+	assert_ok(output_encode(profile, ".json", &file));
+	vec_for_each(byte, &file) {
+		uint8_t original = *byte;
+
+		for (const char *digit = "0149"; isdigit(original) && *digit; digit++) {
+			CLEANUP(profile_destroyp) struct profile *copy = NULL;
+			CLEANUP(vec_free) struct byte_vec output = { 0 };
+
+			*byte = *digit;
+			CLEANUP(error_destroyp)
+			struct error *error =
+				profile_read_bytes((struct bytes){ file.items, file.count }, &copy);
+
+			refused += error && strstr(error->message, "attributes");
+			if (error)
+				continue;
+			profile_filter(copy, &(struct profile_filter){ .from_ns = 1 });
+			assert_ok(output_encode(copy, ".pb.gz", &output));
+			assert_ok(output_encode(copy, ".json", &output));
+		}
+		*byte = original;
+	}
+	assert_true(refused > 0);
 }
