@@ -140,21 +140,3 @@ void column_end(struct document *document, const struct column *column)
 	sink_expect_digits(column->sink, false);
 	json_end_array(document->json);
 }
-
-/* Goes past the JSON writer, for speed: to that, the array looks empty. */
-void column_put_text(struct sink *sink, enum column_type type, size_t row, int64_t value)
-{
-	char *out = sink_reserve(sink, 1 + DECIMAL_MAX_BYTES);
-
-	if (row)
-		*out++ = ',';
-	if (value == COLUMN_NULL)
-		out = stpcpy(out, "null");
-	else if (type == COLUMN_BOOL)
-		out = stpcpy(out, value ? "true" : "false");
-	else if (type == COLUMN_MS || type == COLUMN_MS_TEXT)
-		out = decimal_ms(out, value);
-	else
-		out = decimal_signed(out, value);
-	sink_advance(sink, out);
-}
