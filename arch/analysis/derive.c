@@ -16,6 +16,7 @@ enum {
 	ANCHOR_FETCH_LIMIT = 70000,
 	PROLOGUE_FETCH_LIMIT = 30000,
 	BRIEF_FETCH_LIMIT = 1000,
+	GENERATED_FETCH_LIMIT = 20000, /* a trace is long, and has no anchor to fall back on */
 	/* Anchors are sought in steps that start this short and grow, up to the limit. */
 	FIRST_STEP_BYTES = 256,
 	STEP_LIMIT_BYTES = 4096,
@@ -253,7 +254,10 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	if (!code_view_bytes(view, address - after_call, 1) ||
 	    (after_call && !code_call_before(set, view, address, &call)))
 		return false;
-	code_open(&search->code, set, view, is_brief ? BRIEF_FETCH_LIMIT : FORWARD_FETCH_LIMIT);
+	code_open(&search->code, set, view,
+		  view->is_generated ? GENERATED_FETCH_LIMIT
+		  : is_brief	     ? BRIEF_FETCH_LIMIT
+				     : FORWARD_FETCH_LIMIT);
 	search->callees = (struct callees){ 0 };
 	search_restart(search);
 	search_exit(search, address, after_call ? &call : NULL, &outcome);

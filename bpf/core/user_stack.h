@@ -10,6 +10,7 @@ enum {
 	RED_ZONE_BYTES = 128, /* an epilogue's rules still point below the stack pointer */
 	THREAD_STACK_REACH_BYTES = 8 << 20,
 	UNKNOWN_STACK_BYTES = 64 << 10,
+	LEFT_STACK_BYTES = 8 << 10,
 	ABSENT_PAGE_LIMIT = 128,
 	/* Now and then a copy looks further, and afresh, for the ends of a large unused frame. */
 	SURVEY_ABSENT_PAGE_LIMIT = 1024,
@@ -176,5 +177,12 @@ static __always_inline void copy_user_stack(struct copier *copier, bool is_other
 	sp = copy_ocaml_stacks(copier, is_other,
 			       find_ocaml_domain(copier, is_other, &state->stack_notes, thread_top),
 			       sp);
-	copy_stack_at(copier, is_other, &state->stack_notes, sp, stack_top(task, sp));
+	uint64_t top = stack_top(task, sp), first_sp = task->mm->start_stack;
+
+	copy_stack_at(copier, is_other, &state->stack_notes, sp, top);
+	/* A runtime that has left the first stack for good, as SBCL does, may still lead back to
+	 * it. */
+	if (!top && task->pid == task->tgid)
+		copy_range(copier, is_other, first_sp - LEFT_STACK_BYTES,
+			   first_sp + sizeof(uint64_t), ABSENT_PAGE_LIMIT);
 }

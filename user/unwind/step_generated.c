@@ -4,6 +4,7 @@
  */
 #include "analysis/frameless.h"
 #include "unwind/generated_site.h"
+#include "unwind/shared_frame.h"
 #include "unwind/step.h"
 
 static bool is_generated(const struct position *position)
@@ -127,11 +128,15 @@ static bool try_analysis(struct walk *walk, struct attempt *attempt)
 {
 	const struct position *position = &walk->position;
 
-	return is_generated(position) && !position->is_past_record &&
-	       try_site(walk,
-			generated_site(walk->unwinder, walk->machine.input,
-				       walk->machine.registers.pc, position->kind),
-			attempt);
+	if (!is_generated(position) || position->is_past_record)
+		return false;
+	struct site site = generated_site(walk->unwinder, walk->machine.input,
+					  walk->machine.registers.pc, position->kind);
+
+	if (!try_site(walk, site, attempt))
+		return try_shared_frame(walk, attempt);
+	shared_frame_note(walk, site, attempt);
+	return true;
 }
 
 bool try_without_table(struct walk *walk, struct attempt *attempt)

@@ -1,0 +1,54 @@
+#include "unwind/shared_frame.h"
+
+enum {
+	SHARED_SERIAL = UINT32_MAX - 1,
+	FRAME_KIND_COUNT = 5, /* that are remembered for a program */
+};
+
+/* A program is known by where its stack began. With no caller, `number` is that of a kind. */
+static uint64_t key_of(const struct walk *walk, uint64_t number, uint64_t caller_pc)
+{
+	uint64_t parts[] = { walk->machine.input->initial_stack_pointer, number, caller_pc };
+
+	return hash_bytes(parts, sizeof(parts)) << SITE_KIND_BITS;
+}
+
+static bool find(const struct walk *walk, uint64_t number, uint64_t caller_pc,
+		 union site_words *site)
+{
+	return site_cache_find(walk->unwinder->cache, key_of(walk, number, caller_pc),
+			       SHARED_SERIAL, site);
+}
+
+static void put(const struct walk *walk, uint64_t number, uint64_t caller_pc, struct site site)
+{
+	union site_words known;
+
+	if (find(walk, number, caller_pc, &known) && known.site.cfa_offset == site.cfa_offset)
+		return;
+	site.key = key_of(walk, number, caller_pc);
+	site.object_serial = SHARED_SERIAL;
+	site_cache_put(walk->unwinder->cache, &site, walk->machine.arch, NULL);
+}
+
+void shared_frame_note(struct walk *walk, struct site site, const struct attempt *attempt)
+{
+	if (site.form != SITE_COMPACT || site.cfa_base != walk->machine.arch->stack_pointer ||
+	    site.flags & SITE_RETURNS_BY_LINK || !attempt->position.region->object)
+		return;
+	put(walk, site.cfa_offset, attempt->caller.pc, site);
+	put(walk, site.cfa_offset / SLOT_BYTES % FRAME_KIND_COUNT, 0, site);
+}
+
+bool try_shared_frame(struct walk *walk, struct attempt *attempt)
+{
+	enum unwind_stop failure = walk->machine.failure;
+	union site_words found;
+
+	for (uint64_t kind = 0; kind < FRAME_KIND_COUNT; kind++)
+		if (find(walk, kind, 0, &found) && try_site(walk, found.site, attempt) &&
+		    find(walk, found.site.cfa_offset, attempt->caller.pc, &found))
+			return true;
+	walk->machine.failure = failure;
+	return false;
+}
