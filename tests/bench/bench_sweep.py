@@ -5,6 +5,7 @@ With arguments, it runs only the programs of those names.
 
 import random
 import re
+import statistics
 import sys
 import tempfile
 from collections import Counter
@@ -105,10 +106,11 @@ SWEEP = [
             f"javac -J-XX:+PreserveFramePointer -d . {PROGRAMS}/runtimes/Chain.java"),
     Program("mono", "a compiler at run time", "mcs work.cs"),
     Program("qemu", "translated code", "qemu-x86_64 /usr/bin/gzip <text"),
-    Program("erlang", "Erlang", f"erl -noshell -eval '{ERLANG}, halt().'"),
+    Program("erlang", "Erlang", f"erl -noshell -eval '{ERLANG}, halt().'",
+            "its frames are on a stack of its own, which leads nowhere"),
     Program("sbcl", "Common Lisp", "sbcl --script work.lisp"),
     Program("shellcheck", "Haskell", "shellcheck -s sh work.sh || :",
-            "GHC keeps its frames on a stack of its own"),
+            "its frames are on a stack of its own, which leads nowhere"),
 ]
 
 
@@ -140,7 +142,8 @@ def sample(program: Program, folder: Path) -> tuple[int, Counter[str]]:
 def main(folder: Path, names: list[str]) -> None:
     heading("Complete stacks in Debian's programs")
     prepare(folder)
-    shares = []
+    shares: list[float] = []
+    limited: list[float] = []
     for program in (each for each in SWEEP if each.name in names or not names):
         total, breaks = sample(program, folder)
         share = 100 - 100 * breaks.total() / total
@@ -149,11 +152,11 @@ def main(folder: Path, names: list[str]) -> None:
             print(f"{'':19}{count:5} {place[:100]}")
         if program.limit:
             print(f"{'':25}not counted: {program.limit}")
-        else:
-            shares.append(share)
+        (limited if program.limit else shares).append(share)
+    print(f"       the mean of all, counted or not: {statistics.mean(shares + limited):.2f}")
     if shares:
         target(f"percent complete, as the mean of {len(shares)} programs",
-               sum(shares) / len(shares), at_least=99.9)
+               statistics.mean(shares), at_least=99.9)
 
 
 if __name__ == "__main__":

@@ -232,7 +232,9 @@ bool files_region(struct collector *collector, struct pending_mapping *pending,
 		}
 		AUTO_FREE char *path = path_without_deleted(pending->mapping.path);
 
-		module = module_set_add(&collector->modules, path, NULL, false);
+		/* A compiler that maps its code twice, to write and to run, goes on writing it. */
+		if (errno_value != ESTALE || !text_starts_with(path, "/memfd:"))
+			module = module_set_add(&collector->modules, path, NULL, false);
 	}
 	*region = module_set_region(&collector->modules, &pending->mapping, module);
 	return true;

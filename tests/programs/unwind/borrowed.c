@@ -1,7 +1,10 @@
 /* borrowed MODE: code that runs on a frame, or on a stack, which other code has set up for it. */
+#define _GNU_SOURCE
 #include <alloca.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "../spin.h"
 
@@ -48,6 +51,21 @@ static FRAME void change_stack(const char *top)
 	NO_TAIL_CALL();
 }
 
+/* As a compiler's is, the file is written again and again after it has been mapped. */
+static char *map_twice(void)
+{
+	int fd = memfd_create("code", 0);
+	struct timespec now[2] = { { .tv_nsec = UTIME_OMIT } };
+
+	if (write(fd, code, sizeof(code)) < 0 || pwrite(fd, leaving, sizeof(leaving), LEAVING) < 0)
+		abort();
+	char *place = mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_SHARED, fd, 0);
+
+	clock_gettime(CLOCK_REALTIME, &now[1]);
+	futimens(fd, now);
+	return place;
+}
+
 int main(int argc, char **argv)
 {
 	char *place = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
@@ -55,6 +73,8 @@ int main(int argc, char **argv)
 
 	if (argc > 1 && strcmp(argv[1], "stack") == 0) {
 		change_stack(place + STACK_BYTES / 2);
+	} else if (argc > 1 && strcmp(argv[1], "twice") == 0) {
+		enter(map_twice(), RETURNING);
 	} else {
 		memcpy(place + LEAVING, leaving, sizeof(leaving));
 		enter(memcpy(place, code, sizeof(code)), RETURNING);
