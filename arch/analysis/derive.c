@@ -16,7 +16,8 @@ enum {
 	ANCHOR_FETCH_LIMIT = 70000,
 	PROLOGUE_FETCH_LIMIT = 30000,
 	BRIEF_FETCH_LIMIT = 1000,
-	GENERATED_FETCH_LIMIT = 20000, /* a trace is long, and has no anchor to fall back on */
+	GENERATED_FETCH_LIMIT = 20000, /* a trace is long */
+	GENERATED_ANCHOR_FETCH_LIMIT = 4000,
 	/* Anchors are sought in steps that start this short and grow, up to the limit. */
 	FIRST_STEP_BYTES = 256,
 	STEP_LIMIT_BYTES = 4096,
@@ -113,6 +114,9 @@ static bool try_anchor(struct anchoring *anchoring, uint64_t anchor, bool has_sy
 		search->code.fetches_left = 0; /* no other anchor may speak for this frame either */
 		return false;
 	}
+	/* Nothing shows where generated functions start. */
+	if (search->code.view->is_generated)
+		return false;
 	caller_at_entry(&search->start, &search->symbols, &at_entry);
 	if (search->code.fetches_left && is_entry(search, &outcome, &at_entry, has_symbol))
 		return rule_to_caller(at_goal, &search->symbols, &at_entry, rule);
@@ -180,7 +184,9 @@ static void start_anchoring(struct anchoring *anchoring, struct analysis_scratch
 						   .after_call = after_call,
 						   .low = address - MIN(address, reach_bytes),
 						   .high = address + MIN(~address, reach_bytes) } };
-	scratch->search.code.fetches_left = ANCHOR_FETCH_LIMIT;
+	scratch->search.code.fetches_left = scratch->search.code.view->is_generated
+						    ? GENERATED_ANCHOR_FETCH_LIMIT
+						    : ANCHOR_FETCH_LIMIT;
 }
 
 static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t address, bool after_call,
@@ -201,7 +207,7 @@ static bool derive_from_anchor(struct analysis_scratch *scratch, uint64_t addres
 	}
 	if (try_blocks(&anchoring, rule))
 		return true;
-	if (scratch->search.code.fetches_left) {
+	if (scratch->search.code.fetches_left || view->is_generated) {
 		*rule = anchoring.guessed;
 		return anchoring.guess_count && !anchoring.guesses_differ;
 	}
@@ -255,9 +261,9 @@ bool analysis_derive_rule(struct analysis_scratch *scratch, const struct instruc
 	    (after_call && !code_call_before(set, view, address, &call)))
 		return false;
 	code_open(&search->code, set, view,
-		  view->is_generated ? GENERATED_FETCH_LIMIT
-		  : is_brief	     ? BRIEF_FETCH_LIMIT
-				     : FORWARD_FETCH_LIMIT);
+		  is_brief	       ? BRIEF_FETCH_LIMIT
+		  : view->is_generated ? GENERATED_FETCH_LIMIT
+				       : FORWARD_FETCH_LIMIT);
 	search->callees = (struct callees){ 0 };
 	search_restart(search);
 	search_exit(search, address, after_call ? &call : NULL, &outcome);

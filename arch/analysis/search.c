@@ -94,7 +94,11 @@ static void pass_indirect_jump(struct search *search, const struct instruction *
 	if (!pushes_return_address(search) && is_return_address(search, target)) {
 		exits_by_return(search, target);
 	} else if (search->code.view->is_generated) {
-		return; /* it may have dropped its return address, to throw an exception */
+		/* No tail call, as it may be throwing. But it may have gone back to its
+		 * interpreter. */
+		path->address = instruction->address;
+		if (search->outcome)
+			exits_by_table(search);
 	} else if (!is_dispatch && (is_linked || path->state.frame_released)) {
 		exits_by_tail_call(search);
 	} else if (search->outcome) {
@@ -195,7 +199,8 @@ static void run(struct search *search)
 
 	while (!search->is_done && search->code.fetches_left > search->fetch_floor &&
 	       paths_take(&search->paths, path))
-		if (is_worth_following(search) && (search->goal || !exits_by_table(search)))
+		if (is_worth_following(search) &&
+		    (search->goal || search->code.view->is_generated || !exits_by_table(search)))
 			follow_block(search);
 }
 

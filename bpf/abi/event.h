@@ -168,11 +168,10 @@ enum capture_flags {
 	CAPTURE_SKIPPED = 2,  /* there is a user stack, but the budget did not allow a copy */
 	CAPTURE_32_BIT = 4,
 	CAPTURE_IN_SYSTEM_CALL = 8,
-	CAPTURE_UNBROKEN = 16, /* the thread has not left its CPU since the clock's last tick */
-	CAPTURE_AFTER_INT3 =
-		32, /* the thread has met uprobes, and the byte before the pc is 0xcc */
-	CAPTURE_VECTOR_SHIFT =
-		24, /* the bits from here on give the length of SVE's vectors in words */
+	CAPTURE_UNBROKEN = 16,	   /* the thread has not left its CPU since the clock's last tick */
+	CAPTURE_AFTER_INT3 = 32,   /* the byte before the pc may be a uprobe's */
+	CAPTURE_CUT = 64,	   /* the copy of the stack reached the limit on its size */
+	CAPTURE_VECTOR_SHIFT = 24, /* from this bit on: the words in a vector of SVE */
 };
 
 enum block_kind {

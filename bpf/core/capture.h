@@ -106,6 +106,8 @@ static __always_inline void capture_user_of(struct scratch *slot, struct task_st
 	slot->event.flags |= CAPTURE_HAS_USER;
 	capture_uprobes(&copier, is_other, task);
 	copy_user_stack(&copier, is_other, task);
+	if (!next_block(slot))
+		slot->event.flags |= CAPTURE_CUT;
 	if (!is_other)
 		capture_next_code(slot);
 }

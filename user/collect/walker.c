@@ -113,6 +113,7 @@ struct unwind_result walker_walk(struct walker *walker, const struct stack_view 
 	input->program = view->identity;
 	input->time_ns = event->header.time_ns;
 	input->vector_granules = event->flags >> CAPTURE_VECTOR_SHIFT;
+	input->is_whole = !(event->flags & CAPTURE_CUT);
 	input->is_32_bit = event->flags & CAPTURE_32_BIT;
 	input->after_int3 = event->flags & CAPTURE_AFTER_INT3;
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;

@@ -17,6 +17,7 @@ enum {
 struct memory_view {
 	struct code_view code; /* first, so that a callback can find the rest */
 	const struct unwind_input *input;
+	struct unwinder *unwinder;
 	size_t read_count;
 	uint8_t seams[READ_LIMIT][SEAM_BYTES];
 };
@@ -41,9 +42,8 @@ static size_t read_across_pages(const struct unwind_input *input, uint64_t addre
 static const uint8_t *view_bytes_at(const struct code_view *code, uint64_t address, size_t *size)
 {
 	struct memory_view *view = (struct memory_view *)code;
-	const struct code_region *region = find_region(view->input, NULL, address);
 
-	if (!region || !region->is_generated || view->read_count == READ_LIMIT)
+	if (!find_region(view->input, NULL, address) || view->read_count == READ_LIMIT)
 		return NULL;
 
 	struct bytes bytes = view->input->read_memory(view->input->context, address);
@@ -54,6 +54,15 @@ static const uint8_t *view_bytes_at(const struct code_view *code, uint64_t addre
 					read_across_pages(view->input, address, seam, SEAM_BYTES) };
 	*size = bytes.size;
 	return bytes.size ? bytes.data : NULL;
+}
+
+static bool view_table_rule(const struct code_view *code, uint64_t address, struct rule *rule)
+{
+	const struct memory_view *view = (const struct memory_view *)code;
+	const struct code_region *region = find_region(view->input, NULL, address);
+
+	return region && region->object &&
+	       unwinder_table_rule(view->unwinder, region->object, address - region->bias, rule);
 }
 
 /* What is merely left in a register at an exit was not saved for the caller. */
@@ -94,10 +103,14 @@ static struct site site_of_code(struct unwinder *unwinder, const struct unwind_i
 	    memcmp(now, code.data, size) != 0 || !unwinder->scratch)
 		return site;
 
-	struct memory_view view = { { .bytes_at = view_bytes_at, .is_generated = true }, input };
+	struct memory_view view = {
+		{ .bytes_at = view_bytes_at, .table_rule = view_table_rule, .is_generated = true },
+		input,
+		unwinder
+	};
 
 	if (analysis_derive_rule(unwinder->scratch, unwinder->arch->instructions, &view.code,
-				 runtime_address, ANALYSIS_BRIEF | (kind == SITE_RETURN), &rule))
+				 runtime_address, kind == SITE_RETURN, &rule))
 		site_set_rule(&site, unwinder->arch, keep_saved_registers(unwinder->arch, &rule));
 	site_cache_put(unwinder->cache, &site, unwinder->arch, &rule);
 	return site;

@@ -55,7 +55,8 @@ bool machine_read(struct machine *machine, uint64_t runtime_address, size_t size
 	if (!segment)
 		return machine_fail(machine, is_in_hole(machine->input, runtime_address)
 						     ? UNWIND_ABSENT_PAGE
-						     : UNWIND_STACK_CUT);
+					     : machine->input->is_whole ? UNWIND_UNKNOWN_STACK
+									: UNWIND_STACK_CUT);
 	const uint8_t *bytes = segment->bytes.data + (runtime_address - segment->runtime_address);
 
 	*value = 0;

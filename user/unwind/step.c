@@ -175,16 +175,27 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 		return machine_fail(machine, UNWIND_ROOT);
 	if (walk->position.site.flags & SITE_IS_PRESUMED && try_second_opinion(walk, attempt))
 		return true;
+	/* Analysis that leads to no caller has misread the code, as it does Haskell's jumps. */
 	if (!(walk->position.site.flags & SITE_HAS_TABLE))
-		return try_without_table(walk, attempt) || machine_fail(machine, failure);
+		return try_without_table(walk, attempt) ||
+		       machine_fail(machine, failure == UNWIND_UNMAPPED_CODE ||
+							     failure == UNWIND_BAD_RETURN_ADDRESS
+						     ? UNWIND_NO_RULE
+						     : failure);
 
 	if (failure == UNWIND_BAD_RETURN_ADDRESS && try_landing_pad(walk, attempt))
 		return true;
 
 	/* Hand-written tables are sometimes wrong. */
 	first = *attempt;
+	attempt->has_pc = false;
 	if (try_second_opinion(walk, attempt))
 		return true;
+	/* On the main stack, a zero that only the table finds is the table's mistake. */
+	if (first.has_pc && !first.caller.pc && (!attempt->has_pc || attempt->caller.pc) &&
+	    machine_segment(machine, *stack_pointer_of(walk), 0) ==
+		    machine_segment(machine, machine->input->initial_stack_pointer, 0))
+		return machine_fail(machine, UNWIND_BAD_RETURN_ADDRESS);
 	*attempt = first;
 	return leave_fiber(walk, attempt, failure);
 }

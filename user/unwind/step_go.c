@@ -5,7 +5,7 @@
 static bool return_to_goroutine(struct walk *walk)
 {
 	if (!walk->goroutine.saved_sp)
-		return machine_fail(&walk->machine, UNWIND_STACK_CUT);
+		return machine_fail(&walk->machine, UNWIND_UNKNOWN_STACK);
 	*stack_pointer_of(walk) = walk->goroutine.saved_sp;
 	walk->goroutine.saved_sp = 0;
 	return note_jump(walk, *stack_pointer_of(walk));

@@ -18,7 +18,8 @@ enum unwind_stop {
 	UNWIND_BAD_TABLE,
 	UNWIND_UNREADABLE_FILE,
 	UNWIND_UNMAPPED_CODE,
-	UNWIND_STACK_CUT, /* the walk needs bytes beyond those copied */
+	UNWIND_STACK_CUT,     /* the walk needs bytes beyond those copied */
+	UNWIND_UNKNOWN_STACK, /* the same, but no larger limit on the copy would have helped */
 	UNWIND_ABSENT_PAGE,
 	UNWIND_LOST_REGISTER,
 	UNWIND_BAD_RETURN_ADDRESS,
@@ -78,6 +79,7 @@ struct unwind_input {
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
 	uint8_t vector_granules;	 /* the length of SVE's vectors in words, or 0 */
+	bool is_whole;			 /* the copy did not reach its limit */
 	bool is_32_bit;
 	bool after_int3;     /* the byte before the pc may be a uprobe's */
 	bool in_system_call; /* the pc follows a system call instruction */

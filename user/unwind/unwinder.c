@@ -95,6 +95,35 @@ static bool has_too_many_tables(const struct unwinder *unwinder)
 	return unwinder->tables_bytes - largest_bytes > TABLES_LIMIT_BYTES;
 }
 
+/* They may grow in use, so the caller, who has the lock, adds their size to the sum afterwards. */
+static struct unwind_tables *borrow_tables(struct unwinder *unwinder, const struct arch *arch,
+					   struct object *object)
+{
+	if (__atomic_exchange_n(&unwinder->has_stale_tables, false, __ATOMIC_RELAXED) ||
+	    has_too_many_tables(unwinder))
+		drop_all_tables(unwinder);
+	struct object_tables *row = table_add(&unwinder->tables, &object->serial, NULL);
+
+	if (row->tables)
+		unwinder->tables_bytes -= unwind_tables_size_bytes(row->tables);
+	else
+		row->tables = unwind_tables_create(arch, object);
+	return row->tables;
+}
+
+bool unwinder_table_rule(struct unwinder *unwinder, struct object *object,
+			 uint64_t relative_address, struct rule *rule)
+{
+	if (object->elf_machine != unwinder->arch->elf_machine)
+		return false;
+	WHILE_LOCKED(&unwinder->tables_lock);
+	struct unwind_tables *tables = borrow_tables(unwinder, unwinder->arch, object);
+	enum cfi_answer answer = unwind_tables_rule(tables, relative_address, rule);
+
+	unwinder->tables_bytes += unwind_tables_size_bytes(tables);
+	return answer == CFI_FOUND;
+}
+
 struct site unwinder_derive_site(struct unwinder *unwinder, const struct arch *arch,
 				 struct object *object, uint64_t key)
 {
@@ -107,18 +136,11 @@ struct site unwinder_derive_site(struct unwinder *unwinder, const struct arch *a
 	}
 	WHILE_LOCKED(&unwinder->tables_lock);
 
-	if (__atomic_exchange_n(&unwinder->has_stale_tables, false, __ATOMIC_RELAXED) ||
-	    has_too_many_tables(unwinder))
-		drop_all_tables(unwinder);
-	struct object_tables *row = table_add(&unwinder->tables, &object->serial, NULL);
+	struct unwind_tables *tables = borrow_tables(unwinder, arch, object);
 
-	if (row->tables)
-		unwinder->tables_bytes -= unwind_tables_size_bytes(row->tables);
-	else
-		row->tables = unwind_tables_create(arch, object);
-	site_describe(&site, &rule, arch, row->tables, unwinder->scratch, key >> SITE_KIND_BITS,
+	site_describe(&site, &rule, arch, tables, unwinder->scratch, key >> SITE_KIND_BITS,
 		      key % (1 << SITE_KIND_BITS));
-	unwinder->tables_bytes += unwind_tables_size_bytes(row->tables);
+	unwinder->tables_bytes += unwind_tables_size_bytes(tables);
 	if (!object_is_intact(object))
 		site = (struct site){ .form = SITE_UNREADABLE, .flags = SITE_IS_RETURN_TARGET };
 	site.key = key;

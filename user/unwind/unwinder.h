@@ -36,6 +36,9 @@ struct unwinder {
 
 struct site unwinder_derive_site(struct unwinder *unwinder, const struct arch *arch,
 				 struct object *object, uint64_t key);
+/* Only for one that derives. The rule's expressions must not be used. */
+bool unwinder_table_rule(struct unwinder *unwinder, struct object *object,
+			 uint64_t relative_address, struct rule *rule);
 
 /* An empty way of the cache has serial 0. */
 static inline uint32_t site_serial(const struct object *object)

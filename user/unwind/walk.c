@@ -11,6 +11,7 @@ const char *unwind_stop_text(enum unwind_stop stop)
 		[UNWIND_UNREADABLE_FILE] = "unreadable file",
 		[UNWIND_UNMAPPED_CODE] = "address outside any code",
 		[UNWIND_STACK_CUT] = "stack not copied this far",
+		[UNWIND_UNKNOWN_STACK] = "caller beyond any known stack",
 		[UNWIND_ABSENT_PAGE] = "stack page not in memory",
 		[UNWIND_LOST_REGISTER] = "register not recoverable",
 		[UNWIND_BAD_RETURN_ADDRESS] = "return address follows no call",

@@ -55,6 +55,16 @@ def test_generated_code_with_no_frame_pointer_is_crossed(tmp_path):
 
 def test_qemus_translated_code_is_crossed(tmp_path):
     need("qemu-x86_64")
-    Program("chain", "chain.c").build(tmp_path)
-    stacks = record(tmp_path, "--no-off-cpu", "qemu-x86_64", "./chain").stacks()
-    assert_stacks(stacks, "^_start;.*;0x[0-9a-f]+(;|$)", "(^|;)0x[0-9a-f]{12}(;|$)", share=0.98)
+    # The code can be read only while the process lives, so it waits before it exits.
+    script = "import os, time; sum(i * i for i in range(500000)); time.sleep(0.5); os._exit(0)"
+    stacks = record(tmp_path, "--no-off-cpu", "qemu-x86_64", "/usr/bin/python3", "-c",
+                    script).stacks()
+    assert_stacks(stacks, "^_start;.*;0x[0-9a-f]+(;|$)", "(^|;)0x[0-9a-f]{12}(;|$)", share=0.97)
+
+
+def test_a_luajit_trace_that_goes_back_to_the_interpreter_is_crossed(tmp_path):
+    need("luajit")
+    script = """local function sines() local s = 0 for i = 1, 200 do s = s + math.sin(i) end end
+                while os.clock() < 0.5 do sines() collectgarbage("count") end"""
+    stacks = record(tmp_path, "--no-off-cpu", "luajit", "-e", script).stacks()
+    assert_stacks(stacks, MAIN + "lua_cpcall;.*;lua_pcall;0x", "(^|;)0x[0-9a-f]{9}", share=0.95)

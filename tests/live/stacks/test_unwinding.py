@@ -97,3 +97,11 @@ def test_the_stacks_of_a_build_are_complete(tmp_path):
     stacks = record(tmp_path, "make", "-j2", "-C", ROOT, f"BUILD={tmp_path}", "CC=gcc",
                     *objects).stacks()
     assert_stacks(stacks, COMPLETE, share=0.995, at_least=300)
+
+
+def test_haskells_stacks_end_with_the_true_reason(tmp_path):
+    need("shellcheck")
+    (tmp_path / "long.sh").write_text("#!/bin/sh\n" + 'test -e "$1" && echo "$2"\n' * 400)
+    stacks = record(tmp_path, "--no-off-cpu", "shellcheck", "long.sh").stacks()
+    assert_stacks(stacks, r"^\[incomplete stack: no unwind information\];0x", "incomplete",
+                  share=0.95, at_least=20)
