@@ -12,9 +12,8 @@ enum {
 	UNKNOWN_STACK_BYTES = 64 << 10,
 	LEFT_STACK_BYTES = 8 << 10,
 	ABSENT_PAGE_LIMIT = 128,
-	/* Now and then a copy looks further, and afresh, for the ends of a large unused frame. */
-	SURVEY_ABSENT_PAGE_LIMIT = 1024,
-	SURVEY_PERIOD = 64,
+	OWN_STACK_ABSENT_PAGE_LIMIT = 1024,
+	HOLE_MEMORY = 64, /* copies, after which a hole is looked into again */
 	GO_BLIND_COPY_BYTES = 256 << 10,
 	VDSO_STACK_BYTES = 512,
 	SIGNAL_FRAME_REACH_BYTES = 16 << 10, /* the largest register state, with room to spare */
@@ -57,20 +56,14 @@ static __always_inline void copy_stack_at(struct copier *copier, bool is_other,
 {
 	struct copy_state *copy = &copier->scratch->copy;
 	uint64_t from = is_x86() ? sp - RED_ZONE_BYTES : sp;
-	bool surveys = notes->copy_count % SURVEY_PERIOD == 0;
 
 	if (!is_other && top && copy_at_once(copier->scratch, from, top))
 		return;
-	if (!surveys)
+	if (notes->copy_count % HOLE_MEMORY)
 		copy->hole = notes->hole;
-	surveys |= !notes->hole.high;
 	copy_range(copier, is_other, from, top ?: sp + UNKNOWN_STACK_BYTES,
-		   !top	     ? UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2
-		   : surveys ? SURVEY_ABSENT_PAGE_LIMIT
-			     : ABSENT_PAGE_LIMIT);
-	/* A copy that absences cut short calls for a survey. */
-	notes->hole = copy->absences_left == UINT16_MAX && !surveys ? (struct stack_hole){ 0 }
-								    : copy->hole;
+		   top ? OWN_STACK_ABSENT_PAGE_LIMIT : UNKNOWN_STACK_BYTES / COPY_STEP_BYTES / 2);
+	notes->hole = copy->hole;
 }
 
 struct signal_search {

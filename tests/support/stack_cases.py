@@ -110,7 +110,9 @@ PORTABLE_CASES = [
         Expectation(COMPLETE))),
     StackCase(Program("return-probes", "unwind/probed.c"), "1", (
         Expectation(MAIN + "outer;middle;often;leaf", "leaf", share=1, at_least=10),
-        Expectation(MAIN + "outer;middle(;|$)", "middle|often|incomplete", share=0.98))),
+        # For a moment the kernel has hidden an address but not yet noted it.
+        # Emulation draws that out.
+        Expectation(MAIN + "outer;middle(;|$)", "middle|often|incomplete", share=0.85))),
     StackCase(Program("go", "unwind/switches.go"), "", GO_SWITCHES),
     StackCase(Program("cgo", "unwind/cgo"), "", CGO),
     chain("i386", "unwind/bare.c", "", "^_start;outer;leaf", only_on="x86_64",
