@@ -173,8 +173,7 @@ static __always_inline void copy_user_stack(struct copier *copier, bool is_other
 	uint64_t top = stack_top(task, sp), first_sp = task->mm->start_stack;
 
 	copy_stack_at(copier, is_other, &state->stack_notes, sp, top);
-	/* A runtime that has left the first stack for good, as SBCL does, may still lead back to
-	 * it. */
+	/* A runtime that has left the first stack, as SBCL does, may still lead back to it. */
 	if (!top && task->pid == task->tgid)
 		copy_range(copier, is_other, first_sp - LEFT_STACK_BYTES,
 			   first_sp + sizeof(uint64_t), ABSENT_PAGE_LIMIT);
