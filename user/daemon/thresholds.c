@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "base/directory.h"
@@ -11,14 +10,6 @@
 #define READING_GAP_NS (900 * NS_PER_MS)
 /* A scan opens a file for each process. */
 #define SCAN_GAP_NS (5 * NS_PER_SECOND)
-
-enum {
-	HEAD_BYTES = 256,
-	/* The columns of /proc/stat. Guests' time, which follows them, is also in `user`. */
-	STAT_IDLE = 3,
-	STAT_IOWAIT = 4,
-	STAT_COLUMNS = 8,
-};
 
 static const struct {
 	const char *name, *path;
@@ -36,36 +27,34 @@ static int64_t limit_percent(const struct trigger_settings *settings, enum gauge
 			    settings->io_pressure_percent }[gauge];
 }
 
-/* Leaves errno set if it fails. */
-static bool read_head(const char *path, char head[static HEAD_BYTES])
+/* Reads the start of a file in /proc. Leaves errno set if it fails. */
+__attribute__((format(scanf, 2, 3))) static bool scan_file(const char *path, const char *format,
+							   ...)
 {
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? -1 : read(fd, head, HEAD_BYTES - 1);
+	CLEANUP(fclosep) FILE *file = fopen(path, "re");
+	va_list arguments;
 
-	head[length < 0 ? 0 : length] = '\0';
-	return length >= 0;
+	va_start(arguments, format);
+	bool is_read = file && vfscanf(file, format, arguments) > 0;
+
+	va_end(arguments);
+	return is_read;
 }
 
 static bool read_gauge(enum gauge gauge, struct gauge_reading *reading)
 {
-	char head[HEAD_BYTES], *next = head + strlen("cpu");
+	uint64_t user = 0, nice = 0, system = 0, idle = 0, iowait = 0, irq = 0, softirq = 0,
+		 steal = 0;
 
-	*reading = (struct gauge_reading){ 0 };
-	if (!read_head(gauges[gauge].path, head))
+	reading->whole = clock_ns(CLOCK_MONOTONIC) / NS_PER_US;
+	if (gauge != GAUGE_CPU)
+		return scan_file(gauges[gauge].path, "some %*s %*s %*s total=%lu", &reading->part);
+	/* Guests' time, which follows these, is also in `user`. */
+	if (!scan_file(gauges[gauge].path, "cpu %lu %lu %lu %lu %lu %lu %lu %lu", &user, &nice,
+		       &system, &idle, &iowait, &irq, &softirq, &steal))
 		return false;
-	if (gauge != GAUGE_CPU) {
-		const char *stalled_us = strstr(head, "total=");
-
-		reading->part = stalled_us ? strtoull(stalled_us + strlen("total="), NULL, 10) : 0;
-		reading->whole = clock_ns(CLOCK_MONOTONIC) / NS_PER_US;
-		return true;
-	}
-	for (int column = 0; column < STAT_COLUMNS; column++) {
-		uint64_t ticks = strtoull(next, &next, 10);
-
-		reading->whole += ticks;
-		reading->part += column == STAT_IDLE || column == STAT_IOWAIT ? 0 : ticks;
-	}
+	reading->part = user + nice + system + irq + softirq + steal;
+	reading->whole = reading->part + idle + iowait;
 	return true;
 }
 
@@ -105,10 +94,10 @@ static char *poll_gauge(struct thresholds *thresholds, enum gauge gauge)
 uint64_t resident_bytes_of(const char *process)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%s/statm", process);
-	char head[HEAD_BYTES];
+	uint64_t pages = 0;
 
-	read_head(path, head);
-	return strtoull(head + strcspn(head, " "), NULL, 10) * getpagesize();
+	scan_file(path, "%*u %lu", &pages);
+	return pages * getpagesize();
 }
 
 static char *scan_processes(uint64_t limit_bytes)
