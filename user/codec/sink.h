@@ -38,8 +38,7 @@ struct sink {
 
 struct sink sink_to_file(int fd, enum compression compression);
 struct sink sink_to_memory(struct byte_vec *memory, enum compression compression);
-/* Delivers what is left. Yields 0, or the errno of the first failure. A second call does no more.
- */
+/* Delivers what is left, once. Yields 0, or the errno of the first failure. */
 int sink_close(struct sink *sink);
 
 /* Tunes compression for what follows: in lists of random numbers, short matches are chance. */

@@ -1,5 +1,4 @@
-/* Where a reader's bytes come from: a stream, plain or gzipped, taken in pieces. It is untrusted.
- */
+/* Where a reader's untrusted bytes come from: a stream, plain or gzipped, taken in pieces. */
 #pragma once
 
 #include <zlib.h>
@@ -21,8 +20,7 @@ struct source {
 struct error *source_init(struct source *source, FILE *stream);
 void source_deinit(struct source *source);
 
-/* Takes a struct source. Yields its next piece, which lasts until the next call; none at its end.
- */
+/* Yields the next piece of a struct source, which lasts until the next call; none at its end. */
 struct error *source_next(void *context, struct bytes *piece);
 /* Appends all that is left. */
 struct error *source_read_all(struct source *source, struct byte_vec *bytes);

@@ -1,5 +1,4 @@
-/* A protocol for pushing windows over HTTP. Each is one file; the queue and the client serve all.
- */
+/* A protocol for pushing windows. Each is one file; the queue and the client serve them all. */
 #pragma once
 
 #include "profile/profile.h"

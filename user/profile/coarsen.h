@@ -6,7 +6,6 @@
 /*
  * Rounds samples, lifetimes and counters down to the largest power of ten that is at most a
  * fiftieth of the interval: 1 ms at 19 Hz. What rounding takes from a CPU time goes to the thread's
- * next. Markers keep their times, unless they stand at the start or the end of their thread or
- * process.
+ * next. Markers keep their times, unless they stand at either end of their thread or process.
  */
 void profile_coarsen(struct profile *profile);

@@ -21,11 +21,11 @@ void profile_filter_deinit(struct profile_filter *filter);
 bool profile_filter_keeps_all(const struct profile_filter *filter);
 
 /*
- * Applies the filter, drops what is no longer used, and renumbers every table. No thread may be
- * left.
+ * Applies the filter, drops what is no longer used, and renumbers every table. It may leave no
+ * thread at all.
  *
  * A sample of N intervals stands for N instants, of which its own time is the last. It keeps those
  * in the range, so adjacent ranges share out a long sleep exactly; its count goes with the last.
- * Markers are clipped to the range. The facts still describe the whole recording.
+ * Markers and gaps are clipped to the range. The facts still describe the whole recording.
  */
 void profile_filter(struct profile *profile, const struct profile_filter *filter);

@@ -351,6 +351,5 @@ static inline uint64_t profile_step(const struct profile *profile, uint32_t seri
 void profile_sort_samples(struct sample_vec *samples);
 /* Replaces each stack that a sample or marker refers to with new_stacks[stack]. */
 void profile_remap_stacks(struct profile *profile, const uint32_t *new_stacks);
-/* Removes the threads whose `process` is none, and the processes and counters that are then empty.
- */
+/* Removes the threads whose `process` is none, then empty processes and counters. */
 void profile_drop_threads(struct profile *profile);

@@ -57,8 +57,7 @@ struct threshold {
 	double samples; /* as OLD counts them */
 };
 
-/* Takes in the next period: the function's samples in it, everybody's, and those of the whole run.
- */
+/* Takes in the next period: the function's samples in it, everybody's, and the whole run's. */
 void change_add_period(struct change *change, int side, double samples, double period_samples,
 		       double all_samples);
 

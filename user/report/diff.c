@@ -7,8 +7,7 @@
 
 /*
  * Interrupts and switches come and go with the machine's load, and change a run's smallest
- * functions severalfold. So a change must also be this part of the threshold, taken of all the
- * time.
+ * functions severalfold. So a change must also be this part of the threshold, of the whole run.
  */
 #define WHOLE_RUN_THRESHOLD_SHARE 0.2
 

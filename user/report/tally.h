@@ -6,8 +6,7 @@
 
 #include "profile/profile.h"
 
-/* In steps (see profile_step()): of the profile's measure, which is CPU time as a rule, and of
- * waits. */
+/* Of the profile's measure, which is CPU time as a rule, and of waits; see profile_step(). */
 struct weight {
 	double measured, wait;
 };

@@ -134,8 +134,7 @@ static struct strip strip_of(const struct result_table *table, size_t column)
 	return strip;
 }
 
-/* Takes a cell at a time from the widest text. The last holds the name, and may be twice as wide.
- */
+/* Takes a cell at a time from the widest text. The last, the name, may be twice as wide. */
 static void narrow_to(struct strip_vec *strips, size_t width)
 {
 	size_t used = 0;

@@ -17,8 +17,7 @@ struct error *firefox_write_slabs(const struct profile *profile, struct sink *si
 /* Smaller for a profile of a few thousand samples, and slower to load for a large one. */
 struct error *firefox_write_text_slabs(const struct profile *profile, struct sink *sink);
 
-/* All that we write reads back, and of samply's profiles the threads, markers and memory counters.
- */
+/* All that we write reads back, and samply's threads, markers and memory counters too. */
 bool firefox_sniff_json(struct bytes start);
 struct error *firefox_read_json(struct source *source, struct profile *empty);
 struct error *firefox_read_slabs(struct source *source, struct profile *empty);
@@ -35,9 +34,8 @@ struct error *firefox_read_slabs(struct source *source, struct profile *empty);
 	}
 
 /*
- * The format itself cannot say that a sample is a wait. So where a table of samples has no `series`
- * column, those are the waits whose stacks end in an Idle frame. This extends `series` to each
- * stack.
+ * The format itself cannot say that a sample is a wait. So where a table has no `series` column,
+ * the waits are the samples whose stacks end in an Idle frame. This extends `series` to each stack.
  */
 static inline void firefox_list_unstated_series(const struct profile *profile,
 						struct byte_vec *series)
