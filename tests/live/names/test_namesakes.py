@@ -87,3 +87,10 @@ def test_rusts_closures_are_apart(tmp_path):
     run("rustc", "-g", "--crate-name=two", "-", "-o", tmp_path / "two",
         input="fn main() { let a = || 1; let b = || 2; std::process::exit(a() + b()) }")
     assert len(functions_in(tmp_path / "two", "^two::main::.*closure")) == 2
+
+
+def test_one_overload_can_be_traced_by_the_name_that_reports_give_it(tmp_path):
+    program = build("symbols/namesakes.cc", tmp_path, compiler="g++")
+    names = ["shop::price(int)", "shop::Cart::total"]
+    profile = record(tmp_path, *(f"--trace-function={program}:{name}" for name in names), program)
+    assert [len(profile.markers(name)) for name in names] == [1, 2]

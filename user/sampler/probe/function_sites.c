@@ -7,6 +7,7 @@
 #include "object/go_table.h"
 #include "object/symbol_table.h"
 #include "symbol/demangle.h"
+#include "symbol/overloads.h"
 #include "x86_64/analysis.h"
 
 /* Each probe takes the kernel some tens of milliseconds to remove. */
@@ -118,7 +119,7 @@ static struct error *add_function(struct finder *finder, const struct symbol *fu
 	return NULL;
 }
 
-static bool is_named(const struct symbol *symbol, const char *name)
+static bool is_named(struct overloads *overloads, const struct symbol *symbol, const char *name)
 {
 	size_t length = strcspn(symbol->name, "@");
 
@@ -129,15 +130,21 @@ static bool is_named(const struct symbol *symbol, const char *name)
 		return false;
 	AUTO_FREE char *readable = symbol_function_name(symbol->name);
 
-	return strcmp(readable, name) == 0;
+	if (strncmp(name, readable, strlen(readable)) != 0)
+		return false;
+	AUTO_FREE char *whole = overloads_name(overloads, symbol->name, NULL);
+
+	return strcmp(readable, name) == 0 || strcmp(whole, name) == 0;
 }
 
 static struct error *add_functions(struct finder *finder, const char *name)
 {
+	CLEANUP(overloads_deinit) struct overloads overloads = { &finder->symbols };
 	uint64_t alias = symbol_table_address_of(&finder->symbols, name);
 
 	vec_for_each(symbol, &finder->symbols.symbols)
-		if ((alias && symbol->relative_address == alias) || is_named(symbol, name))
+		if ((alias && symbol->relative_address == alias) ||
+		    is_named(&overloads, symbol, name))
 			TRY(add_function(finder, symbol));
 	if (!finder->found->sites.count)
 		return error_usage("%s has no function '%s'; `nm -C` lists its functions, and one "
