@@ -10,7 +10,7 @@ PIECE_BYTES = 512
 
 for number, arch in enumerate(["x86_64", "aarch64"]):
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([f"{arch}-linux-gnu-gcc", "-O2", "-c", f"-I{ROOT}/include", f"-I{ROOT}/user",
+        subprocess.run([f"{arch}-linux-gnu-gcc", "-O2", "-c", f"-I{ROOT}/bpf", f"-I{ROOT}/user",
                         f"-I{ROOT}/arch", ROOT / "arch/analysis/state.c"], cwd=folder, check=True)
         subprocess.run([f"{arch}-linux-gnu-objcopy", "-O", "binary", "-j", ".text", "state.o"],
                        cwd=folder, check=True)
