@@ -6,8 +6,6 @@
 
 enum {
 	PADDING_LIMIT = 64, /* instructions */
-	/* Decoding that starts inside an instruction falls into step within this distance. */
-	SYNCHRONIZE_BYTES = 48,
 };
 
 void code_open(struct code *code, const struct instruction_set *set, const struct code_view *view,

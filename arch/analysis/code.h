@@ -12,6 +12,8 @@ enum {
 	DECODED_LIMIT = 8192,
 	BLOCK_LIMIT = 1024,
 	FUNCTION_ALIGNMENT_BYTES = 16, /* usual, but not required */
+	/* Decoding that starts inside an instruction falls into step within this distance. */
+	SYNCHRONIZE_BYTES = 48,
 };
 
 struct decoded {

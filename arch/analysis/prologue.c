@@ -10,6 +10,7 @@ enum {
 	REACH_BYTES = 65536,
 	PROLOGUE_HEAD_BYTES = 4,
 	PROLOGUE_LIMIT = 12, /* instructions */
+	STACK_ALIGNMENT_BYTES = 16,
 	PLACE_COUNT = 32,
 	X86_UD2 = 0x0f,
 	X86_RET = 0xc3,
@@ -25,12 +26,37 @@ static bool has_zeros_before(const uint8_t *code, size_t at)
 	return start < at && code[start - 1] == X86_RET;
 }
 
+static struct instruction instruction_at(const struct arch *arch, const struct code_view *view,
+					 uint64_t address)
+{
+	struct instruction instruction;
+	size_t size = 0;
+	const uint8_t *bytes = view->bytes_at(view, address, &size);
+
+	instruction_decode(arch->instructions, bytes, bytes ? size : 0, address, &instruction);
+	return instruction;
+}
+
+/* Whether an instruction starts at `address`, by decoding that starts no lower than `low`. */
+static bool starts_instruction(const struct arch *arch, const struct code_view *view, uint64_t low,
+			       uint64_t address)
+{
+	uint64_t at = address - MIN(address - low, SYNCHRONIZE_BYTES);
+
+	while (at < address)
+		at += instruction_at(arch, view, at).size_bytes;
+	return at == address;
+}
+
 /* Linkers fill the gaps between functions with int3. A failed check has one too, before a ud2. */
-static bool has_gap(const uint8_t *code, uint64_t address, size_t size)
+static bool has_gap(const struct arch *arch, const struct code_view *view, const uint8_t *code,
+		    uint64_t address, size_t size)
 {
 	for (size_t at = FUNCTION_ALIGNMENT_BYTES - address % FUNCTION_ALIGNMENT_BYTES; at <= size;
 	     at += FUNCTION_ALIGNMENT_BYTES)
-		if ((code[at - 1] == X86_INT3 && code[at] != X86_UD2) || has_zeros_before(code, at))
+		if ((code[at - 1] == X86_INT3 && code[at] != X86_UD2 &&
+		     starts_instruction(arch, view, address, address + at - 1)) ||
+		    has_zeros_before(code, at))
 			return true;
 	return false;
 }
@@ -49,12 +75,12 @@ struct prologue prologue_before(const struct arch *arch, const struct code_view 
 	if (!found)
 		return (struct prologue){ 0 };
 	low += found - code;
-	/* Only x86_64 shows gaps, and only there does a frame's size follow from the two pointers.
-	 */
-	return (struct prologue){ low, address - low <= NEAR_BYTES,
-				  arch == &arch_x86_64 && !has_gap(found, low, address - low),
-				  address - low < PROLOGUE_HEAD_BYTES &&
-					  low % FUNCTION_ALIGNMENT_BYTES == 0 };
+	/* Only x86_64 shows gaps, and only there do the two pointers give a frame's size. */
+	return (struct prologue){
+		low, address - low <= NEAR_BYTES,
+		arch == &arch_x86_64 && !has_gap(arch, view, found, low, address - low),
+		address - low < PROLOGUE_HEAD_BYTES && low % FUNCTION_ALIGNMENT_BYTES == 0
+	};
 }
 
 bool prologues_are_usual(const struct arch *arch, const struct code_view *view, uint64_t start,
@@ -82,17 +108,6 @@ static int64_t stack_rise(const struct instruction *instruction, uint8_t sp)
 			return effect->offset;
 	}
 	return 0;
-}
-
-static struct instruction instruction_at(const struct arch *arch, const struct code_view *view,
-					 uint64_t address)
-{
-	struct instruction instruction;
-	size_t size = 0;
-	const uint8_t *bytes = view->bytes_at(view, address, &size);
-
-	instruction_decode(arch->instructions, bytes, bytes ? size : 0, address, &instruction);
-	return instruction;
 }
 
 bool prologue_rule(const struct arch *arch, const struct code_view *view, uint64_t prologue,
@@ -126,5 +141,8 @@ bool prologue_rule(const struct arch *arch, const struct code_view *view, uint64
 		depth += MAX(0, stack_rise(&instruction, sp));
 	}
 	rule->cfa = rule_value_sum(sp, depth);
-	return depth == (int32_t)depth;
+	/* Where code has no frame, the stack is not aligned, so it cannot pass for one that is. */
+	return depth == (int32_t)depth &&
+	       (depth % STACK_ALIGNMENT_BYTES == 0 ||
+		(address == prologue && prologue % FUNCTION_ALIGNMENT_BYTES == 0));
 }

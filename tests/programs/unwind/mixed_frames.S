@@ -46,6 +46,7 @@ END(grown)
 FUNCTION(pushing)
 	push %rbp
 	mov %rsp, %rbp
+	call wrapped
 	test %rdi, %rdi
 	jz 1f
 	push $1
@@ -55,3 +56,15 @@ FUNCTION(pushing)
 1:	pop %rbp
 	ret
 END(pushing)
+
+/* Once its frame has gone, its caller's record is just where its own was above the stack pointer. */
+	.balign 16, 0xcc
+FUNCTION(wrapped)
+	push %rbp
+	mov %rsp, %rbp
+	push %rbx
+	pop %rbx
+	pop %rbp
+	xor %eax, %eax
+	ret
+END(wrapped)
