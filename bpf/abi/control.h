@@ -22,6 +22,10 @@ struct bpf_settings {
 	uint8_t traces_functions;
 };
 
+enum {
+	WALK_STALL_LIMIT = 3
+};
+
 /* Read and written by both sides while the programs run. */
 struct bpf_status {
 	uint64_t interval_ns;
@@ -35,8 +39,10 @@ struct bpf_status {
 	uint32_t walk_wanted;	   /* a task could not be dealt with from a hook */
 	uint32_t walk_reconsiders; /* this walk looks for targets, not only for waits */
 	uint32_t walk_was_cut;	   /* the ring filled up, so the walk must be repeated */
-	uint32_t waits_pending;	   /* a wait may be in progress whose stack we have not sent */
-	uint32_t recording; /* the first walk only finds targets; later ones also take stacks */
+	uint32_t walk_pid;	   /* whose memory the walk reads, or last read */
+	uint32_t stalled_pids[WALK_STALL_LIMIT]; /* not to be read again; once full, none is */
+	uint32_t waits_pending; /* a wait may be in progress whose stack we have not sent */
+	uint32_t recording;	/* the first walk only finds targets; later ones also take stacks */
 	uint64_t youngest_wait_ns; /* a walk leaves shorter waits to end by themselves */
 	uint32_t walk_runtime;	   /* the id of the runtime whose walk this is; 0 for the core's */
 	uint32_t runtime_generation; /* changes when a process is given a runtime */

@@ -165,7 +165,7 @@ struct probe_hit {
 
 enum capture_flags {
 	CAPTURE_HAS_USER = 1, /* there are registers, and any user stack that could be read */
-	CAPTURE_SKIPPED = 2,  /* there is a user stack, but the budget did not allow a copy */
+	CAPTURE_SKIPPED = 2,  /* there is a user stack, but it was too dear to copy, or stalled */
 	CAPTURE_32_BIT = 4,
 	CAPTURE_IN_SYSTEM_CALL = 8,
 	CAPTURE_UNBROKEN = 16,	   /* the thread has not left its CPU since the clock's last tick */

@@ -32,6 +32,9 @@ static __always_inline int follow_fork(struct task_struct *parent, struct task_s
 
 	if (!wanted && !lineage && !names)
 		return 0;
+	/* Our own errands come and go. A child that runs a program is met at its exec. */
+	if (inherited && inherited->pid == settings.own_pid && child->pid == child->tgid)
+		return 0;
 	struct task_state *state = track(child, true);
 
 	if (!state)

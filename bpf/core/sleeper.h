@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
-/* Taking the stack of a task that is off its CPU, in a walk. One file of an object includes this.
- */
+/* Taking the stack of a task that is off its CPU, in a walk. An object includes this once. */
 #pragma once
 
 #include "core/capture.h"
@@ -19,16 +18,28 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
 }
 
-/* Sends the task's wait, if it is of this object's runtime and the collector lacks it. */
-static __always_inline void visit_sleeper(struct task_struct *task, struct task_state *state)
+static __always_inline bool has_stalled(uint32_t pid)
 {
-	struct scratch *slot = scratch_at(cpu_seats[0].slots[SCRATCH_WALK]);
+	_Static_assert(WALK_STALL_LIMIT == 3, "each is looked at");
+	return pid == status.stalled_pids[0] || pid == status.stalled_pids[1] ||
+	       status.stalled_pids[2];
+}
+
+/* Reading can sleep for good. User space then gives up, and the next walk has a new slot. */
+static __always_inline bool is_abandoned(const struct scratch *slot)
+{
+	return slot->index != *(volatile uint32_t *)&cpu_seats[0].slots[SCRATCH_WALK];
+}
+
+static __always_inline void send_sleeper(struct scratch *slot, struct task_struct *task,
+					 struct task_state *state)
+{
 	uint32_t switches = switch_count(task);
 	struct wait wait = state->wait;
 	uint64_t now_ns = bpf_ktime_get_ns();
 	bool is_runnable = !task->__state;
 
-	if (!slot || state->runtime.process.runtime != status.walk_runtime || is_on_cpu(task))
+	if (state->runtime.process.runtime != status.walk_runtime || is_on_cpu(task))
 		return;
 	/* A stack that was taken before the runtime was known is taken again. */
 	bool is_retake = state->runtime.is_new;
@@ -47,12 +58,15 @@ static __always_inline void visit_sleeper(struct task_struct *task, struct task_
 	slot->event.wait = wait;
 	if (settings.kernel_stacks)
 		capture_other_kernel(slot, task);
-	if (has_user_stack(task, state)) {
+	status.walk_pid = state->pid;
+	if (has_stalled(state->pid)) {
+		slot->event.flags |= has_user_stack(task, state) ? CAPTURE_SKIPPED : 0;
+	} else if (has_user_stack(task, state)) {
 		capture_frames(slot, task, state, true);
 		capture_user_of(slot, task, true);
 	}
 	/* If it ran meanwhile, the copy may be torn, and the switch hook has seen to it. */
-	if (is_on_cpu(task) || switch_count(task) != switches)
+	if (is_on_cpu(task) || switch_count(task) != switches || is_abandoned(slot))
 		return;
 	if (!send_capture(slot, PRIORITY_WAIT, false)) {
 		status.walk_was_cut = true;
@@ -70,6 +84,20 @@ static __always_inline void visit_sleeper(struct task_struct *task, struct task_
 	}
 	state->sent_wait_ns = wait.begin_ns;
 	state->runtime.is_new = false;
+}
+
+/*
+ * Sends the task's wait, if it is of this object's runtime and the collector lacks it. Returns what
+ * the walk's program must: 1 to end the walk.
+ */
+static __always_inline int visit_sleeper(struct task_struct *task, struct task_state *state)
+{
+	struct scratch *slot = scratch_at(cpu_seats[0].slots[SCRATCH_WALK]);
+
+	if (!slot)
+		return 0;
+	send_sleeper(slot, task, state);
+	return is_abandoned(slot);
 }
 
 /* A global function, so that the verifier does not check the walk once for each ring. */

@@ -19,17 +19,18 @@ int walk_tasks(struct bpf_iter__task *context)
 	if (!task || !can_visit(task))
 		return 0;
 	struct task_state *state = target_state_of(task);
+	bool takes_stacks = settings.off_cpu && status.recording;
 
-	if (status.walk_reconsiders) {
+	/* The child that walks for us is no process to show. */
+	if (status.walk_reconsiders && (!takes_stacks || task != bpf_get_current_task_btf())) {
 		const char *name = (const char *)BPF_CORE_READ(task, group_leader) +
 				   bpf_core_field_offset(task->comm);
 
 		state = reconsider(task, find_lineage(task), process_name_verdicts(task, name));
 	}
-	if (!state || !settings.off_cpu || !status.recording)
+	if (!state || !takes_stacks)
 		return 0;
 	if (has_user_stack(task, state) && state->runtime.generation != status.runtime_generation)
 		learn_runtime(task, state);
-	visit_sleeper(task, state);
-	return 0;
+	return visit_sleeper(task, state);
 }

@@ -45,7 +45,5 @@ int walk_tasks(struct bpf_iter__task *context)
 	struct task_struct *task = context->task;
 	struct task_state *state = task && can_visit(task) ? target_state_of(task) : NULL;
 
-	if (state)
-		visit_sleeper(task, state);
-	return 0;
+	return state ? visit_sleeper(task, state) : 0;
 }

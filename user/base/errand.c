@@ -70,7 +70,7 @@ static void abandon(pid_t pid, struct child *child)
 	WHILE_LOCKED(&stalls_lock);
 
 	kill(pid, SIGKILL);
-	if (!is_stalled(errand->place))
+	if (!is_stalled(errand->place) && errand->name)
 		warning("%s: its file system does not answer, so code from there has no names",
 			errand->name);
 	vec_push(&stalls, (struct stall){ errand->place, clock_ns(CLOCK_MONOTONIC), pid, child });

@@ -13,7 +13,7 @@ struct errand {
 	int (*run)(struct errand *errand);
 	int fds[2];	  /* the ones that the child keeps, or negative */
 	uint64_t place;	  /* once an errand has stalled, the next to this place fails at once */
-	const char *name; /* of what is asked for, in the warning */
+	const char *name; /* of what is asked for, in the warning; NULL for none */
 };
 
 /* As `run` returns, or -1 with ETIMEDOUT. */

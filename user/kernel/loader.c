@@ -187,6 +187,24 @@ struct error *loader_seat_cpus(struct loader *loader)
 	return scratch_provide(&loader->scratch, seats, loader->cpus);
 }
 
+/* Of those that it does not share with `other`, which may be NULL. */
+static uint64_t map_bytes(const struct bpf_object *object, const struct bpf_object *other)
+{
+	const struct bpf_map *map;
+	uint64_t bytes = 0;
+
+	bpf_object__for_each_map(map, object) {
+		bool is_per_cpu = bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY;
+
+		if (bpf_map__autocreate(map) &&
+		    !(other && bpf_object__find_map_by_name(other, bpf_map__name(map))))
+			bytes += (uint64_t)bpf_map__max_entries(map) *
+				 (bpf_map__value_size(map) ?: 1) *
+				 (is_per_cpu ? libbpf_num_possible_cpus() : 1);
+	}
+	return bytes;
+}
+
 static struct error *load(struct loader *loader, struct programs *programs)
 {
 	TRY(loader_seat_cpus(loader));
@@ -220,6 +238,7 @@ struct error *loader_init(struct loader *loader, const struct source_options *op
 	choose_rings(settings, options, cpus->count);
 	size_maps(programs, &filters);
 	TRY(load(loader, programs));
+	loader->map_bytes = map_bytes(programs->obj, NULL);
 	LIBBPF_OPTS(bpf_test_run_opts, run);
 	if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.find_pid_level), &run))
 		return load_error(errno);
@@ -296,7 +315,7 @@ struct error *loader_open_other(const struct loader *loader, struct bytes elf,
 	return *out ? NULL : load_error(errno);
 }
 
-struct error *loader_load_other(const struct loader *loader, struct bpf_object *object,
+struct error *loader_load_other(struct loader *loader, struct bpf_object *object,
 				const struct bpf_object *sibling)
 {
 	/* Variables of its own would lie on top of the core's. */
@@ -306,7 +325,10 @@ struct error *loader_load_other(const struct loader *loader, struct bpf_object *
 		    sizeof(struct bpf_status) + sizeof(struct cpu_seat[CPU_LIMIT]))
 		return error_new("a BPF object has variables or constant data of its own");
 	TRY(share_maps(object, sibling ?: loader->programs->obj));
-	return bpf_object__load(object) ? load_error(errno) : NULL;
+	if (bpf_object__load(object))
+		return load_error(errno);
+	loader->map_bytes += map_bytes(object, sibling ?: loader->programs->obj);
+	return NULL;
 }
 
 struct error *loader_attach(struct bpf_program *program, struct bpf_link **link)
@@ -317,21 +339,4 @@ struct error *loader_attach(struct bpf_program *program, struct bpf_link **link)
 	if (*link)
 		return NULL;
 	return error_errno(errno, "cannot attach to %s", bpf_program__section_name(program));
-}
-
-/* Late copies have no maps of their own. */
-uint64_t loader_memory_bytes(const struct loader *loader)
-{
-	const struct bpf_map *map;
-	uint64_t bytes = loader->scratch.size_bytes;
-
-	bpf_object__for_each_map(map, loader->programs->obj) {
-		bool is_per_cpu = bpf_map__type(map) == BPF_MAP_TYPE_PERCPU_ARRAY;
-
-		if (bpf_map__autocreate(map))
-			bytes += (uint64_t)bpf_map__max_entries(map) *
-				 (bpf_map__value_size(map) ?: 1) *
-				 (is_per_cpu ? libbpf_num_possible_cpus() : 1);
-	}
-	return bytes;
 }

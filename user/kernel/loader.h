@@ -15,6 +15,7 @@ struct loader {
 	const struct u32_vec *cpus; /* borrowed: all that have been online, in order of arrival */
 	uint32_t cpus_per_ring;
 	struct scratch_banks scratch;
+	uint64_t map_bytes; /* of all but the scratch banks */
 };
 
 struct error *loader_init(struct loader *loader, const struct source_options *options,
@@ -36,7 +37,7 @@ bool loader_has_loaded(const struct loader *loader, const char *program);
  */
 struct error *loader_open_other(const struct loader *loader, struct bytes elf,
 				struct bpf_object **out);
-struct error *loader_load_other(const struct loader *loader, struct bpf_object *object,
+struct error *loader_load_other(struct loader *loader, struct bpf_object *object,
 				const struct bpf_object *sibling);
 /* Gives a ring and scratch slots to the CPUs that have been added to the list. */
 struct error *loader_seat_cpus(struct loader *loader);
@@ -59,5 +60,3 @@ static inline bool has_older_targets(const struct source_options *options)
 /* Attaches a program unless it is attached already, or was left out of the load. */
 struct error *loader_attach(struct bpf_program *program, struct bpf_link **link);
 #define ATTACH(programs, name) loader_attach((programs)->progs.name, &(programs)->links.name)
-
-uint64_t loader_memory_bytes(const struct loader *loader);

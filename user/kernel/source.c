@@ -8,6 +8,7 @@
 #include "kernel/loader.h"
 #include "kernel/mapping_rings.h"
 #include "kernel/runtime_programs.h"
+#include "kernel/task_walk.h"
 #include "process/proc.h"
 
 /* In a storm, waits that last this long get their stacks from a walk, at most this often. */
@@ -120,18 +121,6 @@ static struct error *drain(struct source *source)
 	return NULL;
 }
 
-static struct error *run_walk(struct source *source, const struct bpf_link *link, uint32_t runtime)
-{
-	AUTO_CLOSE int fd = bpf_iter_create(bpf_link__fd(link));
-	char nothing;
-
-	source->status->walk_runtime = runtime;
-	/* The program prints nothing, so one read runs it to the end. */
-	if (fd < 0 || (read(fd, &nothing, 1) < 0 && errno != EAGAIN))
-		return error_errno(errno, "cannot walk the kernel's tasks");
-	return NULL;
-}
-
 static struct error *walk_once(struct source *source)
 {
 	struct bpf_program *program = source->programs->progs.walk_tasks;
@@ -143,11 +132,11 @@ static struct error *walk_once(struct source *source)
 		TRY(loader_attach(program, link));
 	}
 	TRY(runtime_programs_catch_up(&source->runtimes));
-	TRY(run_walk(source, *link, id));
+	TRY(task_walk_run(&source->loader, *link, id));
 	vec_for_each(runtime, &source->runtimes.runtimes) {
 		id++;
 		if (runtime->walk)
-			TRY(run_walk(source, runtime->walk, id));
+			TRY(task_walk_run(&source->loader, runtime->walk, id));
 	}
 	return NULL;
 }
@@ -157,6 +146,7 @@ static struct error *walk(struct source *source, bool reconsiders, int64_t young
 	source->status->youngest_wait_ns = youngest_wait_ns;
 	source->status->walk_reconsiders = take_flag(&source->status->walk_wanted) || reconsiders;
 	source->status->waits_pending = false;
+	memset((void *)source->status->stalled_pids, 0, sizeof(source->status->stalled_pids));
 	source->last_wait_walk_ns = source_now_ns(source);
 	for (int pass = 0; pass < WALK_PASS_LIMIT; pass++) {
 		source->status->walk_was_cut = false;
@@ -300,5 +290,6 @@ struct error *source_fetch_all(struct source *source)
 
 uint64_t source_kernel_memory_bytes(const struct source *source)
 {
-	return loader_memory_bytes(&source->loader) + mapping_rings_memory_bytes(&source->mappings);
+	return source->loader.map_bytes + source->loader.scratch.size_bytes +
+	       mapping_rings_memory_bytes(&source->mappings);
 }

@@ -18,7 +18,8 @@ def test_processes_that_move_between_rings_keep_their_stacks_and_waits(tmp_path,
     script = f"for i in $(seq 20); do {hop} {chain} 0.01; {hop} sleep 0.03; done"
     profile = record(tmp_path, "--readers", readers, "--stack-size", "64KiB", "sh", "-c", script)
     assert len(profile.threads("^chain$")) == len(profile.threads("^sleep$")) == 20
-    assert_stacks(profile.stacks("^chain$"), MAIN + ";outer;middle;leaf", among="leaf", at_least=100)
+    assert_stacks(profile.stacks("^chain$"), MAIN + ";outer;middle;leaf", among="leaf",
+                  at_least=100)
     assert weight_of(profile.stacks("^sleep$", idle=True), r"nanosleep.*\[sleeping\]") > 20 * 25
     assert profile.facts("Quality")["Lost samples"] == 0
 
@@ -27,7 +28,7 @@ def test_too_many_readers_is_a_clear_error():
     assert "16" in plumbline("record", "--readers", 17, "true", status=2).stderr
 
 
-def test_mappings_lost_with_no_record_after_them_are_noticed_in_their_place(tmp_path):
+def test_mappings_lost_with_no_record_after_them_never_leave_stale_names(tmp_path):
     """While we are stopped, the ring fills, and the mapping of the second plugin is lost."""
     burst = build("burst.c", tmp_path)
     for name in ("first", "second"):
@@ -46,3 +47,4 @@ def test_mappings_lost_with_no_record_after_them_are_noticed_in_their_place(tmp_
     victim, = profile.threads("^burst$")
     assert any(victim["registerTime"] + 150 < marker["startTime"] < victim["unregisterTime"] - 150
                for marker in profile.markers("Lost events"))
+    assert weight_of(profile.stacks("^burst$"), ";first") == pytest.approx(200, rel=0.3)

@@ -10,7 +10,7 @@ import pytest
 
 from support.daemon import child_of, eventually, own_server
 from support.profiles import MAIN, Profile, assert_stacks, weight_of
-from support.tools import PLUMBLINE, PROGRAMS, need
+from support.tools import PLUMBLINE, PROGRAMS, build, need
 
 CHAIN = MAIN + ";outer;middle;leaf"
 WARNING = "does not answer"
@@ -71,3 +71,18 @@ def test_a_file_that_was_read_before_the_stall_keeps_its_names(server):
     server.await_more("windows_total", 4)
     assert_stacks(server.snapshot("1s").stacks("^far$"), CHAIN, share=0.97, at_least=10)
     server.stop()
+
+
+def test_a_stack_that_lies_on_one_holds_up_no_other_sleeper(server):
+    (server.folder / "back/stack").write_bytes(bytes(1 << 20))
+    server.spawn(build("mapped_stack.c", server.folder), "front/stack")
+    eventually((server.folder / "ready").exists)
+    server.spawn("sleep", "1000")
+    (server.folder / "stall").touch()
+    recording = server.spawn(PLUMBLINE, "record", "-d", "500ms", stderr=subprocess.PIPE, text=True)
+    assert recording.communicate(timeout=30)[1].count("its sleeping threads lack stacks") == 1
+    assert recording.returncode == 0
+    profile = Profile(server.folder / "profile.json.gz")
+    assert_stacks(profile.stacks("^sleep$", idle=True), "^_start|libc_start.*nanosleep", share=1)
+    assert_stacks(profile.stacks("^mapped_stack$", idle=True), r"^\[.*\[sleeping\]$", share=1)
+    assert len({thread["pid"] for thread in profile.threads("^plumbline$")}) <= 1
