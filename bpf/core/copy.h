@@ -22,6 +22,12 @@ static __always_inline struct block *next_block(struct scratch *slot)
 	return (struct block *)(slot->blocks + used);
 }
 
+/* For a moment's use. On Linux 6.1, a hook and all that it calls share 512 bytes of stack. */
+static __always_inline void *spare_room(struct scratch *slot)
+{
+	return next_block(slot);
+}
+
 static __always_inline void close_block(struct scratch *slot, struct block *block,
 					enum block_kind kind, uint64_t runtime_address,
 					uint32_t size_bytes)

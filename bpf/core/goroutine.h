@@ -70,10 +70,11 @@ static __always_inline long try_go_candidate(struct copier *copier, struct task_
 					     uint32_t index)
 {
 	struct copy_state *copy = &copier->scratch->copy;
-	struct go_g system;
+	struct go_g *system = spare_room(copier->scratch);
 
-	copy->found =
-		go_m_of(other_task, go_candidate(copier, other_task, copy->from, index), &system);
+	copy->found = system ? go_m_of(other_task,
+				       go_candidate(copier, other_task, copy->from, index), system)
+			     : 0;
 	return copy->found != 0;
 }
 
@@ -91,25 +92,25 @@ static __always_inline bool find_go_thread(struct copier *copier, bool is_other,
 					   uint64_t thread_pointer, struct go_thread *thread)
 {
 	struct task_struct *other_task = is_other ? copier->other_task : NULL;
-	struct go_g g = { 0 };
+	struct go_g *g = spare_room(copier->scratch);
 
 	copier->scratch->copy.from = thread_pointer;
 	bpf_loop(GO_THREAD_LOCAL_REACH_WORDS,
 		 is_other ? try_other_go_candidate : try_own_go_candidate, copier, 0);
 	uint64_t m = copier->scratch->copy.found;
 
-	if (!m || read_user(other_task, &g, sizeof(g), read_user_word(other_task, m)))
+	if (!m || !g || read_user(other_task, g, sizeof(*g), read_user_word(other_task, m)))
 		return false;
-	*thread = (struct go_thread){ m, g.stack_high, { .system_sp = g.saved_sp } };
-	if (read_goroutine(other_task, m, GO_CURRENT_OFFSET, &g))
-		thread->goroutine.saved_link = g.saved_link;
-	else if (read_goroutine(other_task, m, GO_OLD_CURRENT_OFFSET, &g))
-		thread->goroutine.saved_link = g.old_saved_link;
+	*thread = (struct go_thread){ m, g->stack_high, { .system_sp = g->saved_sp } };
+	if (read_goroutine(other_task, m, GO_CURRENT_OFFSET, g))
+		thread->goroutine.saved_link = g->saved_link;
+	else if (read_goroutine(other_task, m, GO_OLD_CURRENT_OFFSET, g))
+		thread->goroutine.saved_link = g->old_saved_link;
 	else
 		return true;
-	thread->goroutine.stack_low = g.stack_low;
-	thread->goroutine.stack_high = g.stack_high;
-	thread->goroutine.saved_sp = g.saved_sp;
-	thread->goroutine.saved_pc = g.saved_pc;
+	thread->goroutine.stack_low = g->stack_low;
+	thread->goroutine.stack_high = g->stack_high;
+	thread->goroutine.saved_sp = g->saved_sp;
+	thread->goroutine.saved_pc = g->saved_pc;
 	return true;
 }

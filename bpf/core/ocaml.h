@@ -57,10 +57,10 @@ static __always_inline long try_ocaml_word(uint32_t index, struct ocaml_search *
 {
 	uint64_t word = read_user_word(other_task, search->thread_pointer +
 							   (is_x86() ? -8LL : 8LL) * (index + 1));
-	struct ocaml_domain domain;
+	struct ocaml_domain *domain = spare_room(search->copier->scratch);
 	struct ocaml_stack stack;
 
-	if (!read_ocaml_domain(other_task, word, &domain, &stack))
+	if (!domain || !read_ocaml_domain(other_task, word, domain, &stack))
 		return 0;
 	search->copier->scratch->copy.found = word;
 	return 1;
