@@ -178,7 +178,7 @@ static void read_again(struct collector *collector, const struct process *proces
 	     thread = thread->next)
 		if (thread->end_ns == NO_TIME)
 			reading->tids[count++] = thread->tid;
-	if (!lost_from_ns)
+	if (!lost_from_ns && process->threads)
 		memcpy(reading->task_name, process->threads->name, TASK_NAME_BYTES);
 	image->reading = &reading->job;
 	workers_submit(collector->file_workers, &reading->job);
