@@ -10,10 +10,10 @@
 
 PARTS := live builds offline unit-tsan asan tsan lint guests-1 guests-2
 # What there is time for here; `make test-sanitized` runs the rest too.
-TSAN_TESTS := tests/offline/test_open.py tests/live/daemon \
-	$(patsubst %,tests/live/recording/test_%.py,processes signals) \
-	tests/live/stacks/test_mapped_files.py
-ASAN_TESTS := $(TSAN_TESTS) $(patsubst %,tests/live/recording/test_%.py,probes targets)
+BOTH_TESTS := tests/offline/test_open.py tests/live/stacks/test_mapped_files.py \
+	$(patsubst %,tests/live/recording/test_%.py,processes rings signals)
+TSAN_TESTS := $(BOTH_TESTS) $(patsubst %,tests/live/daemon/test_%.py,daemon daemon_signals push)
+ASAN_TESTS := $(BOTH_TESTS) tests/live/daemon tests/live/recording/test_probes.py
 # About half of the guests' work.
 FIRST_GUESTS := aarch64-linux or linux-6.1-oldest
 
