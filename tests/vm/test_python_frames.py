@@ -35,10 +35,10 @@ until [ -e ready ]; do kill -0 $asleep; sleep 0.1; done
 sleep 0.5
 mount -t tracefs tracefs /sys/kernel/tracing || true
 $PLUMBLINE record -a -F 100 --usdt ./python3:python:gc__start \\
-    --tracepoint syscalls:sys_enter_getppid --trace-function ./python3:PyOS_FSPath \\
+    --tracepoint syscalls:sys_enter_getppid --trace-function /lib/libc.so.6:getppid \\
     -- ./python3 -S -c '
 import gc, posix, time
-def probed(): gc.collect(); posix.getppid(); posix.fspath("")
+def probed(): gc.collect(); posix.getppid()
 def leaf():
     end = time.thread_time() + 2
     while time.thread_time() < end: sum(range(1000))
@@ -61,7 +61,7 @@ def test_a_python_thread_that_was_already_asleep(folder):
 
 
 @pytest.mark.guest(JOB)
-@pytest.mark.parametrize("probe", ["python:gc__start", "syscalls:sys_enter_getppid", "PyOS_FSPath"])
+@pytest.mark.parametrize("probe", ["python:gc__start", "syscalls:sys_enter_getppid", "getppid"])
 def test_a_probe_has_python_frames(folder, probe):
     profile = Profile(folder / "profile.json.gz")
     assert any(";<module>;probed;" in profile.folded(marker["data"]["cause"]["stack"])
