@@ -12,7 +12,7 @@ enum {
 #define TASK_ARGUMENT(index) ((struct task_struct *)arguments[index])
 
 /* Hashes of the executables that ran lately. */
-static uint64_t seen_executables[SEEN_EXECUTABLE_SLOTS];
+static uint64_t seen_executables[SEEN_EXECUTABLE_SLOTS] CORE_VARIABLE;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 #include "core/runtime.h"
 
-uint64_t runtime_executables[RUNTIME_EXECUTABLE_SLOTS];
+uint64_t runtime_executables[RUNTIME_EXECUTABLE_SLOTS] CORE_VARIABLE;
 
 __noinline int learn_current_runtime(void)
 {

@@ -11,6 +11,8 @@
 extern const volatile struct bpf_settings settings;
 extern struct bpf_status status;
 extern struct cpu_seat cpu_seats[CPU_LIMIT];
+/* Any other variable. It stays out of the map of those above, which has one size in all objects. */
+#define CORE_VARIABLE SEC(".data")
 
 /* Where a task stands with the pid filters, which pass from parent to child. */
 enum lineage {

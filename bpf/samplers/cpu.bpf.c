@@ -13,7 +13,7 @@ enum {
 
 struct runtime_table on_sample_runtimes SEC(".maps");
 
-static uint64_t last_new_code_wakeup_ns;
+static uint64_t last_new_code_wakeup_ns CORE_VARIABLE;
 
 /*
  * Code that was mapped since the last sample may be in a file that can be opened only while the

@@ -12,7 +12,7 @@ struct {
 	__uint(value_size, 1); /* until user space wants waits */
 } stash SEC(".maps");
 
-static uint64_t stash_end;
+static uint64_t stash_end CORE_VARIABLE;
 
 static __always_inline uint8_t *stash_of(const struct task_state *state)
 {

@@ -263,6 +263,11 @@ static struct error *share_maps(struct bpf_object *copy, const struct bpf_object
 		const struct bpf_map *original =
 			bpf_object__find_map_by_name(from, bpf_map__name(map));
 
+		/* Variables would overlap, and libbpf would later unmap the wrong size. */
+		if (original && bpf_map__is_internal(map) &&
+		    bpf_map__value_size(map) != bpf_map__value_size(original))
+			return error_new("two BPF objects disagree on the size of %s",
+					 bpf_map__name(map));
 		if (original && !bpf_map__autocreate(original))
 			bpf_map__set_autocreate(map, false);
 		else if (original && bpf_map__reuse_fd(map, bpf_map__fd(original)))
@@ -318,12 +323,6 @@ struct error *loader_open_other(const struct loader *loader, struct bytes elf,
 struct error *loader_load_other(struct loader *loader, struct bpf_object *object,
 				const struct bpf_object *sibling)
 {
-	/* Variables of its own would lie on top of the core's. */
-	if (bpf_map__value_size(bpf_object__find_map_by_name(object, ".rodata")) !=
-		    sizeof(struct bpf_settings) ||
-	    bpf_map__value_size(bpf_object__find_map_by_name(object, ".bss")) !=
-		    sizeof(struct bpf_status) + sizeof(struct cpu_seat[CPU_LIMIT]))
-		return error_new("a BPF object has variables or constant data of its own");
 	TRY(share_maps(object, sibling ?: loader->programs->obj));
 	if (bpf_object__load(object))
 		return load_error(errno);
