@@ -67,9 +67,11 @@ static void stack_deinit(struct job *job, void *context)
 
 static void hand_to_worker(struct collector *collector, struct waiting_stack *stack)
 {
-	stack->view = stack_view_of(stack->image, &stack->event);
-	space_ref(stack->view.space);
-	jit_files_ref(stack->view.jit);
+	struct stack_view view = stack_view_of(stack->image, &stack->event);
+
+	space_ref(view.space);
+	jit_files_ref(view.jit);
+	stack->view = view;
 	workers_submit(collector->unwind_workers, &stack->job);
 }
 

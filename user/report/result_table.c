@@ -49,18 +49,19 @@ void result_sort(struct result_table *table, size_t row_limit)
 {
 	size_t count = result_row_count(table), kept = 0;
 	size_t row_bytes = table->column_count * sizeof(union cell);
-	const union cell *bar = NULL; /* the last row that stays, of those sorted so far */
+	bool has_bar = false; /* the last row that stays, of those sorted so far */
 
 	row_limit = row_limit && row_limit < count ? row_limit : count;
 	for (size_t row = 0; row < count; row++) {
-		if (!bar || compare_rows(result_row(table, row), bar, table) < 0)
+		if (!has_bar || compare_rows(result_row(table, row),
+					     result_row(table, row_limit - 1), table) < 0)
 			memmove(table->cells.items + kept++ * table->column_count,
 				result_row(table, row), row_bytes);
 		if (kept < 2 * row_limit && row + 1 < count)
 			continue;
 		qsort_r(table->cells.items, kept, row_bytes, compare_rows, table);
 		kept = row_limit;
-		bar = result_row(table, kept - 1);
+		has_bar = true;
 	}
 	table->omitted_rows += count - kept;
 	table->cells.count = kept * table->column_count;
