@@ -8,6 +8,8 @@ enum {
 	KEY_CGROUP,
 	KEY_CONTAINER,
 	KEY_NO_OFF_CPU,
+	KEY_NO_INLINES,
+	KEY_MARKER,
 	KEY_FROM,
 	KEY_TO,
 };
@@ -43,6 +45,14 @@ static error_t parse_task_option(int key, char *argument, struct argp_state *sta
 	case KEY_CONTAINER:
 		vec_push(&filter->containers, xstrdup(argument));
 		break;
+	case KEY_MARKER:
+		if (filter->marker)
+			argp_error(state, "give --marker once; a glob can match several names");
+		filter->marker = argument;
+		break;
+	case KEY_NO_INLINES:
+		filter->folds_inlines = true;
+		return 0;
 	case KEY_NO_OFF_CPU:
 		filter->drops_waits = true;
 		return 0;
@@ -62,6 +72,10 @@ static const struct argp_option task_options[] = {
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "Keep the processes in this cgroup or below" },
 	{ "container", KEY_CONTAINER, "ID", 0, "Keep the processes of this container" },
 	{ "no-off-cpu", KEY_NO_OFF_CPU, NULL, 0, "Keep only the samples on a CPU" },
+	{ "marker", KEY_MARKER, "NAME[#N]", 0,
+	  "Keep what threads did during these markers, or during the Nth longest" },
+	{ "no-inlines", KEY_NO_INLINES, NULL, 0,
+	  "Count inlined code as the function that holds it" },
 	{ 0 },
 };
 
@@ -122,5 +136,5 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 		return error_new("no thread in %s passes the filters; "
 				 "`plumbline report` without them lists its processes and threads",
 				 name);
-	return NULL;
+	return profile_keep_marked(profile, filter->marker);
 }

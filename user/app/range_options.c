@@ -52,6 +52,7 @@ struct error *range_request_write(struct range_request *request, int64_t *length
 	if (!profile->threads.count && !profile_filter_keeps_all(&request->tasks))
 		return error_new("no thread of that time passes the filters");
 	*length_ns = profile->end_ns - profile->begin_ns;
+	TRY(profile_keep_marked(profile, request->tasks.marker));
 	return output_request_write(&request->outputs, profile);
 }
 

@@ -1,8 +1,11 @@
 #include "profile/filter.h"
 
 #include <fnmatch.h>
+#include <sys/param.h>
 
 #include "base/text.h"
+#include "profile/inlines.h"
+#include "profile/intervals.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
 
@@ -27,7 +30,7 @@ bool profile_filter_keeps_all(const struct profile_filter *filter)
 {
 	return filter->from_ns <= 0 && !filter->has_to && !filter->processes.count &&
 	       !filter->threads.count && !filter->cgroups.count && !filter->containers.count &&
-	       !filter->drops_waits;
+	       !filter->drops_waits && !filter->folds_inlines;
 }
 
 /* A name such as "[main]" matches itself, too. */
@@ -305,5 +308,120 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 		cut_counter(counter, range);
 	profile_drop_threads(profile);
 	profile_clip_gaps(profile);
+	if (filter->folds_inlines)
+		profile_fold_inlines(profile);
 	profile_compact(profile);
+}
+
+/* The first of the united spans that ends after this time. */
+static size_t span_after(const struct span_vec *spans, int64_t time_ns)
+{
+	return PARTITION_POINT(i, spans->count, spans->items[i].end_ns <= time_ns);
+}
+
+static void cut_samples_to_spans(struct sample_vec *samples, const struct span_vec *spans,
+				 int64_t interval_ns)
+{
+	CLEANUP(vec_free) struct sample_vec all = *samples;
+
+	/* The first row's CPU time is ignored, so that row is an empty one. */
+	*samples = (struct sample_vec){ 0 };
+	vec_push(samples, (struct profile_sample){ spans->items[0].start_ns, .stack = NO_INDEX });
+	vec_for_each(sample, &all) {
+		int64_t length_ns = series_is_time(sample->series) ? MIN(sample->value, FAR_NS) : 0;
+
+		for (size_t i = span_after(spans, sample->time_ns - length_ns);
+		     i < spans->count && spans->items[i].start_ns <= sample->time_ns; i++) {
+			struct range range = { spans->items[i].start_ns, spans->items[i].end_ns };
+			struct profile_sample part = *sample;
+
+			if (cut_sample(&part, range, interval_ns))
+				vec_push(samples, part);
+		}
+	}
+	profile_sort_samples(samples);
+}
+
+/* Yields whether anything is left. An interval stays in one piece, however many spans it meets. */
+static bool cut_marker_to_spans(const struct profile *profile, struct profile_marker *marker,
+				const struct span_vec *spans)
+{
+	int64_t start_ns = marker->phase == MARKER_END ? marker->end_ns : marker->start_ns;
+	size_t first = span_after(spans, start_ns);
+
+	if (marker->schema != NO_INDEX &&
+	    profile_string_is(profile, profile->schemas.items[marker->schema].name, PROCESS_MARKER))
+		return true;
+	if (marker->phase != MARKER_INTERVAL || marker->end_ns <= start_ns)
+		return first < spans->count && spans->items[first].start_ns <= start_ns;
+	size_t end = PARTITION_POINT(i, spans->count, spans->items[i].start_ns < marker->end_ns);
+
+	if (first >= end)
+		return false;
+	marker->start_ns = MAX(start_ns, spans->items[first].start_ns);
+	marker->end_ns = MIN(marker->end_ns, spans->items[end - 1].end_ns);
+	return true;
+}
+
+static bool marker_matches(const struct profile *profile, const struct profile_marker *marker,
+			   const char *glob)
+{
+	const char *name = profile_string(profile, marker->name);
+	const char *text = profile_string(profile, marker_text(profile, marker, NULL));
+	AUTO_FREE char *both = text && strchr(glob, '=') ? xasprintf("%s=%s", name, text) : NULL;
+
+	return name_matches(glob, name) || (both && name_matches(glob, both));
+}
+
+/* Adds to each thread's spans, and yields the one that covers them all. */
+static struct span find_marked(const struct profile *profile, const char *pattern,
+			       struct span_vec *spans)
+{
+	CLEANUP(vec_free) struct ranked_marker_vec ranked = profile_rank_intervals(profile);
+	const char *sign = strrchr(pattern, '#');
+	bool has_rank = sign && sign[1] && !sign[1 + strspn(sign + 1, "0123456789")];
+	AUTO_FREE char *glob = has_rank ? xstrndup(pattern, sign - pattern) : xstrdup(pattern);
+	uint64_t wanted_rank = has_rank ? strtoull(sign + 1, NULL, 10) : 0, rank = 0;
+	struct span all = { INT64_MAX, INT64_MIN };
+
+	vec_for_each(each, &ranked) {
+		struct span span = { MAX(each->marker->start_ns, profile->begin_ns),
+				     MIN(each->marker->end_ns, profile->end_ns) };
+
+		if (!marker_matches(profile, each->marker, glob) ||
+		    (has_rank && ++rank != wanted_rank) || span.end_ns <= span.start_ns)
+			continue;
+		vec_push(&spans[each->thread - profile->threads.items], span);
+		all = (struct span){ MIN(all.start_ns, span.start_ns),
+				     MAX(all.end_ns, span.end_ns) };
+	}
+	return all;
+}
+
+struct error *profile_keep_marked(struct profile *profile, const char *pattern)
+{
+	if (!pattern)
+		return NULL;
+	AUTO_FREE struct span_vec *spans = xcalloc(profile->threads.count, sizeof(*spans));
+	struct span all = find_marked(profile, pattern, spans);
+
+	if (all.end_ns < all.start_ns)
+		return error_new("no marker with a duration matches '%s'; "
+				 "`plumbline report --show slowest` lists them",
+				 pattern);
+	vec_for_each(thread, &profile->threads) {
+		CLEANUP(vec_free) struct span_vec own = spans[thread - profile->threads.items];
+
+		if (!own.count) {
+			thread->process = NO_INDEX;
+			continue;
+		}
+		spans_unite(&own);
+		cut_samples_to_spans(&thread->samples, &own, profile->interval_ns);
+		vec_keep(marker, &thread->markers, cut_marker_to_spans(profile, marker, &own));
+	}
+	profile_drop_threads(profile);
+	profile_filter(profile, &(struct profile_filter){ all.start_ns - profile->begin_ns,
+							  all.end_ns - profile->begin_ns, true });
+	return NULL;
 }

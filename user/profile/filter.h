@@ -1,6 +1,7 @@
 /* Cutting a profile down to a range of time, and to some processes and threads. */
 #pragma once
 
+#include "base/error.h"
 #include "profile/profile.h"
 
 /*
@@ -14,7 +15,8 @@ struct profile_filter {
 	struct string_vec processes, threads; /* ids such as 100 and 100.1, or globs of names */
 	struct string_vec cgroups;	      /* globs of paths; each covers the cgroups below it */
 	struct string_vec containers;	      /* globs of ids, or their first characters */
-	bool drops_waits;
+	bool drops_waits, folds_inlines;
+	const char *marker; /* borrowed; only for profile_keep_marked() */
 };
 
 void profile_filter_deinit(struct profile_filter *filter);
@@ -29,3 +31,9 @@ bool profile_filter_keeps_all(const struct profile_filter *filter);
  * Markers and gaps are clipped to the range. The facts still describe the whole recording.
  */
 void profile_filter(struct profile *profile, const struct profile_filter *filter);
+
+/*
+ * Keeps of each thread the times that its interval markers cover, if they match `pattern`: a glob
+ * of NAME or of NAME=TEXT, and then perhaps `#N` for only the Nth longest. NULL keeps everything.
+ */
+struct error *profile_keep_marked(struct profile *profile, const char *pattern);

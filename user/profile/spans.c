@@ -16,10 +16,24 @@ static int compare_spans(const void *a, const void *b)
 	return COMPARE(((const struct span *)a)->start_ns, ((const struct span *)b)->start_ns);
 }
 
+void spans_unite(struct span_vec *spans)
+{
+	size_t kept = 0;
+
+	vec_sort(spans, compare_spans);
+	vec_for_each(span, spans) {
+		if (kept && span->start_ns <= spans->items[kept - 1].end_ns)
+			spans->items[kept - 1].end_ns =
+				MAX(spans->items[kept - 1].end_ns, span->end_ns);
+		else
+			spans->items[kept++] = *span;
+	}
+	spans->count = kept;
+}
+
 struct span_vec profile_marked_spans(const struct profile *profile, const char *name)
 {
 	struct span_vec spans = { 0 };
-	size_t kept = 0;
 
 	vec_for_each(thread, &profile->threads)
 		vec_for_each(marker, &thread->markers)
@@ -27,15 +41,7 @@ struct span_vec profile_marked_spans(const struct profile *profile, const char *
 			    marker->end_ns >= marker->start_ns &&
 			    profile_string_is(profile, marker->name, name))
 				vec_push(&spans, (struct span){ marker->start_ns, marker->end_ns });
-	vec_sort(&spans, compare_spans);
-	vec_for_each(span, &spans) {
-		if (kept && span->start_ns <= spans.items[kept - 1].end_ns)
-			spans.items[kept - 1].end_ns =
-				MAX(spans.items[kept - 1].end_ns, span->end_ns);
-		else
-			spans.items[kept++] = *span;
-	}
-	spans.count = kept;
+	spans_unite(&spans);
 	return spans;
 }
 
