@@ -1,4 +1,4 @@
-#include "serve/disassemble.h"
+#include "report/disassemble.h"
 
 #include <Zydis/Zydis.h>
 #include <elf.h>

@@ -1,4 +1,4 @@
-/* Machine code as text, for the viewer's assembly view. */
+/* Machine code as text. */
 #pragma once
 
 #include "base/error.h"

@@ -1,0 +1,146 @@
+#include "report/recorded_code.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/file.h"
+#include "base/regular_file.h"
+#include "base/text.h"
+#include "symbol/symbolizer.h"
+
+enum {
+	SOURCE_LIMIT_BYTES = 32 << 20,
+	CODE_LIMIT_BYTES = 1 << 20,
+};
+
+static bool has_build_id(const struct object *object, const char *code_id)
+{
+	char hex[BUILD_ID_TEXT_BYTES];
+
+	build_id_format(&object->build_id, hex);
+	return *hex && strcasecmp(hex, code_id) == 0;
+}
+
+static struct error *open_build(const char *path, const char *code_id, struct object **out)
+{
+	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
+	CLEANUP(object_unrefp) struct object *object = NULL;
+
+	if (strcmp(path, "[vdso]") == 0)
+		TRY(object_open_vdso(&object));
+	else if (fd < 0)
+		return error_errno(errno, "cannot open %s", path);
+	else
+		TRY(object_open(fd, path, &object));
+	if (!has_build_id(object, code_id))
+		return error_new("%s is not the build that was recorded, %s", path, code_id);
+	*out = TAKE(object);
+	return NULL;
+}
+
+struct error *recorded_lib_open(const struct profile *profile, const struct profile_lib *lib,
+				enum lib_need need, struct object **out)
+{
+	const char *path = profile_string(profile, lib->path) ?: "";
+	const char *debug_path = profile_string(profile, lib->debug_path);
+	const char *code_id = profile_string(profile, lib->code_id);
+
+	if (!code_id)
+		return error_new("%s has no build id to check it by; link it with --build-id",
+				 path);
+	struct error *error = open_build(path, code_id, out);
+
+	if (!error || need == NEED_CODE || !debug_path)
+		return error;
+	/* If neither will do, the binary's fault is the one worth telling. */
+	CLEANUP(error_destroyp) struct error *debug_error = open_build(debug_path, code_id, out);
+
+	if (debug_error)
+		return error;
+	error_destroy(error);
+	return NULL;
+}
+
+static void resolve(const struct string_vec *directories, struct object *object,
+		    enum symbol_detail detail, uint64_t relative_address, symbol_visitor *visit,
+		    void *context)
+{
+	const struct symbolizer_options options = { detail, directories };
+	CLEANUP(symbolizer_destroyp) struct symbolizer *symbolizer = symbolizer_create(&options);
+
+	free(symbolizer_resolve(symbolizer, object, &relative_address, 1, visit, context));
+}
+
+struct file_search {
+	const char *file;
+	bool is_named;
+};
+
+static void search_frames(void *context, size_t index __attribute__((unused)),
+			  const struct symbol_info *info)
+{
+	struct file_search *search = context;
+
+	for (size_t i = 0; i < info->frame_count; i++)
+		if (info->frames[i].file && strcmp(info->frames[i].file, search->file) == 0)
+			search->is_named = true;
+}
+
+struct error *recorded_source_check(struct object *object, const struct string_vec *directories,
+				    uint64_t relative_address, const char *file)
+{
+	struct file_search search = { file };
+
+	resolve(directories, object, SYMBOL_DETAIL_LINES, relative_address, search_frames, &search);
+	if (!search.is_named)
+		return error_new("the debug information of %s does not name %s at 0x%" PRIx64,
+				 object->path, file, relative_address);
+	return NULL;
+}
+
+struct error *recorded_source_read(const char *file, char **text)
+{
+	CLEANUP(vec_free) struct byte_vec source = { 0 };
+	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, file);
+
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", file);
+	TRY(error_wrap(file_read_all(fd, SOURCE_LIMIT_BYTES, &source), "cannot read %s", file));
+	*text = text_repaired((const char *)source.items, source.count);
+	return NULL;
+}
+
+static void find_function_end(void *end_address, size_t index __attribute__((unused)),
+			      const struct symbol_info *info)
+{
+	uint64_t *end = end_address;
+
+	if (info->symbol && info->symbol_relative_address + info->symbol_size_bytes > *end)
+		*end = info->symbol_relative_address + info->symbol_size_bytes;
+}
+
+uint64_t recorded_function_end(struct object *object, const struct string_vec *directories,
+			       uint64_t relative_address)
+{
+	uint64_t end = 0;
+
+	resolve(directories, object, SYMBOL_DETAIL_FUNCTIONS, relative_address, find_function_end,
+		&end);
+	return end;
+}
+
+struct error *recorded_code_list(struct object *object, uint64_t start, uint64_t end,
+				 instruction_visitor *visit, void *context)
+{
+	const struct object_segment *segment = object_segment_at(object, start);
+
+	if (!segment || !segment->is_executable)
+		return error_new("%s has no code at 0x%" PRIx64, object->path, start);
+	TRY(disassemble(object->elf_machine, object_bytes_at(object, start),
+			MIN(end - start, CODE_LIMIT_BYTES), start, visit, context));
+	if (!object_is_intact(object))
+		return error_new("%s was rewritten while it was being read", object->path);
+	return NULL;
+}
