@@ -1,7 +1,6 @@
 """`plumbline report` on one profile."""
 
 import fcntl
-import json
 import os
 import pty
 import random
@@ -16,14 +15,11 @@ import pytest
 
 from support.client import opened
 from support.made_up import MadeUp, frame, pseudo_frame
+from support.reports import report
 from support.tools import BUILD, PLUMBLINE, plumbline, run
 
 SLEEPING = pseudo_frame("[sleeping]", "Idle")
 HOSTILE = ["</script><b>", "a;b\nc", "\x1b[2J\x1b]0;x\x07", "\x9b31m", '"\\%s%n']
-
-
-def report(path, *arguments):
-    return json.loads(plumbline("report", "--json", path, *arguments).stdout)
 
 
 def column(rows, key, value):
@@ -66,23 +62,31 @@ def test_json_has_the_documented_keys(save):
         [([pseudo_frame("[incomplete stack: x]"), pseudo_frame("L", "Label"),
            frame("fun_10", file="a.c", line=3)], 1), (waiting, 1)],
         markers=[("Wakeup", 0, 1, 0, waiting, "w")])
+    made.thread([(waiting, 100)], pid=2, markers=[("Blocked", 1, 0, 1, None, None)])
+    made.processes = {1: (0, None, None), 2: (1, None, None)}
     result = report(save(made))
     cost = "self_samples total_samples self_ms self_share total_ms total_share"
     assert result.pop("schema_version") == 1
     assert {name: " ".join(rows if name == "summary" else rows[0])
             for name, rows in result.items()} == {
-        "summary": "title duration_ms interval_ms samples cpu_ms wait_ms complete_share "
+        "summary": "title start_unix_ms host system "
+                   "duration_ms interval_ms samples cpu_ms wait_ms complete_share "
                    "complete_wait_share lost_samples lost_ms unsampled_ms oversampled_ms "
-                   "lost_events unrecorded_ms waits_without_markers advice",
-        "processes": "cpu_ms samples share wait_ms threads pid command_line process",
-        "threads": "cpu_ms samples share wait_ms pid tid process thread",
+                   "lost_events unrecorded_ms waits_without_markers advice notes",
+        "processes": "cpu_ms cpu_share samples share wait_ms threads pid command_line process",
+        "threads": "cpu_ms cpu_share samples share wait_ms pid tid process thread",
         "self": f"{cost} library function",
         "total": f"{cost} library function",
+        "tree": "total_samples total_ms total_share self_ms depth library function",
         "lines": f"{cost} function file line",
         "labels": f"{cost} wait_ms label",
-        "waits": "wait_ms share reason thread function call",
-        "wakers": "blocked_ms wakeups thread function call waker waker_function",
+        "waits": "wait_ms share reason thread function call file line",
+        "idle": "wait_ms threads reason thread function call file line",
+        "wakers": "blocked_ms wakeups thread function call file line waker waker_function",
         "markers": "total_ms count intervals median_ms p99_ms max_ms marker",
+        "slowest": "duration_ms start_ms pid tid process thread marker rank text",
+        "timeline": "start_ms end_ms duration_ms cpu_ms critical_ms pid parent_pid depth process "
+                    "command_line",
         "breaks": "cpu_samples wait_samples cpu_share wait_share reason library function",
         "unnamed": "self_share total_share build_id library"}
 
@@ -133,7 +137,8 @@ def test_a_wait_is_named_by_the_programs_own_function_and_has_its_waker(save):
         ("kworker", None, "futex_wait", "sleeping", 100)]
     assert result["wakers"] == [{
         "blocked_ms": 40, "wakeups": 2, "thread": "worker", "function": "take_job",
-        "call": "pthread_cond_wait", "waker": "boss", "waker_function": "give_job"}]
+        "call": "pthread_cond_wait", "file": None, "line": None, "waker": "boss",
+        "waker_function": "give_job"}]
 
 
 def test_marker_durations_pair_halves_and_invent_no_time(save):

@@ -35,6 +35,7 @@ class MadeUp:
         self.funcs, self.frames, self.stacks = {}, {}, {}
         self.threads, self.facts = [], []
         self.lib_details = {}  # by name: members of its entry in `libs`
+        self.processes = {}  # by pid, as 7 or "7.1": (parent, start, end); all or none of them
         self.end_ms = 1
 
     def add_frame(self, name, lib, category, file, line, address):
@@ -109,6 +110,13 @@ class MadeUp:
         libs = [{"arch": "x86_64", "name": name, "path": name, "debugName": name,
                  "debugPath": name, "breakpadId": "0" * 33, "codeId": None}
                 | self.lib_details.get(name, {}) for name in self.libs]
-        path.write_text(json.dumps(
-            {"meta": meta, "libs": libs, "shared": self.shared(), "threads": self.threads}))
+        whole = {"meta": meta, "libs": libs, "shared": self.shared(), "threads": self.threads}
+        if self.processes:
+            whole["plumbline"] = {
+                "formatVersion": 1, "threads": [{"identity": "1"} for _ in self.threads],
+                "processes": [{"pid": str(pid), "name": f"p{pid}", "commandLine": f"run {pid}",
+                               "identity": "1", "parentPid": parent,
+                               "startTime": start, "endTime": end}
+                              for pid, (parent, start, end) in self.processes.items()]}
+        path.write_text(json.dumps(whole))
         return path

@@ -1,8 +1,12 @@
-"""The answers of `plumbline report --diff`."""
+"""The answers of `plumbline report`."""
 
 import json
 
 from support.tools import plumbline
+
+
+def report(path, *arguments):
+    return json.loads(plumbline("report", "--json", path, *arguments).stdout)
 
 
 def diff(old, new, *arguments):

@@ -2,7 +2,9 @@
 #include "app/filter_options.h"
 #include "app/stored_option.h"
 #include "base/units.h"
+#include "base/user.h"
 #include "format/format.h"
+#include "profile/merge.h"
 #include "report/diff.h"
 #include "report/report.h"
 
@@ -25,8 +27,9 @@ struct arguments {
 	const char *paths[SIDE_COUNT];
 	size_t path_count;
 	const char *flame_path;
-	const char *function;
+	const char *function, *annotated;
 	uint32_t sections;
+	bool inverts_tree, merges_by_name;
 	struct profile_filter filter;
 	/* Each is negative until it is given. */
 	int64_t row_limit, width, threshold_percent;
@@ -44,6 +47,12 @@ static const struct argp_option options[] = {
 	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
 	{ "function", STORED_IN(struct arguments, function), "NAME", 0,
 	  "One function's callers, callees and lines" },
+	{ "annotate", STORED_IN(struct arguments, annotated), "NAME", 0,
+	  "One function's source and instructions, with their times" },
+	{ "invert", STORED_IN(struct arguments, inverts_tree), NULL, 0,
+	  "Start the tree from the leaves" },
+	{ "merge-by-name", STORED_IN(struct arguments, merges_by_name), NULL, 0,
+	  "Make one row of processes, and of threads, that share a name" },
 	{ NULL, 0, NULL, 0, "Two profiles:" },
 	{ "diff", STORED_IN(struct arguments, is_diff), NULL, 0,
 	  "Tell what got slower or faster from OLD to NEW" },
@@ -107,10 +116,16 @@ static struct error *check_arguments(const struct arguments *arguments)
 	if (arguments->path_count != (arguments->is_diff ? SIDE_COUNT : 1))
 		return error_usage("give one profile, or two with --diff: `plumbline report FILE`, "
 				   "`plumbline report --diff OLD NEW`");
-	if (arguments->is_diff + !!arguments->function + !!arguments->sections > 1)
-		return error_usage("--diff, --function and --show do not go together; choose one");
+	if (arguments->is_diff + !!arguments->function + !!arguments->annotated +
+		    !!arguments->sections >
+	    1)
+		return error_usage(
+			"--diff, --function, --annotate and --show do not go together; choose one");
 	if (!arguments->is_diff && (arguments->is_absolute || arguments->threshold_percent >= 0))
 		return error_usage("--absolute and --threshold need --diff");
+	if (arguments->inverts_tree &&
+	    (arguments->is_diff || arguments->function || arguments->annotated))
+		return error_usage("--invert turns the tree, as in `--show tree --invert`");
 	if (!arguments->flame_path)
 		return NULL;
 	if (!extension || strcasecmp(extension, FLAME_EXTENSION) != 0)
@@ -126,6 +141,8 @@ static struct report_style style_of(const struct arguments *arguments)
 		.terminal = terminal_at(stdout),
 		.as_json = arguments->as_json,
 		.row_limit = arguments->as_json ? 0 : DEFAULT_ROW_LIMIT,
+		.inverts_tree = arguments->inverts_tree,
+		.is_merged = arguments->merges_by_name,
 	};
 
 	if (arguments->row_limit >= 0)
@@ -147,10 +164,17 @@ static struct error *report_on_one(const struct arguments *arguments)
 	struct report_style style = style_of(arguments);
 
 	TRY(load(arguments, 0, &profile));
+	if (arguments->merges_by_name)
+		profile_merge_by_name(profile);
 	if (arguments->flame_path)
 		TRY(output_write(profile, arguments->flame_path));
 	if (arguments->function)
-		return report_print_function(profile, arguments->function, &style);
+		return report_print_function(profile, arguments->function, FUNCTION_CALLS, &style);
+	if (arguments->annotated) {
+		/* What a profile names is read with only the user's rights. */
+		TRY(become_invoking_user());
+		return report_print_function(profile, arguments->annotated, FUNCTION_CODE, &style);
+	}
 	return report_print(profile, arguments->sections, &style);
 }
 

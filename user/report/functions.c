@@ -1,17 +1,5 @@
 #include "report/sections.h"
 
-/* The first column decides the order, and is not shown. */
-// clang-format off
-#define COST_COLUMNS \
-	{ NULL, NULL, CELL_INTEGER }, \
-	{ "self_samples", NULL, CELL_INTEGER }, \
-	{ "total_samples", NULL, CELL_INTEGER }, \
-	{ "self_ms", "Self", CELL_MS }, \
-	{ "self_share", "%", CELL_SHARE }, \
-	{ "total_ms", "Total", CELL_MS }, \
-	{ "total_share", "%", CELL_SHARE }
-// clang-format on
-
 static const struct result_column function_columns[] = {
 	COST_COLUMNS,
 	{ "library", "Library", CELL_TEXT },
@@ -38,9 +26,8 @@ static const struct result_column neighbour_columns[] = {
 	{ "library", "Library", CELL_TEXT },	 { "function", "Function", CELL_TEXT },
 };
 
-/* Begins a row with the cells of COST_COLUMNS. */
-static void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
-		     bool by_total)
+void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
+	      bool by_total)
 {
 	double self = cost->self.measured, total = cost->total.measured;
 
@@ -51,40 +38,107 @@ static void add_cost(struct result_table *table, const struct tally *tally, cons
 		   NUMBER(share_of(total, tally->sum.measured)));
 }
 
-static struct result_table list_functions(struct result_table table, const struct tally *tally,
-					  bool by_total, const bool *is_chosen)
+static void add_function(struct result_table *table, const struct tally *tally,
+			 const struct cost *cost, uint32_t function, bool by_total)
 {
-	AUTO_FREE struct cost *costs =
-		tally_groups(tally, tally->function_of_stack, tally->functions.count);
+	add_cost(table, tally, cost, by_total);
+	result_add(table, TEXT(tally_function_library(tally, function)),
+		   TEXT(tally_function_name(tally, function)));
+}
+
+static struct cost *function_costs(const struct tally *tally)
+{
+	return tally_groups(tally, tally->function_of_stack, tally->functions.count);
+}
+
+/* For each function, the one into which it was inlined for most of its self time; or none. */
+static uint32_t *find_holders(const struct tally *tally, const struct cost *costs)
+{
+	struct holding {
+		uint32_t function, holder;
+		double weight;
+	};
+	const struct profile *profile = tally->profile;
+	CLEANUP(table_deinit) struct table holdings = TABLE_INIT(uint64_t, struct holding);
+	AUTO_FREE uint32_t *outermost = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	uint32_t *holders = xcalloc(tally->functions.count, sizeof(uint32_t));
+
+	memset(holders, 0xff, tally->functions.count * sizeof(*holders));
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+		const struct profile_frame *frame = profile_leaf(profile, stack);
+		uint32_t function = tally->function_of_stack[stack];
+		bool is_held = parent != NO_INDEX &&
+			       (frame->inline_depth || frame->category == CATEGORY_LABEL);
+
+		outermost[stack] = is_held ? outermost[parent] : function;
+		if (!is_held || !tally->stacks[stack].self.measured)
+			continue;
+		struct holding *holding =
+			table_add(&holdings, &(struct holding){ function, outermost[stack] }, NULL);
+
+		holding->weight += tally->stacks[stack].self.measured;
+		if (2 * holding->weight > costs[function].self.measured &&
+		    function != holding->holder)
+			holders[function] = holding->holder;
+	}
+	return holders;
+}
+
+static struct result_table list_by_self(const struct tally *tally, bool names_holders)
+{
+	struct result_table table =
+		RESULT_TABLE_INIT("self", "Functions by self time", function_columns);
+	AUTO_FREE struct cost *costs = function_costs(tally);
+	AUTO_FREE uint32_t *holders = names_holders ? find_holders(tally, costs) : NULL;
 
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		if (is_chosen ? !is_chosen[i]
-			      : !(by_total ? costs[i].total : costs[i].self).measured)
+		if (!costs[i].self.measured)
 			continue;
-		add_cost(&table, tally, &costs[i], by_total);
-		result_add(&table, TEXT(tally_function_library(tally, i)),
-			   TEXT(tally_function_name(tally, i)));
+		add_function(&table, tally, &costs[i], i, false);
+		if (holders && holders[i] != NO_INDEX)
+			vec_last(&table.cells)->text = result_format(
+				&table, "%s, inlined in %s", tally_function_name(tally, i),
+				tally_function_name(tally, holders[i]));
 	}
 	return table;
 }
 
 struct result_table functions_by_self(const struct tally *tally)
 {
-	return list_functions(RESULT_TABLE_INIT("self", "Functions by self time", function_columns),
-			      tally, false, NULL);
+	return list_by_self(tally, false);
 }
 
-struct result_table functions_by_total(const struct tally *tally)
+struct result_table functions_with_holders(const struct inquiry *inquiry)
 {
-	return list_functions(
-		RESULT_TABLE_INIT("total", "Functions by total time", function_columns), tally,
-		true, NULL);
+	return list_by_self(inquiry->tally, !inquiry->style->as_json);
+}
+
+struct result_table functions_by_total(const struct inquiry *inquiry)
+{
+	const struct tally *tally = inquiry->tally;
+	struct result_table table =
+		RESULT_TABLE_INIT("total", "Functions by total time", function_columns);
+	AUTO_FREE struct cost *costs = function_costs(tally);
+
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		if (is_left_out(inquiry, i))
+			table.omitted_rows++;
+		else if (costs[i].total.measured)
+			add_function(&table, tally, &costs[i], i, true);
+	}
+	return table;
 }
 
 struct result_table chosen_functions(const struct tally *tally, const bool *is_chosen)
 {
-	return list_functions(RESULT_TABLE_INIT("function", "Function", function_columns), tally,
-			      true, is_chosen);
+	struct result_table table = RESULT_TABLE_INIT("function", "Function", function_columns);
+	AUTO_FREE struct cost *costs = function_costs(tally);
+
+	for (uint32_t i = 0; i < tally->functions.count; i++)
+		if (is_chosen[i])
+			add_function(&table, tally, &costs[i], i, true);
+	return table;
 }
 
 /* For each stack, its longest start that ends in a label, or in anything else; or none. */

@@ -1,34 +1,42 @@
 #include "report/report.h"
 
-#include <sys/param.h>
-
-#include "base/text.h"
+#include "base/date.h"
+#include "report/choice.h"
 #include "report/sections.h"
 #include "report/summary.h"
-
-enum {
-	CANDIDATE_LIMIT = 5
-};
 
 static struct result_table all_hot_lines(const struct tally *tally)
 {
 	return hot_lines(tally, NULL);
 }
 
+#define NO_SAMPLES "the profile has no samples on a CPU."
+#define NO_WAITS "none were recorded."
+
 static const struct section {
 	const char *name;
-	struct result_table (*make)(const struct tally *tally); /* NULL for the quality's tables */
+	const char *if_empty;
+	/* A section has one of these two, unless it is the quality's. */
+	struct result_table (*make)(const struct tally *tally);
+	struct result_table (*ask)(const struct inquiry *inquiry);
+	struct result_table (*ask_more)(const struct inquiry *inquiry);
 } all_sections[] = {
-	{ "processes", processes_by_cpu },
-	{ "threads", threads_by_cpu },
-	{ "self", functions_by_self },
-	{ "total", functions_by_total },
-	{ "lines", all_hot_lines },
-	{ "labels", time_by_label },
-	{ "waits", top_waits },
-	{ "wakers", top_wakers },
-	{ "markers", marker_durations },
-	{ "quality", NULL },
+	{ "processes", "the profile has none.", processes_by_cpu },
+	{ "threads", "the profile has none.", threads_by_cpu },
+	{ "self", NO_SAMPLES, .ask = functions_with_holders },
+	{ "total", NO_SAMPLES, .ask = functions_by_total },
+	{ "tree", "no function has 1% of the samples on a CPU.", .ask = call_tree },
+	{ "lines", "no sample on a CPU has a line. Build with -g, or install debug packages.",
+	  all_hot_lines },
+	{ "labels", "the profile has no labels. A session file defines them.", time_by_label },
+	{ "waits", NO_WAITS, .ask = top_waits, idle_threads },
+	{ "wakers", NO_WAITS, .ask = top_wakers },
+	{ "markers", "the profile has none.", .ask = marker_durations },
+	{ "slowest", "no marker has a duration.", .ask = slowest_markers },
+	{ "timeline",
+	  "there is no tree of processes: none of them started another, or they are merged.",
+	  .ask = process_timeline },
+	{ "quality" },
 };
 
 struct error *report_parse_sections(const char *list, uint32_t *sections)
@@ -52,13 +60,47 @@ struct error *report_parse_sections(const char *list, uint32_t *sections)
 struct overview {
 	const struct tally *tally;
 	const struct quality *quality;
+	const struct result_vec *tables;
 };
+
+static const char *host_of(const struct profile *profile)
+{
+	vec_for_each(fact, &profile->facts)
+		if (profile_string_is(profile, fact->section, "Recording") &&
+		    profile_string_is(profile, fact->label, "Host"))
+			return profile_string(profile, fact->text);
+	return NULL;
+}
+
+/* Not finite if the profile does not say. */
+static double start_unix_ms(const struct profile *profile)
+{
+	return profile->start_unix_ns > 0
+		       ? ns_to_ms((double)profile->start_unix_ns + profile->begin_ns)
+		       : __builtin_nan("");
+}
+
+static void say_when_and_where(const struct terminal *terminal, const struct profile *profile)
+{
+	const char *host = host_of(profile), *system = profile_string(profile, profile->system);
+	int64_t unix_ns;
+	bool has_time =
+		profile->start_unix_ns > 0 &&
+		!__builtin_add_overflow(profile->start_unix_ns, profile->begin_ns, &unix_ns);
+	AUTO_FREE char *date = has_time ? spell_date(unix_ns) : NULL;
+
+	if (date || host || system)
+		terminal_say(terminal, "Recorded%s%s%s%s%s%s.", date ? " at " : "", date ?: "",
+			     host ? " on " : "", host ?: "", system ? ", under " : "",
+			     system ?: "");
+}
 
 static void say_summary(const struct terminal *terminal, const void *subject)
 {
 	const struct overview *overview = subject;
 
 	summary_print_totals(terminal, overview->tally, overview->quality);
+	say_when_and_where(terminal, overview->tally->profile);
 }
 
 static void put_summary(struct json_writer *json, const void *subject)
@@ -68,6 +110,9 @@ static void put_summary(struct json_writer *json, const void *subject)
 	const struct profile *profile = tally->profile;
 
 	json_put_string(json, "title", profile_string(profile, profile->title));
+	json_put_double(json, "start_unix_ms", start_unix_ms(profile));
+	json_put_string(json, "host", host_of(profile));
+	json_put_string(json, "system", profile_string(profile, profile->system));
 	json_put_double(json, "duration_ms", ns_to_ms((double)profile->end_ns - profile->begin_ns));
 	json_put_ms(json, "interval_ms", profile->interval_ns);
 	json_put_double(json, "samples", tally->sum.measured);
@@ -94,6 +139,11 @@ static void put_summary(struct json_writer *json, const void *subject)
 		if (fact_is_advice(profile, fact))
 			json_put_string(json, NULL, profile_string(profile, fact->text));
 	json_end_array(json);
+	json_begin_object(json, "notes");
+	vec_for_each(table, ((const struct overview *)subject)->tables)
+		if (table->note)
+			json_put_string(json, table->key, table->note);
+	json_end_object(json);
 }
 
 static struct error *print_tables(const struct tally *tally, struct result_vec *tables,
@@ -105,9 +155,11 @@ static struct error *print_tables(const struct tally *tally, struct result_vec *
 	if (with_quality) {
 		vec_push(tables, result_view(&quality.breaks));
 		vec_push(tables, result_view(&quality.unnamed));
+		if (tables->count == 2 && !quality.breaks.cells.count)
+			tables->items[0].note = "none.";
 	}
 	TRY(print_report(style,
-			 (struct report_summary){ &(struct overview){ tally, &quality },
+			 (struct report_summary){ &(struct overview){ tally, &quality, tables },
 						  say_summary, put_summary },
 			 tables));
 	if (with_quality && !style->as_json)
@@ -115,100 +167,73 @@ static struct error *print_tables(const struct tally *tally, struct result_vec *
 	return NULL;
 }
 
+/* Yields whether the section has any rows. */
+static bool add_section(struct result_vec *tables, const struct section *section,
+			const struct inquiry *inquiry)
+{
+	vec_push(tables, section->make ? section->make(inquiry->tally) : section->ask(inquiry));
+	bool has_rows = vec_last(tables)->cells.count;
+
+	if (section->ask_more)
+		vec_push(tables, section->ask_more(inquiry));
+	return has_rows || vec_last(tables)->cells.count;
+}
+
 struct error *report_print(const struct profile *profile, uint32_t sections,
 			   const struct report_style *style)
 {
 	CLEANUP(tally_deinit) struct tally tally;
+	CLEANUP(origins_deinit) struct origins origins;
 	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
+	CLEANUP(string_vec_free) struct string_vec empty = { 0 };
 	bool with_quality = false;
 
 	tally_init(&tally, profile);
+	origins_init(&origins, &tally);
 	for (size_t i = 0; i < ARRAY_SIZE(all_sections); i++) {
+		const struct section *section = &all_sections[i];
+		size_t first = tables.count;
+
 		if (sections && !(sections & 1U << i))
 			continue;
-		if (all_sections[i].make)
-			vec_push(&tables, all_sections[i].make(&tally));
-		else
+		if (!section->if_empty)
 			with_quality = true;
+		else if (add_section(&tables, section, &(struct inquiry){ &tally, style, origins }))
+			continue;
+		else if (sections)
+			tables.items[first].note = section->if_empty;
+		else
+			vec_push(&empty, xstrdup(section->name));
 	}
-	return print_tables(&tally, &tables, with_quality, style);
-}
+	TRY(print_tables(&tally, &tables, with_quality, style));
+	if (empty.count && !style->as_json) {
+		AUTO_FREE char *names = string_vec_join(&empty, ", ");
 
-/* The length of a name without the parameters that tell it from its overloads. */
-static size_t bare_length(const char *name)
-{
-	const char *at = strrchr(name, ')');
-
-	if (!at || strpbrk(at, ":>}") || text_ends_with(name, "operator()"))
-		return strlen(name);
-	for (int depth = 0; at > name && (depth += (*at == ')') - (*at == '('));)
-		at--;
-	return at > name ? (size_t)(at - name) : strlen(name);
-}
-
-enum fit {
-	FIT_NONE,
-	FIT_PART,
-	FIT_BARE,
-	FIT_WHOLE,
-};
-
-static enum fit fit_of(const char *name, const char *wanted)
-{
-	if (text_starts_with(name, wanted) && !name[strlen(wanted)])
-		return FIT_WHOLE;
-	if (text_starts_with(name, wanted) && bare_length(name) == strlen(wanted))
-		return FIT_BARE;
-	return strstr(name, wanted) ? FIT_PART : FIT_NONE;
-}
-
-/* Chooses the functions that fit best, which must have one name but for their parameters. */
-static struct error *choose_functions(const struct tally *tally, const char *wanted,
-				      bool *is_chosen)
-{
-	CLEANUP(string_table_deinit) struct string_table names = { 0 };
-	CLEANUP(vec_free) struct u32_vec examples = { 0 };
-	AUTO_FREE char *list = xstrdup("");
-	enum fit best = FIT_PART;
-
-	for (uint32_t i = 0; i < tally->functions.count; i++)
-		best = MAX(best, fit_of(tally_function_name(tally, i), wanted));
-	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		const char *name = tally_function_name(tally, i);
-
-		is_chosen[i] = fit_of(name, wanted) == best;
-		if (is_chosen[i] &&
-		    string_table_intern_bytes(&names, name, bare_length(name)) == examples.count)
-			vec_push(&examples, i);
+		fputc('\n', style->terminal.out);
+		terminal_say(&style->terminal, "Sections with no data: %s.", names);
 	}
-	if (!examples.count)
-		return error_new("no function in the profile has '%s' in its name", wanted);
-	if (examples.count == 1)
-		return NULL;
-	for (uint32_t i = 0; i < examples.count && i < CANDIDATE_LIMIT; i++) {
-		AUTO_FREE char *earlier = list;
-
-		list = xasprintf("%s%s'%s'", earlier, i ? ", " : "",
-				 tally_function_name(tally, examples.items[i]));
-	}
-	return error_new(
-		"%zu functions have '%s' in their names, such as %s; give more of the name",
-		examples.count, wanted, list);
+	return NULL;
 }
 
 struct error *report_print_function(const struct profile *profile, const char *name,
-				    const struct report_style *style)
+				    enum function_view view, const struct report_style *style)
 {
 	CLEANUP(tally_deinit) struct tally tally;
 	CLEANUP(result_vec_free) struct result_vec tables = { 0 };
 
 	tally_init(&tally, profile);
 	AUTO_FREE bool *is_chosen = xcalloc(tally.functions.count, sizeof(bool));
+	const struct inquiry inquiry = { &tally, style };
 
 	TRY(choose_functions(&tally, name, is_chosen));
 	vec_push(&tables, chosen_functions(&tally, is_chosen));
-	vec_push(&tables, callers_of(&tally, is_chosen));
-	vec_push(&tables, callees_of(&tally, is_chosen));
-	vec_push(&tables, hot_lines(&tally, is_chosen));
+	if (view == FUNCTION_CODE) {
+		vec_push(&tables, annotated_source(&inquiry, is_chosen));
+		vec_push(&tables, annotated_instructions(&inquiry, is_chosen));
+	} else {
+		vec_push(&tables, callers_of(&tally, is_chosen));
+		vec_push(&tables, callees_of(&tally, is_chosen));
+		vec_push(&tables, hot_lines(&tally, is_chosen));
+	}
 	return print_tables(&tally, &tables, false, style);
 }

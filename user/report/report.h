@@ -4,8 +4,9 @@
 #include "profile/profile.h"
 #include "report/print.h"
 
-#define REPORT_SECTION_NAMES \
-	"processes, threads, self, total, lines, labels, waits, wakers, markers, quality"
+#define REPORT_SECTION_NAMES                                                             \
+	"processes, threads, self, total, tree, lines, labels, waits, wakers, markers, " \
+	"slowest, timeline, quality"
 
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);
@@ -13,6 +14,12 @@ struct error *report_parse_sections(const char *list, uint32_t *sections);
 /* An empty set of sections means all. */
 struct error *report_print(const struct profile *profile, uint32_t sections,
 			   const struct report_style *style);
-/* One function's callers, callees and lines. `name` may be any part that fits only one name. */
+
+enum function_view {
+	FUNCTION_CALLS, /* callers, callees and lines */
+	FUNCTION_CODE,	/* source and instructions, from the files that the profile names */
+};
+
+/* `name` may be any part that fits only one name. */
 struct error *report_print_function(const struct profile *profile, const char *name,
-				    const struct report_style *style);
+				    enum function_view view, const struct report_style *style);

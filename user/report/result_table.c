@@ -51,6 +51,8 @@ void result_sort(struct result_table *table, size_t row_limit)
 	size_t row_bytes = table->column_count * sizeof(union cell);
 	bool has_bar = false; /* the last row that stays, of those sorted so far */
 
+	if (table->is_arranged)
+		return;
 	row_limit = row_limit && row_limit < count ? row_limit : count;
 	for (size_t row = 0; row < count; row++) {
 		if (!has_bar || compare_rows(result_row(table, row),

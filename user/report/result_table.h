@@ -38,6 +38,8 @@ struct result_table {
 	VEC(union cell) cells; /* row after row */
 	size_t omitted_rows;
 	struct string_vec owned_texts;
+	bool is_arranged; /* its maker has put the rows in order, and applied the limit */
+	const char *note; /* follows the rows; may be NULL */
 };
 
 struct result_vec VEC_OF(struct result_table);
@@ -75,6 +77,6 @@ static inline const union cell *result_row(const struct result_table *table, siz
 
 /*
  * Sorts by the first column, then the second and so on: numbers falling, texts rising. Only the
- * first rows stay, unless the limit is 0.
+ * first rows stay, unless the limit is 0. A table that is arranged stays as it is.
  */
 void result_sort(struct result_table *table, size_t row_limit);

@@ -78,6 +78,7 @@ static struct task_usage count_thread(struct tally *tally, const struct sample_v
 		if (sample->stack != NO_INDEX)
 			weight_add(&tally->stacks[sample->stack].self, weight);
 	}
+	tally->cpu_ns += usage.cpu_ns;
 	return usage;
 }
 
@@ -87,6 +88,7 @@ void tally_recount(struct tally *tally, int64_t from_ns, int64_t to_ns)
 
 	memset(tally->stacks, 0, profile->stacks.count * sizeof(*tally->stacks));
 	tally->sum = (struct weight){ 0 };
+	tally->cpu_ns = 0;
 	vec_for_each(thread, &profile->threads)
 		if (!thread->is_cpu_track)
 			tally->threads[thread - profile->threads.items] =

@@ -31,6 +31,7 @@ struct tally {
 	const struct profile *profile;
 	bool counts_samples; /* a sample then weighs its count, from the next tally_recount() on */
 	struct weight sum;
+	double cpu_ns; /* of all threads */
 	struct cost *stacks;
 	struct task_usage *threads; /* nothing for a CPU track */
 	struct table functions;

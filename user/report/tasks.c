@@ -1,24 +1,36 @@
 #include "report/sections.h"
 
+// clang-format off
+#define USAGE_COLUMNS \
+	{ "cpu_ms", "CPU", CELL_MS }, \
+	{ "cpu_share", "%", CELL_SHARE }, \
+	{ "samples", "Samples", CELL_INTEGER }, \
+	{ "share", NULL, CELL_SHARE }, \
+	{ "wait_ms", "Waiting", CELL_MS }
+// clang-format on
+
 static const struct result_column process_columns[] = {
-	{ "cpu_ms", "CPU", CELL_MS },		{ "samples", "Samples", CELL_INTEGER },
-	{ "share", "%", CELL_SHARE },		{ "wait_ms", "Waiting", CELL_MS },
-	{ "threads", "Threads", CELL_INTEGER }, { "pid", "PID", CELL_INTEGER },
-	{ "command_line", NULL, CELL_TEXT },	{ "process", "Process", CELL_TEXT },
+	USAGE_COLUMNS,
+	{ "threads", "Threads", CELL_INTEGER },
+	{ "pid", "PID", CELL_INTEGER },
+	{ "command_line", NULL, CELL_TEXT },
+	{ "process", "Process", CELL_TEXT },
 };
 
 static const struct result_column thread_columns[] = {
-	{ "cpu_ms", "CPU", CELL_MS },	     { "samples", "Samples", CELL_INTEGER },
-	{ "share", "%", CELL_SHARE },	     { "wait_ms", "Waiting", CELL_MS },
-	{ "pid", NULL, CELL_INTEGER },	     { "tid", "TID", CELL_INTEGER },
-	{ "process", "Process", CELL_TEXT }, { "thread", "Thread", CELL_TEXT },
+	USAGE_COLUMNS,
+	{ "pid", NULL, CELL_INTEGER },
+	{ "tid", "TID", CELL_INTEGER },
+	{ "process", "Process", CELL_TEXT },
+	{ "thread", "Thread", CELL_TEXT },
 };
 
 /* Begins a row of either table. */
 static void add_usage(struct result_table *table, const struct tally *tally,
 		      const struct task_usage *usage)
 {
-	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(usage->weight.measured),
+	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)),
+		   NUMBER(share_of(usage->cpu_ns, tally->cpu_ns)), NUMBER(usage->weight.measured),
 		   NUMBER(share_of(usage->weight.measured, tally->sum.measured)),
 		   NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
 }

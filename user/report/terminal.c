@@ -199,8 +199,13 @@ void terminal_print_table(const struct terminal *terminal, const struct result_t
 {
 	CLEANUP(strip_vec_free) struct strip_vec strips = { 0 };
 
-	if (!result_row_count(table))
+	if (!result_row_count(table)) {
+		if (table->note) {
+			fputc('\n', terminal->out);
+			terminal_say(terminal, "%s: %s", table->title, table->note);
+		}
 		return;
+	}
 	for (size_t column = 0; column < table->column_count; column++)
 		if (table->columns[column].heading)
 			vec_push(&strips, strip_of(table, column));
@@ -214,4 +219,6 @@ void terminal_print_table(const struct terminal *terminal, const struct result_t
 		terminal_say(terminal, "%s", table->title);
 	for (size_t line = 0; line <= result_row_count(table); line++)
 		print_line(terminal->out, &strips, line);
+	if (table->note)
+		terminal_say(terminal, "%s", table->note);
 }

@@ -13,7 +13,7 @@ struct terminal terminal_at(FILE *out);
 
 /* One paragraph, broken at spaces. */
 void terminal_say(const struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
-/* A blank line, the title and the rows, with long texts cut in the middle. Nothing if no rows. */
+/* A blank line, the title, the rows and the note, if any. Long texts are cut in the middle. */
 void terminal_print_table(const struct terminal *terminal, const struct result_table *table);
 
 struct number_text {

@@ -1,82 +1,113 @@
 #include "report/sections.h"
 
 #include "base/text.h"
+#include "profile/intervals.h"
+
+/* How much of a profile an idle thread spends in its one wait; it may start a little late. */
+#define IDLE_SHARE 0.95
+
+// clang-format off
+#define SITE_COLUMNS \
+	{ "function", NULL, CELL_TEXT }, \
+	{ "call", NULL, CELL_TEXT }, \
+	{ "file", NULL, CELL_TEXT }, \
+	{ "line", NULL, CELL_INTEGER }, \
+	{ NULL, "Where", CELL_TEXT }
+// clang-format on
 
 static const struct result_column wait_columns[] = {
-	{ "wait_ms", "Waiting", CELL_MS }, { "share", "%", CELL_SHARE },
-	{ "reason", "Reason", CELL_TEXT }, { "thread", "Thread", CELL_TEXT },
-	{ "function", NULL, CELL_TEXT },   { "call", NULL, CELL_TEXT },
-	{ NULL, "Where", CELL_TEXT },
+	/* For a person, a runtime's own threads come last. */
+	{ NULL, NULL, CELL_INTEGER },	   { "wait_ms", "Waiting", CELL_MS },
+	{ "share", "%", CELL_SHARE },	   { "reason", "Reason", CELL_TEXT },
+	{ "thread", "Thread", CELL_TEXT }, SITE_COLUMNS,
+};
+
+static const struct result_column idle_columns[] = {
+	/* Code with lines comes first: a deadlock there must not drown in the machine's daemons. */
+	{ NULL, NULL, CELL_INTEGER },		{ "wait_ms", "Waiting", CELL_MS },
+	{ "threads", "Threads", CELL_INTEGER }, { "reason", "Reason", CELL_TEXT },
+	{ "thread", "Such as", CELL_TEXT },	SITE_COLUMNS,
 };
 
 static const struct result_column waker_columns[] = {
 	{ "blocked_ms", "Blocked", CELL_MS }, { "wakeups", "Wake-ups", CELL_INTEGER },
-	{ "thread", "Thread", CELL_TEXT },    { "function", NULL, CELL_TEXT },
-	{ "call", NULL, CELL_TEXT },	      { NULL, "Where", CELL_TEXT },
+	{ "thread", "Thread", CELL_TEXT },    SITE_COLUMNS,
 	{ "waker", NULL, CELL_TEXT },	      { "waker_function", NULL, CELL_TEXT },
 	{ NULL, "Woken by", CELL_TEXT },
 };
 
 /*
- * Every wait ends in the same few functions of the C library and the scheduler, which tell nothing.
- * So a stack is known by the last function of the program's own, and by what that one called.
+ * Every wait ends in the same few functions of a library and the scheduler, which tell nothing. So
+ * a stack is known by the last function of its highest origin, and by what that one called.
  */
 struct site {
-	uint32_t function, call; /* each may be none */
+	uint32_t function, call, source; /* each may be none */
+	uint32_t line, origin;
 };
 
-static bool is_runtime_library(const char *name)
-{
-	static const char *const prefixes[] = {
-		"libc.", "libc-", "libpthread", "ld-musl", "libstdc++", "libc++", "[vdso]",
-	};
+#define NO_SITE ((struct site){ NO_INDEX, NO_INDEX, NO_INDEX })
 
-	for (size_t i = 0; name && i < ARRAY_SIZE(prefixes); i++)
-		if (text_starts_with(name, prefixes[i]))
-			return true;
-	return false;
-}
-
-/* What a function's name and library say of it. */
-struct role {
-	bool is_runtime, is_scheduler;
+/* A site as two stacks, of which each may be none. */
+struct trail {
+	uint32_t place, call;
+	struct func_origin origin; /* of the place */
 };
 
-static struct site site_after(const struct tally *tally, const struct role *roles, struct site site,
-			      uint32_t stack)
+static struct trail trail_after(const struct inquiry *inquiry, struct trail trail, uint32_t stack)
 {
+	const struct tally *tally = inquiry->tally;
 	uint32_t function = tally->function_of_stack[stack];
 	uint8_t category = tally->category_of_stack[stack];
+	struct func_origin next = origin_of_stack(&inquiry->origins, tally->profile, stack);
 
 	if (category == CATEGORY_IDLE || category == CATEGORY_LABEL || tally->is_notice[function])
-		return site;
-	if (category != CATEGORY_KERNEL && !roles[function].is_runtime)
-		return (struct site){ function, NO_INDEX };
-	/* A kernel thread has no function of its own: its last before the scheduler stands in. */
-	if (site.function == NO_INDEX ? !roles[function].is_scheduler : site.call == NO_INDEX)
-		site.call = function;
-	return site;
-}
-
-static struct site site_of(const struct site *sites, uint32_t stack)
-{
-	return stack == NO_INDEX ? (struct site){ NO_INDEX, NO_INDEX } : sites[stack];
-}
-
-static struct site *find_sites(const struct tally *tally)
-{
-	const struct profile *profile = tally->profile;
-	struct site *sites = xcalloc(profile->stacks.count, sizeof(*sites));
-	AUTO_FREE struct role *roles = xcalloc(tally->functions.count, sizeof(*roles));
-
-	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		roles[i].is_runtime = is_runtime_library(tally_function_library(tally, i));
-		roles[i].is_scheduler = strstr(tally_function_name(tally, i), "schedule");
+		return trail;
+	if (trail.place == NO_INDEX) {
+		if (next.origin != ORIGIN_SYSTEM)
+			return (struct trail){ stack, NO_INDEX, next };
+		/* A kernel thread has no function of its own: its last before the scheduler's. */
+		return next.is_scheduler ? trail : (struct trail){ NO_INDEX, stack };
 	}
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++)
-		sites[stack] = site_after(
-			tally, roles, site_of(sites, profile_stack(profile, stack)->parent), stack);
-	return sites;
+	/* What a script calls is not the interpreter that makes the call, nor a mere address. */
+	if (trail.origin.is_script && (next.is_interpreter || next.is_unnamed))
+		return trail;
+	if (next.origin >= trail.origin.origin)
+		return (struct trail){ stack, NO_INDEX, next };
+	return (struct trail){ trail.place, trail.call == NO_INDEX ? stack : trail.call,
+			       trail.origin };
+}
+
+static struct trail *find_trails(const struct inquiry *inquiry)
+{
+	const struct profile *profile = inquiry->tally->profile;
+	struct trail *trails = xcalloc(profile->stacks.count, sizeof(*trails));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		trails[stack] = trail_after(
+			inquiry,
+			parent == NO_INDEX ? (struct trail){ NO_INDEX, NO_INDEX } : trails[parent],
+			stack);
+	}
+	return trails;
+}
+
+static struct site site_of(const struct tally *tally, const struct trail *trails, uint32_t stack)
+{
+	struct site site = NO_SITE;
+
+	if (stack != NO_INDEX && trails[stack].call != NO_INDEX)
+		site.call = tally->function_of_stack[trails[stack].call];
+	if (stack == NO_INDEX || trails[stack].place == NO_INDEX)
+		return site;
+	const struct profile_frame *frame = profile_leaf(tally->profile, trails[stack].place);
+
+	site.function = tally->function_of_stack[trails[stack].place];
+	site.source = frame->line ? profile_func(tally->profile, frame->func)->source : NO_INDEX;
+	site.line = site.source == NO_INDEX ? 0 : frame->line;
+	site.origin = trails[stack].origin.origin;
+	return site;
 }
 
 static const char *joined(struct result_table *table, const char *first, const char *between,
@@ -88,10 +119,16 @@ static const char *joined(struct result_table *table, const char *first, const c
 
 static void add_site(struct result_table *table, const struct tally *tally, struct site site)
 {
-	const char *function = tally_function_name(tally, site.function);
-	const char *call = tally_function_name(tally, site.call);
+	const struct profile *profile = tally->profile;
+	const char *function = tally_function_name(tally, site.function), *place = function;
+	const char *call = tally_function_name(tally, site.call), *file = NULL;
 
-	result_add(table, TEXT(function), TEXT(call), TEXT(joined(table, function, " > ", call)));
+	if (site.line) {
+		file = profile_string(profile, profile_source(profile, site.source)->filename);
+		place = result_format(table, "%s (%s:%u)", function, basename(file), site.line);
+	}
+	result_add(table, TEXT(function), TEXT(call), TEXT(file),
+		   NUMBER(site.line ?: __builtin_nan("")), TEXT(joined(table, place, " > ", call)));
 }
 
 struct wait_key {
@@ -103,6 +140,9 @@ struct wait_key {
 struct wait {
 	struct wait_key key;
 	double weight;
+	/* Of the idle threads, whose key has no name: how many wait here, and the first. */
+	uint32_t thread_count;
+	string_id example;
 };
 
 static const char *without_brackets(struct result_table *table, const char *name)
@@ -112,35 +152,129 @@ static const char *without_brackets(struct result_table *table, const char *name
 	return result_format(table, "%.*s", (int)strlen(name) - 2, name + 1);
 }
 
-struct result_table top_waits(const struct tally *tally)
+static bool is_wait(const struct profile_sample *sample)
 {
+	return sample->series == SERIES_WAIT && sample->value && sample->stack != NO_INDEX;
+}
+
+static bool is_for_cpu(const struct tally *tally, uint32_t reason)
+{
+	return strcmp(tally_function_name(tally, reason), FRAME_WAITING_FOR_CPU) == 0;
+}
+
+/* If the thread has no sample on a CPU and blocked in one place throughout, gives that wait. */
+static bool find_idle_wait(const struct tally *tally, const struct trail *trails,
+			   const struct profile_thread *thread, struct wait *wait)
+{
+	const struct profile *profile = tally->profile;
+
+	*wait = (struct wait){ .example = thread->name };
+	if (tally->threads[thread - profile->threads.items].weight.measured)
+		return false;
+	vec_for_each(sample, &thread->samples) {
+		if (!is_wait(sample) || is_for_cpu(tally, tally->function_of_stack[sample->stack]))
+			continue;
+		struct wait_key key = { NO_INDEX, tally->function_of_stack[sample->stack],
+					site_of(tally, trails, sample->stack) };
+
+		if (wait->weight && memcmp(&key, &wait->key, sizeof(key)) != 0)
+			return false;
+		wait->key = key;
+		wait->weight += sample_weight(tally, sample).wait;
+	}
+	return wait->weight &&
+	       weight_to_ms(profile, wait->weight) >=
+		       IDLE_SHARE * (ns_to_ms((double)profile->end_ns - profile->begin_ns) -
+				     unrecorded_ms(profile));
+}
+
+static void count_waits(struct table *waits, const struct inquiry *inquiry,
+			const struct trail *trails, const struct profile_thread *thread)
+{
+	const struct tally *tally = inquiry->tally;
+	bool is_brief = !inquiry->style->as_json;
+	bool is_idle = is_brief && find_idle_wait(tally, trails, thread, &(struct wait){ 0 });
+
+	vec_for_each(sample, &thread->samples) {
+		if (!is_wait(sample))
+			continue;
+		struct wait_key key = { thread->name, tally->function_of_stack[sample->stack],
+					site_of(tally, trails, sample->stack) };
+
+		/* Where a thread lost its CPU is chance. */
+		if (is_for_cpu(tally, key.reason))
+			key.site = is_brief ? NO_SITE
+					    : (struct site){ key.site.function, key.site.call,
+							     NO_INDEX };
+		else if (is_idle)
+			continue;
+		((struct wait *)table_add(waits, &key, NULL))->weight +=
+			sample_weight(tally, sample).wait;
+	}
+}
+
+static const char *reason_of(struct result_table *table, const struct tally *tally,
+			     const struct wait *wait)
+{
+	return without_brackets(table, tally_function_name(tally, wait->key.reason));
+}
+
+struct result_table top_waits(const struct inquiry *inquiry)
+{
+	const struct tally *tally = inquiry->tally;
 	const struct profile *profile = tally->profile;
 	struct result_table table = RESULT_TABLE_INIT("waits", "Waits", wait_columns);
 	CLEANUP(table_deinit) struct table waits = TABLE_INIT(struct wait_key, struct wait);
 
 	if (!tally->sum.wait)
 		return table;
-	AUTO_FREE struct site *sites = find_sites(tally);
+	AUTO_FREE struct trail *trails = find_trails(inquiry);
+
+	vec_for_each(thread, &profile->threads)
+		if (!thread->is_cpu_track)
+			count_waits(&waits, inquiry, trails, thread);
+	table_for_each(struct wait, wait, &waits) {
+		result_add(
+			&table,
+			NUMBER(inquiry->style->as_json || wait->key.site.origin != ORIGIN_LANGUAGE),
+			NUMBER(weight_to_ms(profile, wait->weight)),
+			NUMBER(share_of(wait->weight, tally->sum.wait)),
+			TEXT(reason_of(&table, tally, wait)),
+			TEXT(profile_string(profile, wait->key.thread)));
+		add_site(&table, tally, wait->key.site);
+	}
+	table.note = inquiry->origins.unseen_waits;
+	return table;
+}
+
+struct result_table idle_threads(const struct inquiry *inquiry)
+{
+	const struct tally *tally = inquiry->tally;
+	const struct profile *profile = tally->profile;
+	struct result_table table = RESULT_TABLE_INIT(
+		"idle", "Threads that waited in one place throughout", idle_columns);
+	CLEANUP(table_deinit) struct table waits = TABLE_INIT(struct wait_key, struct wait);
+	AUTO_FREE struct trail *trails = tally->sum.wait ? find_trails(inquiry) : NULL;
 
 	vec_for_each(thread, &profile->threads) {
-		vec_for_each(sample, &thread->samples) {
-			if (thread->is_cpu_track || sample->series != SERIES_WAIT || !sample->value)
-				continue;
-			struct wait_key key = { thread->name,
-						tally->function_of_stack[sample->stack],
-						sites[sample->stack] };
+		struct wait own;
 
-			((struct wait *)table_add(&waits, &key, NULL))->weight +=
-				sample_weight(tally, sample).wait;
-		}
+		if (!trails || thread->is_cpu_track || !find_idle_wait(tally, trails, thread, &own))
+			continue;
+		struct wait *wait = table_add(&waits, &own.key, NULL);
+
+		wait->weight += own.weight;
+		if (!wait->thread_count++)
+			wait->example = own.example;
 	}
 	table_for_each(struct wait, wait, &waits) {
-		result_add(&table, NUMBER(weight_to_ms(profile, wait->weight)),
-			   NUMBER(share_of(wait->weight, tally->sum.wait)),
-			   TEXT(without_brackets(&table,
-						 tally_function_name(tally, wait->key.reason))),
-			   TEXT(profile_string(profile, wait->key.thread)));
-		add_site(&table, tally, wait->key.site);
+		struct site site = wait->key.site;
+
+		result_add(&table, NUMBER(site.line ? site.origin : 0),
+			   NUMBER(weight_to_ms(profile, wait->weight)), NUMBER(wait->thread_count),
+			   TEXT(reason_of(&table, tally, wait)),
+			   TEXT(profile_string(profile, wait->example)));
+		add_site(&table, tally, site);
 	}
 	return table;
 }
@@ -170,22 +304,10 @@ static bool is_marker(const struct profile *profile, const struct profile_marker
 	return marker->phase == phase && profile_string_is(profile, marker->name, name);
 }
 
-static string_id waker_name(const struct profile *profile, const struct profile_marker *wakeup)
+static void count_wakeups(struct table *wakers, const struct tally *tally,
+			  const struct profile_thread *thread, const struct trail *trails)
 {
-	if (wakeup->schema == NO_INDEX)
-		return NO_INDEX;
-	const struct marker_schema *schema = &profile->schemas.items[wakeup->schema];
-
-	for (size_t i = 0; i < schema->fields.count; i++)
-		if (schema->fields.items[i].kind == FIELD_STRING &&
-		    profile_string_is(profile, schema->fields.items[i].key, "waker"))
-			return profile->marker_values.items[wakeup->first_value + i].string;
-	return NO_INDEX;
-}
-
-static void count_wakeups(struct table *wakers, const struct profile *profile,
-			  const struct profile_thread *thread, const struct site *sites)
-{
+	const struct profile *profile = tally->profile;
 	CLEANUP(table_deinit) struct table ends = TABLE_INIT(int64_t, struct block_end);
 
 	vec_for_each(marker, &thread->markers)
@@ -198,9 +320,9 @@ static void count_wakeups(struct table *wakers, const struct profile *profile,
 		const struct block_end *end = table_find(&ends, &marker->start_ns);
 		struct waker_key key = {
 			.thread = thread->name,
-			.site = site_of(sites, end ? end->blocked->stack : NO_INDEX),
-			.waker = waker_name(profile, marker),
-			.waker_function = site_of(sites, marker->stack).function,
+			.site = site_of(tally, trails, end ? end->blocked->stack : NO_INDEX),
+			.waker = marker_text(profile, marker, "waker"),
+			.waker_function = site_of(tally, trails, marker->stack).function,
 		};
 		struct waker *waker = table_add(wakers, &key, NULL);
 
@@ -210,18 +332,19 @@ static void count_wakeups(struct table *wakers, const struct profile *profile,
 	}
 }
 
-struct result_table top_wakers(const struct tally *tally)
+struct result_table top_wakers(const struct inquiry *inquiry)
 {
+	const struct tally *tally = inquiry->tally;
 	const struct profile *profile = tally->profile;
 	struct result_table table = RESULT_TABLE_INIT("wakers", "Wakers", waker_columns);
 	CLEANUP(table_deinit) struct table wakers = TABLE_INIT(struct waker_key, struct waker);
-	AUTO_FREE struct site *sites = NULL;
+	AUTO_FREE struct trail *trails = NULL;
 
 	vec_for_each(thread, &profile->threads) {
 		if (thread->is_cpu_track || !thread->markers.count)
 			continue;
-		sites = sites ?: find_sites(tally);
-		count_wakeups(&wakers, profile, thread, sites);
+		trails = trails ?: find_trails(inquiry);
+		count_wakeups(&wakers, tally, thread, trails);
 	}
 	table_for_each(struct waker, waker, &wakers) {
 		const char *name = profile_string(profile, waker->key.waker);

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from support.tools import ROOT, build, isolated, need
+from support.tools import PROGRAMS, ROOT, build, isolated, need
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?P<mark><!-- needs: [^>]+ -->\n+)?(?:"
@@ -65,6 +65,8 @@ def template(tmp_path_factory):
     build("workload.c", folder, name="postgres")
     for name in ("app", "server"):
         build("chain.c", folder, name=name)
+    build("shop.cc", folder, compiler="g++")
+    shutil.copy(PROGRAMS / "shop.mk", folder / "Makefile")
     isolated("$PLUMBLINE record ./postgres 500", folder)
     for name in ("old", "new"):
         shutil.copy(folder / "profile.json.gz", folder / f"{name}.json.gz")
