@@ -147,8 +147,10 @@ static void visit_kernel_site(void *context, size_t index, const struct kernel_i
 	struct site *site = resolver->batch[index];
 	uint64_t relative_address = site->key.address - image->base_runtime_address;
 
+	/* A program that has been unloaded since, as at a reload, is unknown to the kernel. */
 	if (site->key.module == NODE_HOOKED_KERNEL &&
-	    (is_hook_frame(info->frames[0].function) || strcmp(image->name, "[bpf]") == 0))
+	    (is_hook_frame(info->frames[0].function) || strcmp(image->name, KERNEL_BPF_NAME) == 0 ||
+	     strcmp(image->name, KERNEL_UNKNOWN_NAME) == 0))
 		return;
 	add_frames(resolver, site,
 		   (struct profile_frame){ .lib = add_lib(resolver->profile,

@@ -117,9 +117,9 @@ static struct kernel_image image_at(struct kernel_names *names, uint64_t runtime
 	if (symbol && symbol->module)
 		image = module_image(names, symbol->module);
 	else if (symbol && is_bpf(symbol->name))
-		image = (struct kernel_image){ "[bpf]" };
+		image = (struct kernel_image){ KERNEL_BPF_NAME };
 	else if (!symbol && names->lookup)
-		image = (struct kernel_image){ "[unknown kernel code]" };
+		image = (struct kernel_image){ KERNEL_UNKNOWN_NAME };
 	if (start < image.base_runtime_address ||
 	    runtime_address - image.base_runtime_address >= IMAGE_SPAN_BYTES) {
 		image.base_runtime_address = start - start % (IMAGE_SPAN_BYTES / 2);

@@ -75,9 +75,12 @@ char *symbolizer_resolve(struct symbolizer *symbolizer, struct object *object,
 			 const uint64_t *addresses, size_t count, symbol_visitor *visit,
 			 void *context);
 
+#define KERNEL_BPF_NAME "[bpf]"
+#define KERNEL_UNKNOWN_NAME "[unknown kernel code]"
+
 /* The kernel proper, one of its modules, or its BPF programs. */
 struct kernel_image {
-	const char *name;	       /* "[kernel.kallsyms]", "[ext4]", "[bpf]" */
+	const char *name;	       /* "[kernel.kallsyms]", "[ext4]", or one of the above */
 	uint64_t base_runtime_address; /* relative addresses count from here, and stay below 2^31 */
 	struct build_id build_id;
 };
