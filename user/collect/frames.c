@@ -66,8 +66,8 @@ static void push_mixed_frames(struct user_stack *stack, struct unwind_result nat
 	const struct image_runtimes *state = &stack->image->runtimes;
 	struct mixed_frame_vec *mixed = &stack->collector->mixed;
 	struct chunk *chunk = stack->collector->chunk;
-	const char *flaw = state->interpreter->mix(state->attachment, chunk->profile, stack->event,
-						   native, mixed);
+	const char *flaw = state->interpreter->mix(state->attached->attachment, chunk->profile,
+						   stack->event, native, mixed);
 
 	if (flaw)
 		push_incomplete(stack->builder, chunk, flaw);
@@ -85,11 +85,13 @@ static void push_user_frames(struct user_stack *stack, struct unwind_result resu
 {
 	struct image_runtimes *state = &stack->image->runtimes;
 
-	if (state->attachment) {
+	if (state->attached && (result.notes || !state->interpreter->read)) {
+		state->is_read |= result.notes != NULL;
 		push_mixed_frames(stack, result);
 		return;
 	}
-	if (state->interpreter && state->advised_chunk != stack->collector->chunk_serial) {
+	if (state->interpreter && !state->interpreter->read &&
+	    state->advised_chunk != stack->collector->chunk_serial) {
 		state->advised_chunk = stack->collector->chunk_serial;
 		runtime_advise(stack->collector->chunk->profile, state->interpreter,
 			       state->interpreter->naming_advice);

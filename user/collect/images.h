@@ -9,6 +9,7 @@
  */
 #pragma once
 
+#include "base/thread.h"
 #include "collect/state.h"
 
 /* Regions that never change once they are shared, so that any thread may walk them. */
@@ -34,12 +35,20 @@ struct step {
 	struct step *next;
 };
 
+/* A runtime's state for one process. Only the collector's thread counts references. */
+struct attached_runtime {
+	const struct runtime *runtime;
+	void *attachment;
+	uint32_t references;
+	pthread_mutex_t lock; /* for workers */
+};
+
 struct image_runtimes {
 	struct process_key key;
 	int64_t start_unix_ns, end_unix_ns;
 
 	const struct runtime *interpreter; /* one that attaches, or NULL */
-	void *attachment;		   /* NULL if it could not */
+	struct attached_runtime *attached; /* NULL if it could not */
 	uint32_t module;		   /* its file, pinned */
 	uint64_t bias;
 	uint64_t advised_chunk; /* the last that was told why there is no attachment */
@@ -48,6 +57,7 @@ struct image_runtimes {
 	uint64_t stripped_compiler;	/* its object's serial, if its builtins have no symbols */
 	struct jit_files *jit;		/* NULL until it has generated code */
 	bool owns_jit, has_dump;
+	bool is_read;	  /* the attached runtime has named frames by itself */
 	struct job *poll; /* the latest look at those files */
 	int64_t polled_ns;
 };

@@ -16,7 +16,7 @@ enum {
 /* The records that one reader takes at a time. */
 struct share {
 	atomic_bool is_walked;
-	struct stack_view views[SHARE_RECORDS]; /* each holds its space, or has no event */
+	struct stack_view views[SHARE_RECORDS]; /* each is held, or has no event */
 	struct unwind_result results[SHARE_RECORDS];
 	VEC(struct unwind_frame) frames;
 };
@@ -132,7 +132,7 @@ static void prepare(const struct collector *collector, struct share *share,
 		share->views[i] = (struct stack_view){ 0 };
 		if (process && !process->image->first_step) {
 			share->views[i] = stack_view_of(process->image, event);
-			space_ref(share->views[i].space);
+			stack_view_hold(&share->views[i]);
 		}
 	}
 }
@@ -153,7 +153,7 @@ static void use(struct readers *readers, struct collector *collector, struct sha
 	for (size_t i = 0; i < MIN(count, SHARE_RECORDS); i++) {
 		readers->index = i;
 		collector_handle(collector, records[i].event, records[i].size_bytes);
-		space_unref(share->views[i].space);
+		stack_view_release(&share->views[i]);
 	}
 	readers->share = NULL;
 }
@@ -189,6 +189,7 @@ bool readers_result(const struct readers *readers, const struct stack_view *view
 
 	*result = readers->share->results[readers->index];
 	return used->event == view->event && used->space == view->space && used->jit == view->jit &&
+	       used->attached == view->attached &&
 	       used->initial_stack_pointer == view->initial_stack_pointer &&
 	       used->is_in_doubt == view->is_in_doubt;
 }

@@ -39,12 +39,19 @@ static void *state_of(struct collector *collector, const struct runtime *runtime
 	return vec_last(&collector->runtimes)->state;
 }
 
+void attached_runtime_unref(struct attached_runtime *attached)
+{
+	if (!attached || --attached->references)
+		return;
+	attached->runtime->detach(attached->attachment);
+	free(attached);
+}
+
 static void detach(struct collector *collector, struct image_runtimes *state)
 {
 	if (!state->interpreter)
 		return;
-	if (state->attachment)
-		state->interpreter->detach(TAKE(state->attachment));
+	attached_runtime_unref(TAKE(state->attached));
 	collector->modules.modules.items[state->module].pins--;
 	state->interpreter = NULL;
 }
@@ -57,6 +64,9 @@ static void attach(struct collector *collector, struct image_runtimes *state, ui
 
 	if (state->interpreter && state->module == number && state->bias == bias)
 		return;
+	/* An image has room for one, and a runtime that is read can still be named by its files. */
+	if (state->attached && state->interpreter != runtime && runtime->read)
+		return;
 	for (const struct runtime *const *each = collector->options.disabled_runtimes;
 	     each && *each; each++)
 		if (*each == runtime)
@@ -66,8 +76,13 @@ static void attach(struct collector *collector, struct image_runtimes *state, ui
 	state->interpreter = runtime;
 	state->module = number;
 	state->bias = bias;
-	state->attachment = runtime->attach(state_of(collector, runtime), &state->key,
-					    module->runtime_file, bias);
+
+	void *attachment = runtime->attach(state_of(collector, runtime), &state->key,
+					   module->runtime_file, bias);
+
+	if (attachment)
+		state->attached = NEW(struct attached_runtime, runtime, attachment, 1,
+				      PTHREAD_MUTEX_INITIALIZER);
 }
 
 void runtimes_inherit(struct collector *collector, struct image *image, const struct image *parent)
@@ -165,10 +180,12 @@ void runtimes_map(struct collector *collector, struct image *image,
 {
 	if (region->object) {
 		const struct module *module = &collector->modules.modules.items[region->module];
+		const struct runtime *runtime =
+			module->runtime_file ? module->runtime_file->runtime : NULL;
 
-		if (module->runtime_file && module->runtime_file->runtime->attach)
+		if (runtime && runtime->attach)
 			attach(collector, &image->runtimes, region->module, region->bias);
-		else if (module->runtime_file)
+		if (runtime && (!runtime->attach || runtime->read))
 			note_compiler(collector, image, module, mapper->task.tid);
 	} else if (!collector->options.names_generated_code || is_kernel_page(mapping->path)) {
 		return;
@@ -212,8 +229,9 @@ static bool take_event(struct collector *collector, struct image *image, struct 
 	const struct image_runtimes *state = &image->runtimes;
 
 	(void)collector;
-	if (state->attachment)
-		state->interpreter->handle(state->attachment, &step->event, step->size_bytes);
+	if (state->attached && state->interpreter->handle)
+		state->interpreter->handle(state->attached->attachment, &step->event,
+					   step->size_bytes);
 	return true;
 }
 
@@ -240,5 +258,6 @@ uint32_t runtimes_generator(struct collector *collector, struct image *image,
 	if (!state->jit || (state->owns_jit && (!state->poll || state->poll->is_finished) &&
 			    (int64_t)event->time_ns - state->polled_ns > POLL_GAP_NS))
 		poll_files(collector, image, image->pid);
+	state->jit->needs_no_flags = state->is_read;
 	return chunk_add_generator(collector->chunk, state->jit);
 }

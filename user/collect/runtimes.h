@@ -13,6 +13,7 @@ void runtimes_map(struct collector *collector, struct image *image,
 		  const struct mapper *mapper);
 void runtimes_end(struct collector *collector, struct image *image);
 void runtimes_close_chunk(struct collector *collector);
+void attached_runtime_unref(struct attached_runtime *attached); /* accepts NULL */
 
 /* For an event of a runtime's own. */
 void runtimes_handle(struct collector *collector, const struct event *event, size_t size_bytes);

@@ -18,7 +18,7 @@ struct waiting_stack {
 	struct image *image;
 	uint64_t chunk_serial;
 	uint32_t promise;
-	struct stack_view view; /* holds its space, once that is known */
+	struct stack_view view; /* held, once it is known */
 	struct unwind_result result;
 	struct stack_event event; /* last, as its blocks follow */
 };
@@ -49,8 +49,11 @@ static void walk_on_worker(struct job *job, void *walker)
 static void take_walk(struct job *job, void *collector)
 {
 	struct waiting_stack *stack = (struct waiting_stack *)job;
+	struct unwind_result result = stack->result;
 
-	keep_promise(collector, stack, &stack->result);
+	if (stack->view.attached != stack->image->runtimes.attached)
+		result.notes = NULL;
+	keep_promise(collector, stack, &result);
 	free((void *)stack->result.frames);
 }
 
@@ -60,8 +63,9 @@ static void stack_deinit(struct job *job, void *context)
 	struct collector *collector = context;
 
 	collector->queue_bytes -= waiting_bytes(&stack->event);
-	space_unref(stack->view.space);
-	jit_files_unref(stack->view.jit);
+	if (stack->result.notes)
+		stack->view.attached->runtime->free_notes(stack->result.notes);
+	stack_view_release(&stack->view);
 	image_unref(collector, stack->image);
 }
 
@@ -69,8 +73,7 @@ static void hand_to_worker(struct collector *collector, struct waiting_stack *st
 {
 	struct stack_view view = stack_view_of(stack->image, &stack->event);
 
-	space_ref(view.space);
-	jit_files_ref(view.jit);
+	stack_view_hold(&view);
 	stack->view = view;
 	workers_submit(collector->unwind_workers, &stack->job);
 }

@@ -1,5 +1,7 @@
 #include "collect/walker.h"
 
+#include "collect/runtimes.h"
+
 static bool find_generated_rule(void *context, uint64_t runtime_address, struct bytes code,
 				struct rule *rule)
 {
@@ -20,6 +22,21 @@ static bool find_generated_rule(void *context, uint64_t runtime_address, struct 
 	};
 
 	return jit_unwind_rule(&files->unwind_data, &query, rule);
+}
+
+static enum generated_step step_generated(void *context, struct machine *machine, bool is_return,
+					  struct frame_registers *caller)
+{
+	struct walker *walker = context;
+	const struct attached_runtime *attached = walker->view->attached;
+
+	if (walker->may_wait)
+		return attached->runtime->step(
+			attached->attachment,
+			&(struct runtime_reading){ walker->view->event, machine, &walker->memory },
+			is_return, caller);
+	unwinder_put_off(walker->unwinder);
+	return GENERATED_FAILED;
 }
 
 static struct bytes read_memory(void *context, uint64_t runtime_address)
@@ -63,16 +80,34 @@ void walkers_destroy(struct collector *collector)
 struct stack_view stack_view_of(const struct image *image, const struct stack_event *event)
 {
 	struct space *space = image_space_at(image, (int64_t)event->header.time_ns);
+	struct attached_runtime *attached = image->runtimes.attached;
 
 	return (struct stack_view){
 		.event = event,
 		.space = space,
 		.jit = image->runtimes.has_dump ? image->runtimes.jit : NULL,
+		.attached = attached && attached->runtime->read ? attached : NULL,
 		.initial_stack_pointer = image->initial_stack_pointer,
 		.identity = image->identity,
+		.pid = image->pid,
 		.tid = event->header.pid == image->pid ? event->header.tid : image->pid,
 		.is_in_doubt = space != image->space,
 	};
+}
+
+void stack_view_hold(const struct stack_view *view)
+{
+	space_ref(view->space);
+	jit_files_ref(view->jit);
+	if (view->attached)
+		view->attached->references++;
+}
+
+void stack_view_release(const struct stack_view *view)
+{
+	space_unref(view->space);
+	jit_files_unref(view->jit);
+	attached_runtime_unref(view->attached);
 }
 
 static void take_blocks(struct unwind_input *input, const struct stack_event *event)
@@ -98,6 +133,27 @@ static void take_blocks(struct unwind_input *input, const struct stack_event *ev
 	}
 }
 
+static struct unwind_result walk_with_runtime(struct walker *walker,
+					      struct attached_runtime *attached)
+{
+	const struct runtime *runtime = attached->runtime;
+	WHILE_LOCKED_IF(walker->may_wait, &attached->lock);
+	struct unwind_result result = unwinder_walk(walker->unwinder, &walker->input);
+	struct machine machine;
+
+	if (walker->may_wait) {
+		machine_init(&machine, walker->host->arch, &walker->input);
+		result.notes = runtime->read(
+			attached->attachment,
+			&(struct runtime_reading){ walker->view->event, &machine, &walker->memory },
+			result);
+	} else if (result.stop != UNWIND_PUT_OFF && runtime->needs_reading &&
+		   runtime->needs_reading(attached->attachment, result)) {
+		result.stop = UNWIND_PUT_OFF;
+	}
+	return result;
+}
+
 struct unwind_result walker_walk(struct walker *walker, const struct stack_view *view)
 {
 	const struct stack_event *event = view->event;
@@ -118,11 +174,16 @@ struct unwind_result walker_walk(struct walker *walker, const struct stack_view 
 	input->after_int3 = event->flags & CAPTURE_AFTER_INT3;
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
 	take_blocks(input, event);
-	if (walker->may_wait)
+	input->step_generated =
+		view->attached && view->attached->runtime->step ? step_generated : NULL;
+	if (walker->may_wait) {
 		process_memory_begin(&walker->memory,
 				     (struct task){ walker->host->proc, view->tid }, view->identity,
 				     (int64_t)event->header.time_ns, host_now_ns(walker->host));
-	struct unwind_result result = unwinder_walk(walker->unwinder, input);
+		walker->memory.leader = view->pid;
+	}
+	struct unwind_result result = view->attached ? walk_with_runtime(walker, view->attached)
+						     : unwinder_walk(walker->unwinder, input);
 
 	if (view->is_in_doubt && result.stop != UNWIND_ROOT && result.stop != UNWIND_PUT_OFF)
 		result.stop = UNWIND_MAPPINGS_LOST;

@@ -5,21 +5,53 @@
 
 #include "process/proc.h"
 
+static void close_memory(struct process_memory *memory)
+{
+	if (memory->is_open)
+		close(memory->fd);
+	memory->is_open = false;
+}
+
 void process_memory_deinit(struct process_memory *memory)
 {
+	close_memory(memory);
 	free(memory->pages);
 }
 
 void process_memory_begin(struct process_memory *memory, struct task task, uint64_t identity,
 			  int64_t sample_ns, int64_t now_ns)
 {
-	*memory = (struct process_memory){ task,
-					   identity,
-					   sample_ns,
-					   now_ns,
-					   memory->round + 1,
-					   memory->pages,
-					   identity == memory->identity ? memory->page_count : 0 };
+	if (identity != memory->identity) {
+		close_memory(memory);
+		memory->page_count = 0;
+	}
+	memory->task = task;
+	memory->identity = identity;
+	memory->sample_ns = sample_ns;
+	memory->now_ns = now_ns;
+	memory->round++;
+	memory->read_count = memory->leader = 0;
+}
+
+bool process_memory_read(struct process_memory *memory, uint64_t runtime_address, void *out,
+			 size_t size_bytes)
+{
+	if (memory->read_count++ >= MEMORY_READ_LIMIT)
+		return false;
+	if (!memory->is_open) {
+		memory->fd = proc_open(memory->task, "mem", O_RDONLY);
+		if (memory->fd < 0 && memory->leader)
+			memory->fd = proc_open((struct task){ memory->task.proc, memory->leader },
+					       "mem", O_RDONLY);
+		memory->is_open = memory->fd >= 0;
+	}
+	ssize_t count =
+		memory->is_open ? pread(memory->fd, out, size_bytes, (off_t)runtime_address) : -1;
+
+	/* The file is of a thread that had already lost its memory, or of an earlier program. */
+	if (!count && size_bytes)
+		close_memory(memory);
+	return count == (ssize_t)size_bytes;
 }
 
 /* The page that has the address, else the one to replace; NULL if this sample uses them all. */
@@ -51,10 +83,8 @@ struct bytes process_memory_page(struct process_memory *memory, uint64_t runtime
 	if (!page)
 		return (struct bytes){ 0 };
 	if (page->read_ns < memory->sample_ns && page->round != memory->round) {
-		AUTO_CLOSE int fd = proc_open(memory->task, "mem", O_RDONLY);
-
-		page->is_present = pread(fd, page->bytes, MEMORY_PAGE_BYTES,
-					 (off_t)page->runtime_address) == MEMORY_PAGE_BYTES;
+		page->is_present = process_memory_read(memory, page->runtime_address, page->bytes,
+						       MEMORY_PAGE_BYTES);
 		page->read_ns = memory->now_ns;
 	}
 	page->round = memory->round;

@@ -8,7 +8,8 @@
 
 enum {
 	MEMORY_PAGE_BYTES = 4096,
-	MEMORY_PAGE_LIMIT = 64, /* for one sample, and in the cache */
+	MEMORY_PAGE_LIMIT = 64,	     /* for one sample, and in the cache */
+	MEMORY_READ_LIMIT = 1 << 14, /* of uncached reads for one sample */
 };
 
 struct memory_page {
@@ -27,6 +28,10 @@ struct process_memory {
 	uint64_t round;
 	struct memory_page *pages;
 	size_t page_count;
+	size_t read_count;
+	bool is_open; /* `fd` outlasts the thread by which it was opened */
+	int fd;
+	uint32_t leader; /* set after a begin: a thread to try if the task has ended, or 0 */
 };
 
 void process_memory_deinit(struct process_memory *memory);
@@ -38,4 +43,7 @@ void process_memory_begin(struct process_memory *memory, struct task task, uint6
 struct bytes process_memory_page(struct process_memory *memory, uint64_t runtime_address);
 /* The same across pages. */
 bool process_memory_copy(struct process_memory *memory, uint64_t runtime_address, void *out,
+			 size_t size_bytes);
+/* Reads just these bytes, now, and keeps none: for scattered data that the caller caches itself. */
+bool process_memory_read(struct process_memory *memory, uint64_t runtime_address, void *out,
 			 size_t size_bytes);

@@ -44,18 +44,19 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 	struct profile *profile = renamer->chunk->profile;
 	const struct jit_files *files = files_of(renamer, generator);
 	struct jit_history *history = &renamer->histories[generator];
+	const struct runtime *advised = files->needs_no_flags ? NULL : files->runtime;
 	int64_t zero_ns = renamer->chunk->event_zero_ns;
 
 	jit_history_init(history, addresses, zero_ns + profile->begin_ns,
 			 zero_ns + profile->end_ns);
 	bool has_names = jit_history_read(history, files);
 
-	if (!has_names && files->runtime)
-		runtime_advise(profile, files->runtime, files->runtime->naming_advice);
-	if (has_names && !history->is_dump && files->lacks_keeping_flag && files->runtime)
-		runtime_advise(profile, files->runtime, files->runtime->keeping_advice);
-	if (files->lacks_stack_flag && files->runtime)
-		runtime_advise(profile, files->runtime, files->runtime->stack_advice);
+	if (!has_names && advised)
+		runtime_advise(profile, advised, advised->naming_advice);
+	if (has_names && !history->is_dump && files->lacks_keeping_flag && advised)
+		runtime_advise(profile, advised, advised->keeping_advice);
+	if (files->lacks_stack_flag && advised)
+		runtime_advise(profile, advised, advised->stack_advice);
 	file_buffer_release(&history->buffer);
 }
 

@@ -1,13 +1,15 @@
 /*
  * Language runtimes. Each is a folder that defines one constant `struct runtime`, listed in
  * runtime.c. One that names its machine code in a file needs only `describe`, as jit/ reads those
- * files. One whose frames are captured in the kernel has `attach` and the hooks around it.
+ * files. One whose frames are captured in the kernel has `attach` and the hooks around it. One
+ * whose frames are read from the stack's copy and the process's memory has those, and `read`.
  */
 #pragma once
 
 #include "abi/event.h"
+#include "process/memory.h"
 #include "profile/profile.h"
-#include "unwind/unwind.h"
+#include "unwind/machine.h"
 
 enum {
 	INLINED_FUNCTION_LIMIT = 32
@@ -45,6 +47,14 @@ struct mixed_frame {
 
 struct mixed_frame_vec VEC_OF(struct mixed_frame);
 
+/* What a worker has for reading one stack. */
+struct runtime_reading {
+	const struct stack_event *event;
+	/* For machine_read() of the copied stack. In `read`, it has the innermost registers. */
+	struct machine *machine;
+	struct process_memory *memory;
+};
+
 struct source;
 
 struct runtime {
@@ -66,11 +76,31 @@ struct runtime {
 	void *(*attach)(void *state, const struct process_key *key, const struct runtime_file *file,
 			uint64_t bias);
 	void (*detach)(void *attachment);
+	/* May be NULL. */
 	void (*handle)(void *attachment, const struct event *event, size_t size_bytes);
-	/* Replaces `mixed`, innermost first. Returns why the stack is incomplete, or NULL. */
+	/*
+	 * Replaces `mixed`, innermost first. Returns why the stack is incomplete, or NULL. If there
+	 * is `read`, this is called only with its notes, in `native`, and without the lock.
+	 */
 	const char *(*mix)(void *attachment, struct profile *profile,
 			   const struct stack_event *event, struct unwind_result native,
 			   struct mixed_frame_vec *mixed);
+
+	/*
+	 * On any thread, without the lock: whether a stack that no worker has walked needs `read`.
+	 * May be NULL. With `step`, each stack that has generated code does anyway.
+	 */
+	bool (*needs_reading)(const void *attachment, struct unwind_result native);
+	/*
+	 * On a worker, which holds a lock of the attachment's from a walk's first `step` to the
+	 * `read` that follows each walk. `step` may be NULL; see generated_stepper.
+	 */
+	enum generated_step (*step)(void *attachment, const struct runtime_reading *reading,
+				    bool is_return, struct frame_registers *caller);
+	/* Returns notes for `mix`, or NULL to leave the frames as they are. */
+	void *(*read)(void *attachment, const struct runtime_reading *reading,
+		      struct unwind_result native);
+	void (*free_notes)(void *notes); /* on the collector's thread, before `detach` */
 
 	/* Takes apart the name of generated code, in place. False, with no change, if it is no
 	 * script. */

@@ -103,6 +103,10 @@ const struct setting setting_catalog[] = {
 
 	{ "runtimes.python", SETTING_SWITCH, AT(runtimes.python), "python", NULL,
 	  "Show Python functions among the interpreter's frames", .initial = "true" },
+	{ "runtimes.java", SETTING_SWITCH, AT(runtimes.java), "java", NULL,
+	  "Read Java frames from the JVM's memory", .initial = "true" },
+	{ "runtimes.javascript", SETTING_SWITCH, AT(runtimes.javascript), "javascript", NULL,
+	  "Read JavaScript frames from Node's memory", .initial = "true" },
 	{ "runtimes.jit", SETTING_SWITCH, AT(runtimes.jit), "jit", NULL,
 	  "Name JIT code from perf maps and jitdump files", .initial = "true" },
 

@@ -70,7 +70,7 @@ struct symbol_settings {
 };
 
 struct runtime_settings {
-	bool python, jit;
+	bool python, java, javascript, jit;
 };
 
 /* Fills a list that ends with NULL. */
@@ -79,6 +79,10 @@ static inline void list_disabled_runtimes(const struct runtime_settings *setting
 {
 	if (!settings->python)
 		*list++ = &runtime_python;
+	if (!settings->java)
+		*list++ = &runtime_hotspot;
+	if (!settings->javascript)
+		*list++ = &runtime_v8;
 	*list = NULL;
 }
 

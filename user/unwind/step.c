@@ -154,6 +154,17 @@ static bool leave_fiber(struct walk *walk, struct attempt *attempt, enum unwind_
 	return true;
 }
 
+static bool take_runtimes_step(struct walk *walk, struct attempt *attempt, enum generated_step step)
+{
+	uint64_t from = *stack_pointer_of(walk);
+	uint64_t to = attempt->caller.value[walk->machine.arch->stack_pointer];
+
+	if (step == GENERATED_FAILED ||
+	    !check_caller(walk, attempt, step == GENERATED_CALLED ? SITE_RETURN : SITE_INTERRUPTED))
+		return false;
+	return to > from || note_jump(walk, to);
+}
+
 static bool find_way_out(struct walk *walk, struct attempt *attempt)
 {
 	struct machine *machine = &walk->machine;
@@ -163,6 +174,16 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	attempt->has_pc = attempt->is_continuation = false;
 	if (walk->position.site.form == SITE_ROOT)
 		return machine_fail(machine, UNWIND_ROOT);
+	if (walk->position.site.form == SITE_GENERATED && machine->input->step_generated) {
+		attempt->caller = machine->registers;
+
+		enum generated_step step = machine->input->step_generated(
+			machine->input->context, machine, walk->position.kind == SITE_RETURN,
+			&attempt->caller);
+
+		if (step != GENERATED_UNKNOWN)
+			return take_runtimes_step(walk, attempt, step);
+	}
 	if (find_rule(walk, &walk->position.site, &rule)) {
 		if (rule.stack_switch)
 			return try_go_switch(walk, &rule, attempt);

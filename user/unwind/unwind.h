@@ -57,6 +57,23 @@ struct code_region {
 typedef bool generated_rule_finder(void *context, uint64_t runtime_address, struct bytes code,
 				   struct rule *rule);
 
+enum generated_step {
+	GENERATED_UNKNOWN, /* the walk's own means are tried */
+	GENERATED_CALLED,  /* the caller's pc is a return address */
+	GENERATED_INTERRUPTED,
+	GENERATED_FAILED, /* the walk ends, for the machine's `failure` */
+};
+
+struct frame_registers;
+struct machine;
+
+/*
+ * A runtime's own way out of a frame of generated code. `caller` starts as a copy of the machine's
+ * registers; the stepper sets its pc, its stack pointer and which registers are known.
+ */
+typedef enum generated_step generated_stepper(void *context, struct machine *machine,
+					      bool is_return, struct frame_registers *caller);
+
 /* Up to a page of the process's memory as it is now, which may not be as it was; or none. */
 typedef struct bytes memory_page_reader(void *context, uint64_t runtime_address);
 
@@ -71,6 +88,7 @@ struct unwind_input {
 	const struct code_region *regions; /* sorted and disjoint */
 	size_t region_count;
 	/* Each may be NULL, and may call unwinder_put_off(). */
+	generated_stepper *step_generated;
 	generated_rule_finder *find_generated_rule;
 	memory_page_reader *read_memory; /* to the end of the page; valid until the walk ends */
 	void *context;
@@ -96,6 +114,7 @@ struct unwind_result {
 	const struct unwind_frame *frames; /* innermost first; valid until the next walk */
 	size_t frame_count;
 	enum unwind_stop stop;
+	void *notes; /* NULL from a walk: a place for what a runtime then reads about the frames */
 };
 
 struct unwinder;

@@ -199,6 +199,7 @@ struct jit_files *jit_files_snapshot(struct jit_files *files, int64_t end_ns)
 	copy->counter = files->counter;
 	files->counter = counter_read();
 	copy->runtime = files->runtime;
+	copy->needs_no_flags = files->needs_no_flags;
 	copy->lacks_stack_flag = files->lacks_stack_flag;
 	copy->lacks_keeping_flag = files->lacks_keeping_flag;
 	copy->clock_offset_ns = files->clock_offset_ns;

@@ -31,6 +31,7 @@ struct jit_files {
 	_Atomic int64_t end_unix_ns; /* of the process; whatever is written later is another's */
 	atomic_bool has_ended;	     /* or it is no longer followed */
 	atomic_bool has_names;	     /* one of the files has been found */
+	atomic_bool needs_no_flags;  /* the runtime's frames are read from its memory */
 
 	pthread_mutex_t lock; /* for the rest, which is only for threads that may wait */
 	struct task task;
