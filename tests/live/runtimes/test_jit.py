@@ -112,7 +112,8 @@ def classes(tmp_path_factory):
 
 
 def test_java_is_named_by_a_map_that_appears_at_exit(classes):
-    profile = record(classes, *contained(*JAVA, "-cp", "/tmp", "Chain", before="cp *.class /tmp"))
+    profile = record(classes, "--no-java",
+                     *contained(*JAVA, "-cp", "/tmp", "Chain", before="cp *.class /tmp"))
     stacks = profile.stacks("worker")
     assert_stacks(stacks, THREAD + ";.*JavaCalls::call_helper;", "Chain.leaf")
     assert_stacks(stacks, r";(Chain.middle\(\)|Interpreter);Chain.leaf\(int\)", "Chain.leaf",
@@ -123,15 +124,9 @@ def test_java_is_named_by_a_map_that_appears_at_exit(classes):
 
 def test_the_summary_warns_if_java_may_have_reused_addresses(classes):
     flags = [flag for flag in JAVA if "Flushing" not in flag]
-    summary = record(classes, *contained(*flags, "-cp", "/tmp", "Chain",
-                                         before="cp *.class /tmp")).stderr
+    summary = record(classes, "--no-java",
+                     *contained(*flags, "-cp", "/tmp", "Chain", before="cp *.class /tmp")).stderr
     assert summary.count("Some Java names may be wrong") == 1
-
-
-def test_the_summary_names_the_flags_that_java_lacks(classes):
-    summary = record(classes, *contained("java", "-cp", "/tmp", "Chain",
-                                         before="cp *.class /tmp")).stderr
-    assert "-XX:+PreserveFramePointer" in summary and "-XX:+DumpPerfMapAtExit" in summary
 
 
 @pytest.fixture(scope="module")

@@ -318,7 +318,9 @@ struct code_site code_site_at(struct jvm *jvm, const struct arch *arch, uint64_t
 	    (!find_pc_entry(jvm, blob, offset + !is_return, &entry) ||
 	     !add_scopes(jvm, blob, entry.scope)))
 		return site;
-	if (!entry.scope && blob->place)
+	if (pc == jvm->call_stub_return)
+		vec_push(&jvm->site_places, place_of_stub(jvm, "call_stub"));
+	else if (!entry.scope && blob->place)
 		vec_push(&jvm->site_places, blob->place);
 	site.count = jvm->site_places.count - site.first;
 	site.is_exact = entry.scope && entry.pc_offset == offset;

@@ -116,59 +116,29 @@ static void *attach(void *state, const struct process_key *key, const struct run
 	return attachment;
 }
 
-static void arena_unref(struct arena *arena)
-{
-	if (!arena || --arena->references)
-		return;
-	vec_for_each(block, &arena->blocks)
-		free(*block);
-	vec_free(&arena->blocks);
-	free(arena);
-}
-
-static void replace_cache(struct jvm *jvm, struct arena *arena)
-{
-	methods_clear(jvm);
-	code_clear(jvm);
-	arena_unref(jvm->arena);
-	jvm->arena = arena;
-}
-
 static void detach(void *opaque)
 {
 	struct attachment *attachment = opaque;
 
 	attachment->recording->jvm_count -= attachment->is_ready;
-	replace_cache(&attachment->jvm, NULL);
-	vec_free(&attachment->jvm.entries);
-	vec_free(&attachment->jvm.walked);
-	vec_free(&attachment->jvm.walked_places);
+	jvm_deinit(&attachment->jvm);
 	free(attachment);
 }
 
-/* False while the JVM is starting, and for good if it is not supported. */
 static bool get_ready(struct attachment *attachment)
 {
 	struct jvm *jvm = &attachment->jvm;
 	char release[JVM_TEXT_BYTES];
+	enum jvm_readiness readiness = jvm_get_ready(jvm, attachment->exports);
 
-	if (attachment->is_refused ||
-	    (!jvm->layout.version &&
-	     !jvm_layout_read(&jvm->layout, jvm->memory, attachment->exports)))
-		return false;
-	if (!jvm_layout_is_supported(&jvm->layout)) {
-		jvm_peek_text(jvm->memory, jvm_peek(jvm->memory, jvm->layout.release_at, 8),
-			      release);
+	attachment->is_ready = readiness == JVM_READY;
+	attachment->is_refused = readiness == JVM_UNSUPPORTED;
+	attachment->recording->jvm_count += attachment->is_ready;
+	if (attachment->is_refused) {
+		jvm_peek_text(jvm->memory, jvm_peek(jvm->memory, jvm->layout.release_at, 8), release);
 		warn_once(attachment->recording, *release ? release : "of an unknown version");
-		attachment->is_refused = true;
-		return false;
 	}
-	if (!code_find_heaps(jvm))
-		return false;
-	methods_find_counter(jvm);
-	replace_cache(jvm, NEW(struct arena, 1));
-	attachment->recording->jvm_count++;
-	return attachment->is_ready = true;
+	return attachment->is_ready;
 }
 
 static enum generated_step step(void *opaque, const struct runtime_reading *reading, bool is_return,
@@ -178,7 +148,7 @@ static enum generated_step step(void *opaque, const struct runtime_reading *read
 	struct jvm *jvm = &attachment->jvm;
 
 	jvm->memory = reading->memory;
-	if (!attachment->is_ready && !get_ready(attachment))
+	if (!attachment->is_ready && (attachment->is_refused || !get_ready(attachment)))
 		return GENERATED_UNKNOWN;
 	if (!jvm->walked.count && jvm->counted_ns < jvm->memory->sample_ns)
 		methods_notice_unloading(jvm);
@@ -201,13 +171,6 @@ static void note_java_frame(struct jvm *jvm, struct notes *notes, const struct w
 	else if (frame->lacks_inlining)
 		notes->flaw = UNREAD_INLINING;
 	notes->count += is_certain ? frame->count : 1;
-}
-
-static size_t cache_bytes(const struct jvm *jvm)
-{
-	return jvm->arena->size_bytes + table_size_bytes(&jvm->methods) +
-	       table_size_bytes(&jvm->places) + table_size_bytes(&jvm->sites) +
-	       sizeof(void *) * (jvm->blobs.capacity + jvm->site_places.capacity);
 }
 
 static void *read_frames(void *opaque, const struct runtime_reading *reading,
@@ -234,11 +197,7 @@ static void *read_frames(void *opaque, const struct runtime_reading *reading,
 			note_java_frame(jvm, notes, frame++);
 		else
 			notes->frames[notes->count++] = (struct note){ NULL, i };
-	jvm->walked.count = jvm->walked_places.count = 0;
-	jvm->has_read_methods = jvm->callee_is_java = jvm->is_at_poll = false;
-	if (cache_bytes(jvm) >
-	    MAX(CACHES_LIMIT_BYTES / attachment->recording->jvm_count, CACHE_FLOOR_BYTES))
-		replace_cache(jvm, NEW(struct arena, 1));
+	jvm_end_walk(jvm, MAX(CACHES_LIMIT_BYTES / attachment->recording->jvm_count, CACHE_FLOOR_BYTES));
 	return notes;
 }
 

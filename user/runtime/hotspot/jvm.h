@@ -23,6 +23,7 @@ struct method {
 	struct bytes lines;
 	bool is_permanent; /* its class is never unloaded */
 	int64_t since_ns, read_ns;
+	int64_t running_ns; /* of the sample for which it was last read */
 };
 
 /* What becomes one frame of the profile. */
@@ -79,6 +80,19 @@ struct jvm {
 	VEC(struct walked_frame) walked;
 	VEC(struct place *) walked_places;
 };
+
+enum jvm_readiness {
+	JVM_NOT_READY, /* it is starting, or has ended */
+	JVM_UNSUPPORTED,
+	JVM_READY,
+};
+
+/* For a JVM that is zeroed but for its `memory`, until it is ready. */
+enum jvm_readiness jvm_get_ready(struct jvm *jvm, const uint64_t exports[static EXPORT_COUNT]);
+/* Forgets the walk in progress, and all that is cached if that has outgrown the limit. */
+void jvm_end_walk(struct jvm *jvm, size_t cache_limit_bytes);
+void jvm_deinit(struct jvm *jvm);
+void arena_unref(struct arena *arena);
 
 /* Takes over a block from malloc(), and returns it. */
 static inline void *jvm_keep(struct jvm *jvm, void *block, size_t size_bytes)

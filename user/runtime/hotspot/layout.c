@@ -191,12 +191,15 @@ bool jvm_layout_read(struct jvm_layout *layout, struct process_memory *memory,
 			return false;
 	if (!read_table(layout, memory, values, true) || !read_table(layout, memory, values, false))
 		return false;
-	layout->version = jvm_peek(memory, layout->major_version_at, 4);
+	uint32_t version = jvm_peek(memory, layout->major_version_at, 4);
+
+	/* The process may have ended meanwhile, or be too young to know its version. */
+	if (!process_memory_read(memory, exports[0], values, sizeof(*values)) ||
+	    (!version && layout->major_version_at != JVM_ABSENT))
+		return false;
 	/* Up to Java 8, the machine had numbers of its own. */
-	if (layout->heap_at != JVM_ABSENT)
-		layout->version = layout->version == 25 ? 8 : 0;
-	/* The process may have ended meanwhile. */
-	return process_memory_read(memory, exports[0], values, sizeof(*values));
+	layout->version = layout->heap_at == JVM_ABSENT ? version : version == 25 ? 8 : 0;
+	return true;
 }
 
 bool jvm_layout_is_supported(const struct jvm_layout *layout)

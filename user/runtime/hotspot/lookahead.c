@@ -64,7 +64,9 @@ static enum lookahead_end execute(struct lookahead *ahead, struct operands *oper
 	if (instruction->flow != FLOW_JUMP && instruction->flow != FLOW_RETURN)
 		return is_framed ? AHEAD_FRAMED : AHEAD_UNKNOWN;
 	ahead->registers.pc = operands->values[target];
-	return target != OPERAND_NONE && operands->known >> target & 1 ? AHEAD_LEAVES : AHEAD_JUMPS;
+	if (target == OPERAND_NONE || !(operands->known >> target & 1))
+		return AHEAD_JUMPS;
+	return instruction->flow == FLOW_RETURN ? AHEAD_RETURNS : AHEAD_LEAVES;
 }
 
 enum lookahead_end lookahead_run(struct lookahead *ahead, struct machine *machine,

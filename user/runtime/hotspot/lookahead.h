@@ -8,8 +8,9 @@
 
 enum lookahead_end {
 	AHEAD_UNKNOWN,
-	AHEAD_LEAVES,  /* it returns, or jumps by a register: the pc is where to */
-	AHEAD_JUMPS,   /* to a fixed address */
+	AHEAD_RETURNS, /* the pc is where to */
+	AHEAD_LEAVES,  /* the same, by a jump */
+	AHEAD_JUMPS,   /* to a fixed address, or an unknown one */
 	AHEAD_FRAMED,  /* it has pointed the frame pointer at the stack */
 	AHEAD_ARRIVES, /* at `until` */
 };

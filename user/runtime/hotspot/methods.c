@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "runtime/hotspot/encoding.h"
 
 /* A class that is redefined frees its methods, and no counter tells. */
@@ -95,20 +96,24 @@ static char *read_constant(struct jvm *jvm, uint64_t pool, struct bytes header, 
 		jvm, jvm_peek(jvm->memory, pool + jvm->layout.pool_bytes + 8 * index, 8) & ~1ULL);
 }
 
-/* Loaders are listed newest first, so the JVM's own three end the list. */
-static bool is_built_in_loader(struct jvm *jvm, uint64_t loader)
+/* Loaders are listed newest first, so the JVM's own three end the list, with the boot loader. */
+static bool is_built_in_loader(struct jvm *jvm, uint64_t loader, const char *class)
 {
-	uint64_t next = loader;
+	uint64_t *known = jvm->built_in_loaders, next = loader;
 
 	for (size_t i = 0; i < BUILT_IN_LOADER_COUNT; i++)
-		if (jvm->built_in_loaders[i] == loader)
+		if (known[i] == loader)
 			return loader != 0;
 	for (size_t i = 0; i < BUILT_IN_LOADER_COUNT; i++) {
-		if (!process_memory_read(jvm->memory, next + jvm->layout.loader_next, &next,
+		uint64_t last = next;
+
+		if (!process_memory_read(jvm->memory, last + jvm->layout.loader_next, &next,
 					 sizeof(next)))
 			break;
-		if (!next) {
-			jvm->built_in_loaders[i] = loader;
+		/* What is left of a dead loader may seem to end a list too. */
+		if (!next && (i ? last == known[0]
+				: text_starts_with(class, "java/") && !strchr(class, '$'))) {
+			known[i] = loader;
 			return true;
 		}
 	}
@@ -170,7 +175,7 @@ static bool read_method(struct jvm *jvm, struct method *method)
 	method->bytecodes = body_at + layout->body_bytes;
 	method->bytecode_count = jvm_field(body, layout->body_code_size, 2);
 	method->is_permanent =
-		is_built_in_loader(jvm, jvm_peek(memory, class_at + layout->class_loader, 8));
+		is_built_in_loader(jvm, jvm_peek(memory, class_at + layout->class_loader, 8), class);
 	if (jvm_field(body, layout->body_flags, 1) & HAS_LINES)
 		method->lines = read_lines(jvm, method,
 					   body_at + 8 * jvm_field(body, layout->body_words, 4));
@@ -190,8 +195,10 @@ static bool is_fresh(const struct jvm *jvm, const struct method *method)
 
 	if (method->read_ns < sample_ns - METHOD_AGE_LIMIT_NS)
 		return false;
-	return method->is_permanent ||
-	       method->read_ns >= (jvm->unload_counter ? jvm->unloaded_ns : sample_ns);
+	if (method->is_permanent || method->read_ns >= MAX(sample_ns, jvm->unloaded_ns))
+		return true;
+	/* A dead method can be read until its memory is used again, which nothing announces. */
+	return jvm->unload_counter && method->running_ns >= jvm->unloaded_ns;
 }
 
 const struct method *method_at(struct jvm *jvm, uint64_t runtime_address)
@@ -202,13 +209,16 @@ const struct method *method_at(struct jvm *jvm, uint64_t runtime_address)
 
 	if (jvm->is_gone || (old && is_fresh(jvm, old)))
 		return old;
-	struct method now = { runtime_address, .since_ns = now_ns, .read_ns = now_ns };
+	struct method now = { runtime_address, .since_ns = now_ns, .read_ns = now_ns,
+.running_ns = jvm->memory->sample_ns };
 
 	jvm->has_read_methods = true;
 	if (!read_method(jvm, &now))
 		return NULL;
 	if (old && is_same(old, &now)) {
 		old->read_ns = now_ns;
+		old->running_ns = now.running_ns;
+		old->is_permanent = now.is_permanent;
 		free((void *)now.name);
 		free((void *)now.file);
 		free((void *)now.lines.data);

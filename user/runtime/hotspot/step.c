@@ -14,6 +14,7 @@
 enum {
 	CODE_AHEAD_BYTES = 256,
 	CALL_BYTES = 16,
+	PUSH_LIMIT = 10,
 	CALL_STUB_REACH_BYTES = 256,
 	ARGUMENTS_LIMIT_BYTES = 4096,
 	ARM64_EXPRESSION_SP = 20,
@@ -84,7 +85,7 @@ static bool is_deopt_handler(const struct blob *blob, uint64_t pc)
 static const struct blob *blob_returned_to(struct stepper *stepper, uint64_t pc)
 {
 	struct code_site site = code_site_at(stepper->jvm, stepper->arch, pc, true);
-	struct call_view view = { { call_bytes_at }, pc - CALL_BYTES };
+	struct call_view view = { { call_bytes_at, .is_generated = true }, pc - CALL_BYTES };
 
 	if (!site.blob || site.blob->kind != BLOB_COMPILED || site.is_exact ||
 	    is_deopt_handler(site.blob, pc))
@@ -137,6 +138,16 @@ static bool try_frame_pointer(struct stepper *stepper)
 		!interpreter_place(stepper->jvm, stepper->machine, stepper->fp, 0));
 }
 
+/* Some stubs push a few registers in place of a frame. */
+static bool try_past_pushes(struct stepper *stepper)
+{
+	for (uint64_t at = stepper->sp;
+	     stepper->arch == &arch_x86_64 && at < stepper->sp + 8ULL * PUSH_LIMIT; at += 8)
+		if (try_caller(stepper, word_at(stepper, at), at + 8, stepper->fp))
+			return true;
+	return false;
+}
+
 /* On the way into the interpreter, the arguments and the return address are being moved. */
 static bool try_entering(struct stepper *stepper)
 {
@@ -148,6 +159,16 @@ static bool try_entering(struct stepper *stepper)
 	return (stepper->arch == &arch_x86_64 &&
 		try_caller(stepper, word_at(stepper, stepper->sp), sp, fp)) ||
 	       try_caller(stepper, register_of(stepper, names.return_address), sp, fp);
+}
+
+/* An adapter has made room for arguments, and put the return address below them. */
+static bool is_return_address_moved(const struct stepper *stepper)
+{
+	uint8_t callers_sp = interpreter_registers(stepper->jvm, stepper->arch).callers_sp;
+
+	return register_of(stepper, callers_sp) - stepper->sp <= ARGUMENTS_LIMIT_BYTES &&
+	       stepper->arch == &arch_x86_64 &&
+	       register_of(stepper, X86_RAX) == word_at(stepper, stepper->sp);
 }
 
 static enum lookahead_end look_ahead(struct stepper *stepper, struct lookahead *ahead,
@@ -200,8 +221,9 @@ static bool try_returning(struct stepper *stepper)
 {
 	const struct arch *arch = stepper->arch;
 	struct lookahead ahead;
+	enum lookahead_end end = look_ahead(stepper, &ahead, 0);
 
-	if (look_ahead(stepper, &ahead, 0) != AHEAD_LEAVES ||
+	if ((end != AHEAD_RETURNS && end != AHEAD_LEAVES) ||
 	    register_ahead(&ahead, arch->frame_pointer) != stepper->fp)
 		return false;
 	uint64_t sp = register_ahead(&ahead, arch->stack_pointer);
@@ -274,7 +296,8 @@ static bool step_by_trial(struct stepper *stepper, const struct blob *blob)
 	struct lookahead ahead;
 
 	if (blob->kind == BLOB_FRAMELESS && is_interrupted)
-		return try_no_frame(stepper) || try_entering(stepper);
+		return (is_return_address_moved(stepper) && try_entering(stepper)) ||
+		       try_no_frame(stepper) || try_entering(stepper);
 	if (is_interrupted && is_sized && stepper->pc < blob->framed)
 		return step_in_prologue(stepper, blob);
 	if (is_interrupted && blob->stubs && stepper->pc >= blob->stubs && try_no_frame(stepper))
@@ -285,7 +308,7 @@ static bool step_by_trial(struct stepper *stepper, const struct blob *blob)
 	enum lookahead_end end = look_ahead(stepper, &ahead, 0);
 	uint64_t sp = register_ahead(&ahead, arch->stack_pointer);
 
-	if (end == AHEAD_LEAVES && try_leaving(stepper, &ahead))
+	if (end == AHEAD_RETURNS && try_leaving(stepper, &ahead))
 		return true;
 	if (end == AHEAD_FRAMED && blob->kind != BLOB_COMPILED &&
 	    try_ending_ahead(stepper, &ahead, register_ahead(&ahead, arch->frame_pointer) + 16))
@@ -300,8 +323,11 @@ static bool step_by_trial(struct stepper *stepper, const struct blob *blob)
 	    stepper->fp >= stepper->sp && leave_frame_ending(stepper, stepper->fp + 16) &&
 	    !code_heap_at(stepper->jvm, stepper->caller->pc))
 		return true;
-	return (is_interrupted && try_no_frame(stepper)) ||
-	       (blob->kind != BLOB_COMPILED && try_frame_pointer(stepper));
+	if (is_interrupted && try_no_frame(stepper))
+		return true;
+	if (blob->kind == BLOB_COMPILED)
+		return false;
+	return try_frame_pointer(stepper) || try_past_pushes(stepper);
 }
 
 /* Patching changes a few bytes of live code; other code in its place differs in most. */
