@@ -13,7 +13,7 @@
 
 enum {
 	HEAP_LIMIT = 4,
-	BUILT_IN_LOADER_COUNT = 3,
+	BUILT_IN_LOADER_COUNT = 2,
 };
 
 struct method {

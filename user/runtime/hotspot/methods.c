@@ -96,7 +96,7 @@ static char *read_constant(struct jvm *jvm, uint64_t pool, struct bytes header, 
 		jvm, jvm_peek(jvm->memory, pool + jvm->layout.pool_bytes + 8 * index, 8) & ~1ULL);
 }
 
-/* Loaders are listed newest first, so the JVM's own three end the list, with the boot loader. */
+/* Loaders are listed newest first. The last is the boot loader, and the one before is built in. */
 static bool is_built_in_loader(struct jvm *jvm, uint64_t loader, const char *class)
 {
 	uint64_t *known = jvm->built_in_loaders, next = loader;
