@@ -9,7 +9,13 @@ $(BUILD)/java%/bin/java:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/java$*) --no-deps \
 		--override-channels --channel conda-forge openjdk=$*
 
-javas test-programs test-all: $(call java_tools,8 25)
+$(BUILD)/vm/arm64-java/fetched: scripts/fetch_guest_java.sh
+	$< arm64 $(@D)
+	@touch $@
+
+guests: $(BUILD)/vm/arm64-java/fetched
+
+javas test-programs test-needs: $(call java_tools,8 25)
 
 test-javas: all $(call java_tools,8 11 21 25)
 	EVERY_RUNTIME=1 $(PYTEST) tests/live/runtimes/test_java.py $(TESTS)

@@ -94,8 +94,8 @@ static void warn_once(struct recording *recording, const char *name)
 	AUTO_FREE char *printable = text_printable(name);
 
 	if (is_first_warning(recording, name))
-		warning("the JVM %s shows native frames only: Java frames need a 64-bit HotSpot "
-			"8, 11, 17, 21 or 25",
+		warning("the JVM %s shows native frames only: Java frames need HotSpot "
+			"8, 11, 17, 21 or 25 on x86_64, or 17 on aarch64",
 			printable);
 }
 
@@ -125,17 +125,18 @@ static void detach(void *opaque)
 	free(attachment);
 }
 
-static bool get_ready(struct attachment *attachment)
+static bool get_ready(struct attachment *attachment, const struct arch *arch)
 {
 	struct jvm *jvm = &attachment->jvm;
 	char release[JVM_TEXT_BYTES];
-	enum jvm_readiness readiness = jvm_get_ready(jvm, attachment->exports);
+	enum jvm_readiness readiness = jvm_get_ready(jvm, arch, attachment->exports);
 
 	attachment->is_ready = readiness == JVM_READY;
 	attachment->is_refused = readiness == JVM_UNSUPPORTED;
 	attachment->recording->jvm_count += attachment->is_ready;
 	if (attachment->is_refused) {
-		jvm_peek_text(jvm->memory, jvm_peek(jvm->memory, jvm->layout.release_at, 8), release);
+		jvm_peek_text(jvm->memory, jvm_peek(jvm->memory, jvm->layout.release_at, 8),
+			      release);
 		warn_once(attachment->recording, *release ? release : "of an unknown version");
 	}
 	return attachment->is_ready;
@@ -148,7 +149,8 @@ static enum generated_step step(void *opaque, const struct runtime_reading *read
 	struct jvm *jvm = &attachment->jvm;
 
 	jvm->memory = reading->memory;
-	if (!attachment->is_ready && (attachment->is_refused || !get_ready(attachment)))
+	if (!attachment->is_ready &&
+	    (attachment->is_refused || !get_ready(attachment, reading->machine->arch)))
 		return GENERATED_UNKNOWN;
 	if (!jvm->walked.count && jvm->counted_ns < jvm->memory->sample_ns)
 		methods_notice_unloading(jvm);
@@ -197,7 +199,8 @@ static void *read_frames(void *opaque, const struct runtime_reading *reading,
 			note_java_frame(jvm, notes, frame++);
 		else
 			notes->frames[notes->count++] = (struct note){ NULL, i };
-	jvm_end_walk(jvm, MAX(CACHES_LIMIT_BYTES / attachment->recording->jvm_count, CACHE_FLOOR_BYTES));
+	jvm_end_walk(jvm,
+		     MAX(CACHES_LIMIT_BYTES / attachment->recording->jvm_count, CACHE_FLOOR_BYTES));
 	return notes;
 }
 

@@ -202,7 +202,7 @@ bool jvm_layout_read(struct jvm_layout *layout, struct process_memory *memory,
 	return true;
 }
 
-bool jvm_layout_is_supported(const struct jvm_layout *layout)
+bool jvm_layout_is_supported(const struct jvm_layout *layout, const struct arch *arch)
 {
 	uint32_t version = layout->version;
 	struct bytes bytes = { (const uint8_t *)layout, sizeof(*layout) };
@@ -211,5 +211,8 @@ bool jvm_layout_is_supported(const struct jvm_layout *layout)
 		if (version >= each->since && (!each->until || version <= each->until) &&
 		    jvm_field(bytes, each->at, 8) == JVM_ABSENT)
 			return false;
+	/* The tables say nothing of registers and frames, which tests must vouch for. */
+	if (arch != &arch_x86_64)
+		return version == 17;
 	return version == 8 || version == 11 || version == 17 || version == 21 || version == 25;
 }

@@ -174,8 +174,8 @@ static bool read_method(struct jvm *jvm, struct method *method)
 	method->file = file ? jvm_source_path(class, file) : NULL;
 	method->bytecodes = body_at + layout->body_bytes;
 	method->bytecode_count = jvm_field(body, layout->body_code_size, 2);
-	method->is_permanent =
-		is_built_in_loader(jvm, jvm_peek(memory, class_at + layout->class_loader, 8), class);
+	method->is_permanent = is_built_in_loader(
+		jvm, jvm_peek(memory, class_at + layout->class_loader, 8), class);
 	if (jvm_field(body, layout->body_flags, 1) & HAS_LINES)
 		method->lines = read_lines(jvm, method,
 					   body_at + 8 * jvm_field(body, layout->body_words, 4));
@@ -210,7 +210,7 @@ const struct method *method_at(struct jvm *jvm, uint64_t runtime_address)
 	if (jvm->is_gone || (old && is_fresh(jvm, old)))
 		return old;
 	struct method now = { runtime_address, .since_ns = now_ns, .read_ns = now_ns,
-.running_ns = jvm->memory->sample_ns };
+			      .running_ns = jvm->memory->sample_ns };
 
 	jvm->has_read_methods = true;
 	if (!read_method(jvm, &now))

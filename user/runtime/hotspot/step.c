@@ -151,7 +151,7 @@ static bool try_past_pushes(struct stepper *stepper)
 /* On the way into the interpreter, the arguments and the return address are being moved. */
 static bool try_entering(struct stepper *stepper)
 {
-	struct interpreter_registers names = interpreter_registers(stepper->jvm, stepper->arch);
+	struct interpreter_registers names = interpreter_registers(stepper->arch);
 	uint64_t sp = register_of(stepper, names.callers_sp), fp = stepper->fp;
 
 	if (sp - stepper->sp > ARGUMENTS_LIMIT_BYTES)
@@ -164,7 +164,7 @@ static bool try_entering(struct stepper *stepper)
 /* An adapter has made room for arguments, and put the return address below them. */
 static bool is_return_address_moved(const struct stepper *stepper)
 {
-	uint8_t callers_sp = interpreter_registers(stepper->jvm, stepper->arch).callers_sp;
+	uint8_t callers_sp = interpreter_registers(stepper->arch).callers_sp;
 
 	return register_of(stepper, callers_sp) - stepper->sp <= ARGUMENTS_LIMIT_BYTES &&
 	       stepper->arch == &arch_x86_64 &&
@@ -242,7 +242,7 @@ static bool step_interpreted(struct stepper *stepper)
 	if (stepper->is_return) {
 		place = interpreter_place(jvm, stepper->machine, fp, 0);
 	} else {
-		struct interpreter_registers names = interpreter_registers(jvm, stepper->arch);
+		struct interpreter_registers names = interpreter_registers(stepper->arch);
 		const struct method_entry *entry = interpreter_entry_at(jvm, stepper->pc);
 		bool is_unbuilt = entry && stepper->pc < entry->framed;
 
