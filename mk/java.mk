@@ -15,7 +15,7 @@ $(BUILD)/vm/arm64-java/fetched: scripts/fetch_guest_java.sh
 
 guests: $(BUILD)/vm/arm64-java/fetched
 
-javas test-programs test-needs: $(call java_tools,8 25)
+javas test-programs test-needs bench: $(call java_tools,8 25)
 
 test-javas: all $(call java_tools,8 11 21 25)
 	EVERY_RUNTIME=1 $(PYTEST) tests/live/runtimes/test_java.py $(TESTS)

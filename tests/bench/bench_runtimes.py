@@ -44,8 +44,7 @@ LOADS = f"""mount -t tmpfs tmpfs /tmp; cd /tmp; javac -d . {PROGRAMS}/runtimes/C
 node --perf-prof --interpreted-frames-native-stack --expose-gc {PROGRAMS}/runtimes/scenes.js \\
     churn 600 &
 {PYTHONS[0]} {LIBRARY_MIX[0]} 600 &
-while :; do java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit \\
-    -XX:-Inline Chain; done"""
+while :; do java Chain; done"""
 
 
 class Cost(NamedTuple):

@@ -173,7 +173,7 @@ public class Scenes {
 
     static void deep(int depth) {
         if (depth > 0) deep(depth - 1);
-        else outer();
+        else for (int i = 0; i < 1000; i++) middle(i);
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -187,7 +187,7 @@ public class Scenes {
             case "virtual": virtual(); break;
             case "churn": churn(); break;
             case "sleepers": sleepers(); break;
-            case "deep": deep(45); break;
+            case "deep": while (hasTime()) for (int i = 0; i < 100; i++) deep(46); break;
             default: throw new IllegalArgumentException(arguments[0]);
         }
     }
