@@ -14,7 +14,7 @@ ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=10000
 
 # The programs that tests record are built with no flags of ours.
 tidy/tests/programs/%.c: TIDY_FLAGS = -std=gnu11 -Iinclude -Itests/programs -D_GNU_SOURCE= \
-	-isystem /usr/include/python3.11
+	-isystem /usr/include/python3.11 $(addprefix -isystem /usr/lib/jvm/default-java/,include include/linux)
 tidy/tests/programs/unwind/scalable.c: TIDY_FLAGS = --target=aarch64-linux-gnu -march=armv8-a+sve
 tidy/tests/programs/%.cc: TIDY_FLAGS = -std=gnu++17 -Iinclude
 

@@ -21,8 +21,8 @@ JDK = ROOT / "build/java25/lib/jvm"
 RECORD = [str(PLUMBLINE), "record", "-q", "--no-off-cpu", "--no-kernel-stacks", "-o", "p.folded"]
 # Twice, once the JVM is warm: the CPU time of all its parent's threads, and of the JVM's.
 TIMED = """"$@" &
-look() { for pid in $PPID $!; do awk '{ n += $1 } END { printf "%.0f\\n", n }' /proc/$pid/task/*/schedstat
-    done; }
+look() { for pid in $PPID $!; do
+    awk '{ n += $1 } END { printf "%.0f\\n", n }' /proc/$pid/task/*/schedstat; done; }
 sleep 1.5; look; sleep 3; look; kill $!"""
 
 
@@ -53,8 +53,8 @@ def total_shares(stacks: Counter[str]) -> dict[str, float]:
 
 def compare_with_recorder(folder: Path, stacks: Counter[str]) -> None:
     """The Flight Recorder samples only threads that are running Java code."""
-    text = measure([JDK / "bin/jfr", "print", "--events", "jdk.ExecutionSample", "--stack-depth", "2048",
-                    "f.jfr"], folder).output
+    text = measure([JDK / "bin/jfr", "print", "--events", "jdk.ExecutionSample",
+                    "--stack-depth", "2048", "f.jfr"], folder).output
     recorded = Counter(";".join(re.findall(r"^ +([\w.$<>]+)\(", event, re.MULTILINE))
                        for event in text.split("jdk.ExecutionSample") if "javac.Main.main" in event)
     ours = total_shares(Counter({
@@ -74,12 +74,13 @@ def javac(folder: Path) -> None:
         print("skipped: `make javas` needs micromamba")
         return
     with zipfile.ZipFile(JDK / "lib/src.zip") as archive:
-        names = [name for name in archive.namelist() if re.match(r"java.base/java/util/.*java$", name)]
+        names = [name for name in archive.namelist()
+                 if re.match(r"java.base/java/util/.*java$", name)]
         archive.extractall(folder, names)
     isolated([*RECORD, "--", JDK / "bin/javac", "-J-XX:FlightRecorderOptions=stackdepth=2048",
-              "-J-XX:StartFlightRecording=filename=f.jfr,settings=none,+jdk.ExecutionSample#enabled=true,"
-              "+jdk.ExecutionSample#period=5ms", "-nowarn", "--patch-module", "java.base=java.base",
-              "-d", "out", *names], folder)
+              "-J-XX:StartFlightRecording=filename=f.jfr,settings=none,"
+              "+jdk.ExecutionSample#enabled=true,+jdk.ExecutionSample#period=5ms", "-nowarn",
+              "--patch-module", "java.base=java.base", "-d", "out", *names], folder)
     stacks = read_folded(folder / "p.folded")
     java = Counter({stack: count for stack, count in stacks.items()
                     if re.search(r"call_stub|\[incomplete", stack)})

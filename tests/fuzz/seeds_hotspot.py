@@ -1,4 +1,4 @@
-"""seeds_hotspot.py DIR: the memory of a tiny JVM, with a stub, a compiled and an interpreted frame."""
+"""seeds_hotspot.py DIR: a tiny JVM's memory, with a frame of each kind."""
 
 import re
 import struct
@@ -15,8 +15,8 @@ STACK = 0x200
 def image(version: int, pc: int) -> bytes:
     memory = bytearray(HEAP + 6 * SEGMENT)
     places = {"block_bytes": 8, "block_is_used": 0, "body_bytes": 64, "pool_bytes": 32,
-              "symbol_size": 0, "symbol_text": 2, "heap_memory": 0, "heap_map": 16, "heap_shift": 32,
-              "space_start": 0, "space_end": 8}
+              "symbol_size": 0, "symbol_text": 2, "heap_memory": 0, "heap_map": 16,
+              "heap_shift": 32, "space_start": 0, "space_end": 8}
     groups = [["blob", "code"], ["body"], ["pool"], ["class"], ["array"], ["queue"], ["codelet"],
               ["method"], ["loader"], ["counter", "first"]]
     for group in groups:
@@ -58,25 +58,29 @@ def image(version: int, pc: int) -> bytes:
     for blob, name in (STUB, "stub"), (COMPILED, "nmethod"), (INTERPRETER, "Interpreter"):
         put(blob - 8, words(1) + record(
             blob_name=text(name), blob_size=2 * SEGMENT - 8, blob_code=part(blob, 0x100),
-            blob_frame_words=4 * (blob == COMPILED), blob_frame_complete=5, blob_mutable_data=blob + 0x180,
-            blob_immutable_data=blob, code_method=method, code_stubs=0x140, code_metadata=0x180,
+            blob_frame_words=4 * (blob == COMPILED), blob_frame_complete=5,
+            blob_mutable_data=blob + 0x180, blob_immutable_data=blob, code_method=method,
+            code_stubs=0x140, code_metadata=0x180,
             code_pcs=0x150, code_pcs_end=0x160, code_scopes=part(blob, 0x160)))
         put(blob + 0x100, bytes.fromhex("554883ec10 e800000000 4883c4105dc3 55488bec"))
     put(COMPILED + 0x150, struct.pack("<4I", 10, 4, 0, 0) + b"\0\0\1\1\1\1\3".translate(bias))
     put(COMPILED + 0x180, words(method))
     put(INTERPRETER + 0xe0, record(codelet_size=0x40, codelet_name=text("method entry point")))
     put(STACK, words(COMPILED + 0x10a, 0, 0, STACK + 0x80, INTERPRETER + 0x130))
-    put(STACK + 0x40, words(body + 66, body + 66, 0, 0, 0, method, 0, STACK + 0x90, 0, STUB + 0x10a))
+    put(STACK + 0x40, words(body + 66, body + 66, 0, 0, 0, method, 0, STACK + 0x90, 0,
+                            STUB + 0x10a))
 
     heap = add(words(add(words(HEAP, HEAP + 6 * SEGMENT, add(b"\0\1" * 3), 0, 8))))
-    statics = {"major_version_at": 25 if version == 8 else version, "release_at": 0, "counters_at": 0,
-               "call_stub_at": STUB + 0x10a, "heaps_at": add(record(array_count=1, array_items=heap)),
+    statics = {"major_version_at": 25 if version == 8 else version, "release_at": 0,
+               "counters_at": 0, "call_stub_at": STUB + 0x10a,
+               "heaps_at": add(record(array_count=1, array_items=heap)),
                "interpreter_at": add(record(queue_start=INTERPRETER + 0xe0, queue_end=0x80))}
     places |= {name: add(words(value)) for name, value in statics.items()} | {"heap_at": heap}
     entries = [(text(owner), field and text(field), places[name]) for owner, field, name in WANTED
                if name != "heap_at" or version == 8]
     fields = add(b"".join(words(*entry) for entry in entries if entry[1]) + bytes(24))
-    types = add(b"".join(words(owner, size) for owner, field, size in entries if not field) + bytes(16))
+    types = add(b"".join(words(owner, size) for owner, field, size in entries if not field) +
+                bytes(16))
     put(0, words(fields, 24, 0, 8, 16, 16, types, 16, 0, 8, pc, STACK, 0))
     return bytes(memory)
 

@@ -23,7 +23,8 @@ def tool_of(version, name="java"):
 def build_scenes(folder, compiler="gcc"):
     """Returns the arguments with which any JVM runs them from that folder."""
     need("javac")
-    run("javac", "--release", 8, "-encoding", "UTF-8", "-d", folder, PROGRAMS / "runtimes/Scenes.java")
+    run("javac", "--release", 8, "-encoding", "UTF-8", "-d", folder,
+        PROGRAMS / "runtimes/Scenes.java")
     headers = tool_of(17, "javac").parents[1] / "include"
     library = build("runtimes/through_c.c", folder, "-shared", "-fPIC", f"-I{headers}",
                     f"-I{headers}/linux", compiler=compiler, name="through_c.so")

@@ -16,7 +16,8 @@ class Java:
 
     def build(self, folder, arch):
         build_scenes(folder, compiler=f"{arch}-linux-gnu-gcc")
-        return shutil.copytree(VM / "arm64-java/jvm", folder.parents[1] / "jvm") / "lib/server/libjvm.so"
+        shutil.copytree(VM / "arm64-java/jvm", folder.parents[1] / "jvm")
+        return VM / "arm64-java/jvm/lib/server/libjvm.so"
 
 
 JOB = Job("""

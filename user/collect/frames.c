@@ -86,6 +86,8 @@ static void push_user_frames(struct user_stack *stack, struct unwind_result resu
 	struct image_runtimes *state = &stack->image->runtimes;
 
 	if (state->attached && (result.notes || !state->interpreter->read)) {
+		if (result.notes && !state->is_read && state->jit)
+			state->jit->needs_no_flags = true;
 		state->is_read |= result.notes != NULL;
 		push_mixed_frames(stack, result);
 		return;

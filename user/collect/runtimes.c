@@ -136,6 +136,7 @@ static struct jit_job *new_jit_job(struct collector *collector, struct image *im
 		jit_files_unref(state->jit);
 		state->jit = jit_files_create(state->start_unix_ns,
 					      collector->options.host.clock_offset_ns);
+		state->jit->needs_no_flags = state->is_read;
 		state->owns_jit = true;
 	}
 	return NEW(struct jit_job, { look_at_files, NULL, jit_job_deinit },
@@ -258,6 +259,5 @@ uint32_t runtimes_generator(struct collector *collector, struct image *image,
 	if (!state->jit || (state->owns_jit && (!state->poll || state->poll->is_finished) &&
 			    (int64_t)event->time_ns - state->polled_ns > POLL_GAP_NS))
 		poll_files(collector, image, image->pid);
-	state->jit->needs_no_flags = state->is_read;
 	return chunk_add_generator(collector->chunk, state->jit);
 }

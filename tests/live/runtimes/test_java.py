@@ -71,7 +71,8 @@ def test_sleeping_threads_have_the_frames_that_jstack_shows(scenes, tmp_path, ve
         until [ -e ready ]; do kill -0 $!; sleep 0.05; done
         {tool_of(version, "jstack")} $! > dump
         $PLUMBLINE record -p $! -d 0.3""", tmp_path)
-    profile, dump = Profile(tmp_path / "profile.json.gz"), jstack_frames((tmp_path / "dump").read_text())
+    profile = Profile(tmp_path / "profile.json.gz")
+    dump = jstack_frames((tmp_path / "dump").read_text())
     # Java 8 leaves its threads without names, so they are compared as a set.
     ours = [resting_frames(profile, track) for track in profile.threads()]
     for name in ("main", "Finalizer", "in-jni", "in-sleep", "in-lock", "in-wait", "in-deoptimized"):
@@ -101,15 +102,17 @@ def test_names_beyond_ascii_stay_text(play):
 
 
 def test_a_jvm_in_a_container_keeps_its_names_when_it_is_killed(scenes, tmp_path):
-    profile = record(tmp_path, "--no-off-cpu", "--", "unshare", "--pid", "--fork", "--mount-proc", "sh",
-                     "-c", 'prlimit --cpu=1 "$@"; true', "sh", tool_of(17), *scenes, "chain", 600)
-    assert_stacks(profile.stacks(), MAIN + r"Scenes\.outer", r"Scenes\.outer|unknown Java", share=0.9)
+    profile = record(tmp_path, "--no-off-cpu", "--", "unshare", "--pid", "--fork",
+                     "--mount-proc", "sh", "-c", 'prlimit --cpu=1 "$@"; true', "sh", tool_of(17),
+                     *scenes, "chain", 600)
+    assert_stacks(profile.stacks(), MAIN + r"Scenes\.outer", r"Scenes\.outer|unknown Java",
+                  share=0.9)
 
 
 def test_report_counts_a_method_once_whatever_its_tier(play):
     profile = play(17, "-XX:-Inline", "chain")
     assert len(tiers_of(profile, "Scenes.outer()")) > 1
-    assert plumbline("report", profile.path).stdout.count("Scenes.leaf(int, long") >= 1
+    assert "Scenes.leaf(int, long" in plumbline("report", profile.path).stdout
     names = [profile.strings[name] for name in profile.shared["funcTable"]["name"]]
     assert names.count("Scenes.outer()") == 1
 

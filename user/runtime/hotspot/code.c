@@ -78,7 +78,7 @@ static uint64_t find_blob_start(struct jvm *jvm, uint64_t pc)
 	if (!heap)
 		return 0;
 	uint64_t segment = (pc - heap->start) >> heap->shift, first = UINT64_MAX;
-	uint8_t piece[MAP_PIECE_BYTES];
+	uint8_t piece[MAP_PIECE_BYTES] = { 0 };
 
 	for (size_t hop = 0; hop < MAP_HOP_LIMIT; hop++) {
 		if (segment < first) {

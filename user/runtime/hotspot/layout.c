@@ -189,7 +189,8 @@ bool jvm_layout_read(struct jvm_layout *layout, struct process_memory *memory,
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
 		if (!process_memory_read(memory, exports[i], &values[i], sizeof(*values)))
 			return false;
-	if (!read_table(layout, memory, values, true) || !read_table(layout, memory, values, false))
+	if (!values[EXPORT_FIELD_STRIDE] || !read_table(layout, memory, values, true) ||
+	    !read_table(layout, memory, values, false))
 		return false;
 	uint32_t version = jvm_peek(memory, layout->major_version_at, 4);
 
