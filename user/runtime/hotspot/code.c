@@ -17,7 +17,8 @@ enum {
 	FREE_SEGMENT = 0xff,
 	FRAME_LIMIT_WORDS = 1 << 17,
 	PC_PIECE_COUNT = 256,
-	SCOPE_BYTES = 15,
+	SCOPE_BYTES = 30,
+	SCOPE_LIST_COUNT = 3,
 	SCOPE_LIMIT = 128,
 	C2_LEVEL = 4,
 };
@@ -246,9 +247,9 @@ struct blob *code_blob_at(struct jvm *jvm, const struct arch *arch, uint64_t pc)
 	return jvm->blobs.items[first] = blob;
 }
 
-/* The first entry at or after an offset, which describes the code that leads up to it. */
-static bool find_pc_entry(struct jvm *jvm, const struct blob *blob, int64_t offset,
-			  struct pc_entry *found)
+/* The last entry before an offset, and the next. Each stays as it is if there is none. */
+static bool find_pc_entries(struct jvm *jvm, const struct blob *blob, int64_t offset,
+			    struct pc_entry *before, struct pc_entry *next)
 {
 	struct pc_entry piece[PC_PIECE_COUNT];
 	uint64_t low = 0, high = (blob->pcs_end - blob->pcs) / sizeof(*piece);
@@ -257,7 +258,7 @@ static bool find_pc_entry(struct jvm *jvm, const struct blob *blob, int64_t offs
 		uint64_t middle = low + (high - low) / 2;
 
 		if ((int32_t)jvm_peek(jvm->memory, blob->pcs + middle * sizeof(*piece), 4) < offset)
-			low = middle + 1;
+			low = middle;
 		else
 			high = middle + 1;
 	}
@@ -266,36 +267,86 @@ static bool find_pc_entry(struct jvm *jvm, const struct blob *blob, int64_t offs
 		return false;
 	size_t index = PARTITION_POINT(i, high - low, piece[i].pc_offset < offset);
 
-	*found = index < high - low ? piece[index] : (struct pc_entry){ -1 };
+	if (index)
+		*before = piece[index - 1];
+	if (index < high - low)
+		*next = piece[index];
 	return true;
 }
 
-/* A scope begins with its caller's offset, its method's number and its bytecode index plus one. */
-static bool add_scopes(struct jvm *jvm, const struct blob *blob, uint32_t offset)
-{
-	const struct method *methods[SCOPE_LIMIT];
-	uint32_t indexes[SCOPE_LIMIT], version = jvm->layout.version;
-	size_t count = 0;
+/* The methods at one address, innermost first. */
+struct chain {
+	struct {
+		uint32_t method_number, bytecode_index;
+	} scopes[SCOPE_LIMIT];
+	size_t count;
+	bool has_values; /* as only a call or a safepoint does */
+};
 
-	for (; offset; count++) {
+/* A scope has its caller's offset, its method, its bytecode index plus one, and lists of values. */
+static bool read_chain(struct jvm *jvm, const struct blob *blob, uint32_t offset,
+		       struct chain *chain)
+{
+	uint32_t version = jvm->layout.version;
+
+	for (chain->has_values = false, chain->count = 0; offset; chain->count++) {
 		uint8_t copy[SCOPE_BYTES];
 		struct reader reader = { { copy, sizeof(copy) } };
 
-		if (count == SCOPE_LIMIT ||
+		if (chain->count == SCOPE_LIMIT ||
 		    !process_memory_read(jvm->memory, blob->scopes + offset, copy, sizeof(copy)))
 			return false;
 		offset = jvm_read_number(&reader, version);
-
-		uint64_t slot = blob->metadata + 8ULL * jvm_read_number(&reader, version) - 8;
-
-		indexes[count] = (jvm_read_number(&reader, version) ?: 1) - 1;
-		methods[count] = method_at(jvm, jvm_peek(jvm->memory, slot, 8));
-		if (!methods[count])
-			return false;
+		chain->scopes[chain->count].method_number = jvm_read_number(&reader, version);
+		chain->scopes[chain->count].bytecode_index =
+			(jvm_read_number(&reader, version) ?: 1) - 1;
+		for (int i = 0; i < SCOPE_LIST_COUNT; i++)
+			chain->has_values |= jvm_read_number(&reader, version) != 0;
 	}
-	for (size_t i = 0; i < count; i++)
+	return true;
+}
+
+static size_t shared_depth(const struct chain *a, const struct chain *b)
+{
+	size_t depth = 1;
+
+	while (depth < MIN(a->count, b->count) &&
+	       a->scopes[a->count - 1 - depth].method_number ==
+		       b->scopes[b->count - 1 - depth].method_number)
+		depth++;
+	return MIN(depth, a->count);
+}
+
+/*
+ * Unless told otherwise, HotSpot describes only calls and safepoints. Code between two of them is
+ * given the methods that both are in, as those of either one alone are often not its own.
+ */
+static bool add_places_at(struct jvm *jvm, struct code_site *site, int64_t offset, bool is_return)
+{
+	const struct blob *blob = site->blob;
+	struct pc_entry before = { -1 }, next = { -1 };
+	struct chain chain, other;
+
+	if (!find_pc_entries(jvm, blob, offset + !is_return, &before, &next) ||
+	    !read_chain(jvm, blob, next.scope, &chain))
+		return false;
+	bool is_exact = next.scope && next.pc_offset == offset;
+	bool is_between = !is_exact && chain.has_values && chain.count > 1;
+
+	if (is_between && !read_chain(jvm, blob, before.scope, &other))
+		return false;
+	for (size_t depth = is_between ? shared_depth(&chain, &other) : chain.count; depth--;) {
+		size_t i = chain.count - 1 - depth;
+		uint64_t slot = blob->metadata + 8ULL * chain.scopes[i].method_number - 8;
+		const struct method *method = method_at(jvm, jvm_peek(jvm->memory, slot, 8));
+
+		if (!method)
+			return false;
 		vec_push(&jvm->site_places,
-			 place_in_method(jvm, methods[i], indexes[i], blob->tier, count - 1 - i));
+			 place_in_method(jvm, method, chain.scopes[i].bytecode_index, blob->tier,
+					 depth));
+	}
+	site->is_exact = is_exact;
 	return true;
 }
 
@@ -308,21 +359,16 @@ struct code_site code_site_at(struct jvm *jvm, const struct arch *arch, uint64_t
 		return *known;
 	struct blob *blob = code_blob_at(jvm, arch, pc);
 	struct code_site site = { key, blob, jvm->site_places.count };
-	struct pc_entry entry = { -1 };
 
 	if (!blob)
 		return site;
-	int64_t offset = (int64_t)(pc - blob->code);
-
 	if (blob->kind == BLOB_COMPILED && pc >= blob->framed && pc < blob->stubs + is_return &&
-	    (!find_pc_entry(jvm, blob, offset + !is_return, &entry) ||
-	     !add_scopes(jvm, blob, entry.scope)))
+	    !add_places_at(jvm, &site, (int64_t)(pc - blob->code), is_return))
 		return site;
 	if (pc == jvm->call_stub_return)
 		vec_push(&jvm->site_places, place_of_stub(jvm, "call_stub"));
-	else if (!entry.scope && blob->place)
+	else if (site.first == jvm->site_places.count && blob->place)
 		vec_push(&jvm->site_places, blob->place);
 	site.count = jvm->site_places.count - site.first;
-	site.is_exact = entry.scope && entry.pc_offset == offset;
 	return *(struct code_site *)table_add(&jvm->sites, &key, NULL) = site;
 }
