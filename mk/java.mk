@@ -9,12 +9,6 @@ $(BUILD)/java%/bin/java:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/java$*) --no-deps \
 		--override-channels --channel conda-forge openjdk=$*
 
-$(BUILD)/vm/arm64-java/fetched: scripts/fetch_guest_java.sh
-	$< arm64 $(@D)
-	@touch $@
-
-guests: $(BUILD)/vm/arm64-java/fetched
-
 javas test-programs test-needs bench: $(call java_tools,8 25)
 
 test-javas: all $(call java_tools,8 11 21 25)

@@ -95,7 +95,7 @@ static void warn_once(struct recording *recording, const char *name)
 
 	if (is_first_warning(recording, name))
 		warning("the JVM %s shows native frames only: Java frames need HotSpot "
-			"8, 11, 17, 21 or 25 on x86_64, or 17 on aarch64",
+			"8, 11, 17, 21 or 25 on x86_64",
 			printable);
 }
 

@@ -214,6 +214,6 @@ bool jvm_layout_is_supported(const struct jvm_layout *layout, const struct arch 
 			return false;
 	/* The tables say nothing of registers and frames, which tests must vouch for. */
 	if (arch != &arch_x86_64)
-		return version == 17;
+		return false;
 	return version == 8 || version == 11 || version == 17 || version == 21 || version == 25;
 }
