@@ -16,4 +16,4 @@ $(BUILD)/ocaml/bin/ocamlopt:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/ocaml) --no-deps \
 		--override-channels --channel conda-forge ocaml=5.3
 
-test-programs: $(if $(MICROMAMBA),$(BUILD)/ocaml/bin/ocamlopt)
+test-needs test-programs: $(if $(MICROMAMBA),$(BUILD)/ocaml/bin/ocamlopt)

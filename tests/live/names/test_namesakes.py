@@ -86,7 +86,10 @@ def test_rusts_closures_are_apart(tmp_path):
     need("rustc")
     run("rustc", "-g", "--crate-name=two", "-", "-o", tmp_path / "two",
         input="fn main() { let a = || 1; let b = || 2; std::process::exit(a() + b()) }")
-    assert len(functions_in(tmp_path / "two", "^two::main::.*closure")) == 2
+    starts = [start for start, _, name in functions_of(tmp_path / "two") if "3two4main" in name]
+    answers, _ = symbolize(tmp_path / "two", sorted(starts))
+    names = {frame.function for answer in answers for frame in answer.frames}
+    assert sum(bool(re.search("^two::main::.*closure", name)) for name in names) == 2
 
 
 def test_one_overload_can_be_traced_by_the_name_that_reports_give_it(tmp_path):
