@@ -32,7 +32,7 @@ def replay(rate_hz: int, command: list[str]) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    heading("Threads: recorded stacks, replayed with no rule cached (workers) and with all (readers)")
+    heading("Threads: real stacks, replayed with no rule cached (workers) and with all (readers)")
     for name, (rate_hz, command) in PROGRAMS.items():
         costs = replay(rate_hz, command)
         for kind in ("worker", "reader"):

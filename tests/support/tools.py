@@ -13,7 +13,8 @@ BUILD = ROOT / "build"
 SANITIZER = os.environ.get("SANITIZER")
 SANITIZED_BUILD = BUILD / ("thread-sanitized" if SANITIZER == "thread" else "sanitized")
 PROGRAMS = ROOT / "tests/programs"
-PLUMBLINE = Path(os.environ.get("PLUMBLINE", (SANITIZED_BUILD if SANITIZER else BUILD) / "plumbline"))
+PLUMBLINE = Path(os.environ.get("PLUMBLINE",
+                                (SANITIZED_BUILD if SANITIZER else BUILD) / "plumbline"))
 # What runs under this sees, and so records, only the processes that it starts.
 OWN_PID_NAMESPACE = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 CFLAGS = ["-O2", "-g", "-fomit-frame-pointer", "-fno-stack-clash-protection", "-pthread"]

@@ -52,7 +52,8 @@ def test_ticks_that_the_timer_skips_still_count(tmp_path, chain):
     with open("/proc/sys/kernel/perf_event_max_sample_rate") as limit:
         rate = min(int(limit.read()), 50000)
     profile = record(tmp_path, "-F", rate, "--no-off-cpu", chain, 0.3)
-    assert sampled_ms(profile, "chain") + stated_ms(profile, "chain") == pytest.approx(300, rel=0.05)
+    total_ms = sampled_ms(profile, "chain") + stated_ms(profile, "chain")
+    assert total_ms == pytest.approx(300, rel=0.05)
     assert sampled_ms(profile, "chain") > 270
 
 
@@ -105,7 +106,8 @@ def test_a_soft_interrupt_is_not_blamed_on_the_thread_that_let_it_run(tmp_path, 
     copies(charged, tmp_path, "flooder", "sleeper")
     profile = record(tmp_path, "taskset", "-c", 0, "sh", "-c",
                      "./flooder flood 1 & ./sleeper time-out 1; wait")
-    wakers = [profile.strings[each["data"]["waker"]] for each in profile.markers("Wakeup", "sleeper")]
+    wakers = [profile.strings[each["data"]["waker"]]
+              for each in profile.markers("Wakeup", "sleeper")]
     assert wakers.count("interrupt") > 20 and "flooder" not in wakers
 
 
