@@ -59,7 +59,7 @@ const differenceLegend = () => [
 function colorOf(graph, box) {
   if (box.func < 0) return NEUTRAL_COLOR;
   if (graph.sides.length > 1) {
-    const [oldMs, newMs] = box.ms;
+    const [oldMs, newMs] = [box.ms[0], box.ms[1] / graph.lengthRatio];
     if (!graph.functionSignificant[box.func] || oldMs === newMs) return NEUTRAL_COLOR;
     const strength = Math.sqrt(Math.abs(newMs - oldMs) / Math.max(oldMs, newMs));
     return changeColor(newMs > oldMs ? SLOWER_HUE : FASTER_HUE, strength);

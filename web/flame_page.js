@@ -29,9 +29,11 @@ function formatTime(ms) {
 /** @param {number} part @param {number} whole */
 const formatShare = (part, whole) => `${(whole ? (100 * part) / whole : 0).toFixed(1)}%`;
 
-/** @param {number} oldMs @param {number} newMs */
-function formatChange(oldMs, newMs) {
-  const change = oldMs ? (newMs > oldMs ? "+" : "") + formatShare(newMs - oldMs, oldMs) : "new";
+/** @param {number} oldMs @param {number} newMs @param {number} lengthRatio */
+function formatChange(oldMs, newMs, lengthRatio) {
+  const riseMs = newMs / lengthRatio - oldMs;
+  const basis = lengthRatio === 1 ? "" : " per second";
+  const change = oldMs ? (riseMs > 0 ? "+" : "") + formatShare(riseMs, oldMs) + basis : "new";
   return `${formatTime(oldMs)} → ${formatTime(newMs)} (${change})`;
 }
 
@@ -96,6 +98,7 @@ class FlamePage {
       this.process.add(new Option(graph.processes[i], String(i)));
     }
     if (hasWaits && !cpuSamples.some(Boolean)) this.time.value = "wait";
+    if (graph.isWall) this.time.value = "all";
     this.time.hidden = !hasWaits;
     this.widths.hidden = !this.isDifference;
     for (const [text, color] of this.isDifference ? differenceLegend() : categoryLegend(graph)) {
@@ -174,7 +177,7 @@ class FlamePage {
 
   /** @param {Box} box */
   describeTime(box) {
-    if (this.isDifference) return formatChange(box.ms[0], box.ms[1]);
+    if (this.isDifference) return formatChange(box.ms[0], box.ms[1], this.graph.lengthRatio);
     return `${formatTime(box.ms[0])} (${formatShare(box.ms[0], this.tree.root.ms[0])})`;
   }
 

@@ -17,6 +17,8 @@
  * @property {number[]} loadNode
  * @property {number[]} loadIsWait
  * @property {string} [unit] of a measure that is not time; it then stands in for milliseconds
+ * @property {boolean} isWall whether CPU time and waiting were asked for together
+ * @property {number} lengthRatio in a difference, an unchanged function's new time over its old
  * @property {{title: string, msPerSample: number, loadSamples: number[]}[]} sides old, then new
  */
 

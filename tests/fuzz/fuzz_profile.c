@@ -1,5 +1,5 @@
 /*
- * The profile reader, on both containers. What it accepts is also written, cut and merged, since
+ * The profile readers, of every format. What it accepts is also written, cut and merged, since
  * those trust what it has checked.
  */
 #include "fuzz.h"

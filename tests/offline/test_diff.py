@@ -1,8 +1,10 @@
 """`plumbline report --diff`. tests/unit/test_diff.c measures its statistics."""
 
+import json
+
 import pytest
 
-from support.made_up import MadeUp, frame
+from support.made_up import MadeUp, frame, pseudo_frame
 from support.reports import changed, diff
 from support.tools import plumbline
 
@@ -18,12 +20,14 @@ def compare(tmp_path):
 
 
 def test_rate_and_length_are_scaled_away(compare):
-    result = compare(taking_turns({"a": 100, "b": 100, "c": 100}),
-                     taking_turns({"a": 110, "b": 100, "c": 100}, interval_ms=0.1, turns=300))
+    result = compare(taking_turns({"a": 100, "b": 100, "c": 100}).recorded(),
+                     taking_turns({"a": 110, "b": 100, "c": 100}, 0.1, turns=300).recorded())
+    assert (result["summary"]["verdict"], result["summary"]["per_second"]) == ("same", True)
     assert changed(result["self"]) == {"a": "slower"}
     assert result["summary"]["scale"] == pytest.approx(0.3)
     assert result["self"][0] == pytest.approx({
         "old_samples": 10000, "new_samples": 33000, "old_ms": 10000, "new_ms": 3300,
+        "measured_change_ms": -6700, "measured_change_share": -0.67,
         "scaled_new_ms": 11000, "change_ms": 1000, "change_share": 0.1,
         "noise_ms": pytest.approx(440, rel=0.05), "verdict": "slower", "function": "a"})
 
@@ -113,7 +117,7 @@ def test_the_text_gives_the_verdict_first_and_marks_noise(tmp_path):
     new = taking_turns({"a": 100, "b": 101, "fresh": 9}).save(tmp_path / "new.json")
     text = plumbline("report", "--diff", old, new).stdout
     rows = text.partition("Changes in self time\n")[2].splitlines()[1:3]
-    assert "1 slower, 0 faster" in text
+    assert text.startswith("Verdict: same. CPU time +5.0%") and "1 slower, 0 faster" in text
     assert [row.split()[-2] for row in rows] == ["slower", "noise"]
     assert "No significant change" in plumbline("report", "--diff", old, old).stdout
 
@@ -122,3 +126,74 @@ def test_a_profile_without_cpu_samples_is_named(tmp_path):
     old = taking_turns({"a": 1}).save(tmp_path / "old.json")
     new = MadeUp().thread([]).save(tmp_path / "new.json")
     assert "new.json has no samples" in plumbline("report", "--diff", old, new, status=1).stderr
+
+
+def stages(*weights, asleep=0, queued=0, turns=200):
+    waits = [(["main", "flush", pseudo_frame(reason, "Idle")], weight)
+             for reason, weight in [("[sleeping]", asleep), ("[waiting for CPU]", queued)] if weight]
+    work = [(f"main;run;{name}", weight) for name, weight in zip("abcd", weights)]
+    return MadeUp().thread((work + waits) * turns).recorded("./stages")
+
+
+@pytest.mark.parametrize("old, new, verdict, functions", [
+    ((2, 2, 2, 2), (2, 2, 2, 2), "same", {}),
+    ((8,), (16,), "slower", {}),
+    ((2, 2, 2, 2), (4, 4, 4, 2), "slower", dict.fromkeys("abc", "slower")),
+    ((2, 2, 2, 2), (1, 1, 1, 2), "faster", dict.fromkeys("abc", "faster")),
+    ((20, 20, 20, 20), (21, 21, 21, 21), "same", {})])
+def test_the_whole_gets_one_verdict_and_code_that_kept_its_time_gets_none(
+        compare, tmp_path, old, new, verdict, functions):
+    result = compare(stages(*old), stages(*new))
+    assert (result["summary"]["verdict"], changed(result["self"])) == (verdict, functions)
+    assert result["summary"]["slower"] + result["summary"]["faster"] == len(functions)
+    plumbline("report", "--diff", "--fail-if-slower", "old.json", "new.json", cwd=tmp_path,
+              status=3 if verdict == "slower" else 0)
+
+
+def test_the_text_shows_times_as_measured(tmp_path):
+    old = stages(10, 10, 10).save(tmp_path / "old.json")
+    new = stages(26, 13, 13).save(tmp_path / "new.json")
+    row = plumbline("report", "--diff", old, new).stdout.partition("self time\n")[2].splitlines()[1]
+    assert row.split()[:8] == ["2.00", "s", "5.20", "s", "+3.20", "s", "+160.0%", "+100.0%"]
+
+
+def test_elapsed_time_counts_unless_it_was_spent_waiting_for_a_cpu(compare):
+    slept = compare(stages(8), stages(8, asleep=8))["summary"]
+    assert (slept["verdict"], slept["elapsed_change_share"]) == ("slower", pytest.approx(1, 0.01))
+    assert compare(stages(8), stages(8, queued=8))["summary"]["verdict"] == "same"
+    assert compare(stages(8, queued=2), stages(8, asleep=8))["summary"]["verdict"] == "slower"
+    assert compare(stages(8, asleep=8), stages(10))["summary"]["verdict"] == "faster"
+
+
+def test_with_too_few_samples_it_is_unsure_and_the_number_that_it_asks_for_is_enough(compare):
+    few = compare(stages(1, turns=100), stages(1, turns=105))["summary"]
+    assert few["verdict"] == "unsure"
+    for share, verdict in ((0.9, "unsure"), (1, "same")):
+        run = stages(1, turns=int(share * few["samples_needed"]))
+        assert compare(run, run)["summary"]["verdict"] == verdict
+
+
+def test_a_weighted_sample_is_as_uncertain_as_the_one_sample_that_it_is(tmp_path):
+    def save(name, counts, weighted):
+        path = MadeUp().thread([(function, 50) for function, count in counts.items()
+                                for _ in range(count)]).save(tmp_path / name)
+        plumbline("convert", path, "-o", path)
+        tree = json.loads(path.read_text())
+        if weighted:
+            del tree["threads"][0]["samples"]["count"]
+        path.write_text(json.dumps(tree))
+        return path
+    runs = {"a": 20, "b": 20, "c": 20}, {"a": 28, "b": 20, "c": 20}
+    real, weighted = (diff(save("old.json", runs[0], flag), save("new.json", runs[1], flag),
+                           "--absolute") for flag in (False, True))
+    assert (changed(real["self"]), changed(weighted["self"])) == ({"a": "slower"}, {})
+    assert [weighted["self"][0][key] for key in ("new_samples", "new_ms")] == [28, 1400]
+    assert weighted["summary"]["verdict"] == "unsure"
+
+
+@pytest.mark.parametrize("measure, verdict, new_ms", [
+    ("cpu", "same", 1600), ("waiting", "slower", 800), ("wall", "slower", 2400)])
+def test_any_measure_can_be_compared(compare, measure, verdict, new_ms):
+    result = compare(stages(8), stages(8, asleep=4), "--measure", measure)
+    assert (result["summary"]["verdict"], result["summary"]["new"]["measured_ms"]) == (verdict, new_ms)
+    assert ("flush" in changed(result["total"])) == (verdict == "slower")

@@ -142,9 +142,9 @@ def test_a_difference_is_red_where_slower_blue_where_faster_and_grey_for_noise(s
     def run(interval_ms, **weights):
         samples = [(["main", name], weight) for name, weight in weights.items()]
         return MadeUp(interval_ms).thread(samples * 100)
-    page = show(run(1, a=20, b=40, c=30, d=30, gone=30), run(0.5, a=80, b=40, c=60, d=60))
-    assert page.tooltip(2, 0.2) == ["a", "2.00 s → 4.00 s (+100.0%)"]
-    assert page.tooltip(2, 0.9) == ["d", "3.00 s → 3.00 s (0.0%)", "No significant change"]
+    page = show(run(1, a=20, b=40, c=30, d=30, gone=30), run(0.5, a=88, b=44, c=66, d=66))
+    assert page.tooltip(2, 0.2) == ["a", "2.00 s → 4.40 s (+120.0%)"]
+    assert page.tooltip(2, 0.9) == ["d", "3.00 s → 3.30 s (+10.0%)", "No significant change"]
     redness = [red - blue for red, _, blue, _ in (page.color(2, x) for x in (0.2, 0.45, 0.9))]
     assert redness[0] > 50 and redness[1] < -50 and abs(redness[2]) < 20
     browser.click("#side [value='0']")

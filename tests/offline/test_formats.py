@@ -126,8 +126,8 @@ def test_pprof_selects_by_label(files, profile):
 
 def test_pprof_has_mappings_lines_and_inline_frames(files):
     raw = pprof(files["pb.gz"], "-raw")
-    assert re.search(r"\n1: 0x100000000/\S+ /opt/demo/server 00010203\w{32} \[FN\]\[FL\]", raw)
-    assert re.search(r"0x100001800 M=1 inlined_mix /src/mix.h:2\S* s=1\S*\n"
+    assert re.search(r"\n1: 0x0/\S+ /opt/demo/server 00010203\w{32} \[FN\]\[FL\]", raw)
+    assert re.search(r" 0x1800 M=1 inlined_mix /src/mix.h:2\S* s=1\S*\n"
                      r" +work_16 /src/server.c:162\S* s=161", raw)
 
 

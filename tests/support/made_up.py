@@ -76,6 +76,12 @@ class MadeUp:
                              category=0)})
         return self
 
+    def recorded(self, command=None):
+        """As by Plumbline: while a command ran, or else for some time."""
+        self.facts.append(("Settings", "sampling.rate", "string", str(1000 / self.interval_ms)))
+        self.facts += [("Settings", "targets.command", "string", command)] if command else []
+        return self
+
     def shared(self):
         return {
             "stackTable": table(((row, 0 if parent is None else i - parent)

@@ -85,7 +85,7 @@ static struct weight sum_of(struct profile *profile, uint32_t measure, bool coun
 
 	profile->measure = measure;
 	tally_init(&tally, profile);
-	tally.counts_samples = counts_samples;
+	tally.weighing = counts_samples ? WEIGH_COUNT : WEIGH_VALUE;
 	tally_recount(&tally, INT64_MIN, INT64_MAX);
 	return tally.sum;
 }

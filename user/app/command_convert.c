@@ -3,18 +3,20 @@
 #include "app/filter_options.h"
 #include "app/output_options.h"
 #include "app/stored_option.h"
-#include "format/format.h"
+#include "app/symbol_options.h"
 #include "settings/settings.h"
 
 struct request {
 	const char *input, *labels_path;
 	struct output_request outputs;
 	struct profile_filter filter;
+	struct symbol_request symbols;
 };
 
 static void request_deinit(struct request *request)
 {
 	output_request_deinit(&request->outputs);
+	symbol_request_deinit(&request->symbols);
 	profile_filter_deinit(&request->filter);
 }
 
@@ -26,6 +28,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &request->filter;
 		state->child_inputs[1] = &request->outputs;
+		state->child_inputs[2] = &request->symbols;
 		break;
 	case ARGP_KEY_ARG:
 		if (request->input)
@@ -51,15 +54,16 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	};
 	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" },
 						      { &output_argp },
+						      { &symbol_argp, 0, SYMBOL_HEADING },
 						      { 0 } };
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse_option,
 		.args_doc = "IN -o OUT",
 		.doc = "Write a profile, or part of it, in another format."
-		       "\vIN is a .json or .jslb file, gzipped or not. The extension of OUT picks "
-		       "its format: .json[.gz], .jslb[.gz], .pb.gz (pprof), .folded or .html "
-		       "(flame graph).",
+		       "\vIN is a .json, .jslb, pprof or folded file, gzipped or not. The "
+		       "extension of OUT picks its format: .json[.gz], .jslb[.gz], "
+		       ".pb.gz (pprof), .folded or .html (flame graph).",
 		.children = children,
 	};
 	CLEANUP(request_deinit) struct request request = { 0 };
@@ -70,7 +74,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	TRY(output_request_check(&request.outputs));
 	if (request.labels_path)
 		TRY(settings_load_labels(request.labels_path, &labels));
-	TRY(profile_read(request.input, &profile));
+	TRY(read_and_name(request.input, &request.symbols, &profile));
 	TRY(filter_or_fail(profile, &request.filter, request.input));
 	labels_apply(profile, &labels);
 	return output_request_write(&request.outputs, profile);

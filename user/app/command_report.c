@@ -1,6 +1,7 @@
 #include "app/command.h"
 #include "app/filter_options.h"
 #include "app/stored_option.h"
+#include "app/symbol_options.h"
 #include "base/units.h"
 #include "base/user.h"
 #include "format/format.h"
@@ -13,6 +14,7 @@
 enum {
 	DEFAULT_ROW_LIMIT = 10,
 	DEFAULT_THRESHOLD_PERCENT = 5,
+	EXIT_SLOWER = 3,
 };
 
 enum {
@@ -31,9 +33,10 @@ struct arguments {
 	uint32_t sections;
 	bool inverts_tree, merges_by_name;
 	struct profile_filter filter;
+	struct symbol_request symbols;
 	/* Each is negative until it is given. */
 	int64_t row_limit, width, threshold_percent;
-	bool as_json, is_diff, is_absolute;
+	bool as_json, is_diff, is_absolute, fails_if_slower;
 	struct error *error; /* the first bad value */
 };
 
@@ -59,11 +62,14 @@ static const struct argp_option options[] = {
 	{ "threshold", OPTION_THRESHOLD, "PERCENT", 0, "The smallest change that matters (5)" },
 	{ "absolute", STORED_IN(struct arguments, is_absolute), NULL, 0,
 	  "Compare times as they are: for the same work on a quiet machine" },
+	{ "fail-if-slower", STORED_IN(struct arguments, fails_if_slower), NULL, 0,
+	  "Exit with 3 if the verdict is that NEW is slower" },
 	{ 0 },
 };
 
 static void arguments_deinit(struct arguments *arguments)
 {
+	symbol_request_deinit(&arguments->symbols);
 	profile_filter_deinit(&arguments->filter);
 }
 
@@ -89,6 +95,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &arguments->filter;
+		state->child_inputs[1] = &arguments->symbols;
 		return 0;
 	case OPTION_LIMIT:
 	case OPTION_WIDTH:
@@ -126,6 +133,8 @@ static struct error *check_arguments(const struct arguments *arguments)
 	if (arguments->inverts_tree &&
 	    (arguments->is_diff || arguments->function || arguments->annotated))
 		return error_usage("--invert turns the tree, as in `--show tree --invert`");
+	if (!arguments->is_diff && arguments->fails_if_slower)
+		return error_usage("--fail-if-slower needs --diff");
 	if (!arguments->flame_path)
 		return NULL;
 	if (!extension || strcasecmp(extension, FLAME_EXTENSION) != 0)
@@ -154,7 +163,7 @@ static struct report_style style_of(const struct arguments *arguments)
 
 static struct error *load(const struct arguments *arguments, int side, struct profile **profile)
 {
-	TRY(profile_read(arguments->paths[side], profile));
+	TRY(read_and_name(arguments->paths[side], &arguments->symbols, profile));
 	return filter_or_fail(*profile, &arguments->filter, arguments->paths[side]);
 }
 
@@ -178,7 +187,7 @@ static struct error *report_on_one(const struct arguments *arguments)
 	return report_print(profile, arguments->sections, &style);
 }
 
-static struct error *report_on_two(const struct arguments *arguments)
+static struct error *report_on_two(const struct arguments *arguments, int *status)
 {
 	CLEANUP(profile_destroyp) struct profile *old = NULL, *new = NULL;
 	struct report_style style = style_of(arguments);
@@ -196,12 +205,16 @@ static struct error *report_on_two(const struct arguments *arguments)
 		      diff_options));
 	if (arguments->flame_path)
 		TRY(diff_save_flame_graph(&diff, arguments->flame_path));
+	if (arguments->fails_if_slower && diff.overall.verdict == OUTCOME_SLOWER)
+		*status = EXIT_SLOWER;
 	return diff_print(&diff, &style);
 }
 
-static struct error *run_report(int argc, char **argv, int *status __attribute__((unused)))
+static struct error *run_report(int argc, char **argv, int *status)
 {
-	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" }, { 0 } };
+	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" },
+						      { &symbol_argp, 0, SYMBOL_HEADING },
+						      { 0 } };
 	static const struct argp parser = {
 		options,
 		parse_option,
@@ -216,7 +229,7 @@ static struct error *run_report(int argc, char **argv, int *status __attribute__
 	TRY(arguments.error);
 	TRY(check_arguments(&arguments));
 	memory_start_with_huge_pages();
-	return arguments.is_diff ? report_on_two(&arguments) : report_on_one(&arguments);
+	return arguments.is_diff ? report_on_two(&arguments, status) : report_on_one(&arguments);
 }
 
 const struct command command_report = {

@@ -5,6 +5,7 @@
 enum {
 	/* Above the keys of the commands' own options. */
 	KEY_THREAD = 0x4000,
+	KEY_MEASURE,
 	KEY_CGROUP,
 	KEY_CONTAINER,
 	KEY_NO_OFF_CPU,
@@ -36,6 +37,14 @@ static error_t parse_task_option(int key, char *argument, struct argp_state *sta
 	case 'p':
 		add_tasks(&filter->processes, argument);
 		break;
+	case KEY_MEASURE: {
+		CLEANUP(error_destroyp)
+		struct error *error = measure_parse(argument, &filter->measure);
+
+		if (error)
+			argp_error(state, "%s", error->message);
+		break;
+	}
 	case KEY_THREAD:
 		add_tasks(&filter->threads, argument);
 		break;
@@ -71,6 +80,7 @@ static const struct argp_option task_options[] = {
 	{ "thread", KEY_THREAD, "TID|GLOB", 0, "Keep the threads with these ids or this name" },
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "Keep the processes in this cgroup or below" },
 	{ "container", KEY_CONTAINER, "ID", 0, "Keep the processes of this container" },
+	{ "measure", KEY_MEASURE, MEASURE_NAMES, 0, "Count time on a CPU, time off it, or both" },
 	{ "no-off-cpu", KEY_NO_OFF_CPU, NULL, 0, "Keep only the samples on a CPU" },
 	{ "marker", KEY_MARKER, "NAME[#N]", 0,
 	  "Keep what threads did during these markers, or during the Nth longest" },
@@ -128,9 +138,15 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 {
 	int64_t length_ns = profile->end_ns - profile->begin_ns;
 
+	if ((filter->from_ns > 0 || filter->has_to) &&
+	    profile_fact_text(profile, "Recording", FACT_SAMPLE_TIMES))
+		return error_new("%s does not say when its samples were taken, so --from and --to "
+				 "cannot cut it",
+				 name);
 	if (filter->from_ns > 0 && filter->from_ns >= length_ns)
 		return error_new("--from is past the end of %s, which lasts %.3f s", name,
 				 (double)length_ns / NS_PER_SECOND);
+	TRY(error_wrap(profile_choose_measure(profile, filter->measure), "%s", name));
 	profile_filter(profile, filter);
 	if (!profile->threads.count && !profile_filter_keeps_all(filter))
 		return error_new("no thread in %s passes the filters; "

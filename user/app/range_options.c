@@ -49,6 +49,7 @@ struct error *range_request_write(struct range_request *request, int64_t *length
 
 	if (!profile)
 		return error_new("nothing was recorded in that time");
+	TRY(profile_choose_measure(profile, request->tasks.measure));
 	if (!profile->threads.count && !profile_filter_keeps_all(&request->tasks))
 		return error_new("no thread of that time passes the filters");
 	*length_ns = profile->end_ns - profile->begin_ns;

@@ -8,7 +8,10 @@
 bool text_is_utf8(const char *bytes, size_t length);
 /* Valid UTF-8, with U+FFFD for each NUL and each byte that is part of no character. */
 char *text_repaired(const char *bytes, size_t length);
-/* Valid UTF-8 that is safe on one line of a terminal: control characters become `\xNN`. */
+/*
+ * Valid UTF-8 that is safe on one line of a terminal: control characters become `\xNN`, and those
+ * that break or reorder a line `\uNNNN`.
+ */
 char *text_printable(const char *text);
 
 static inline bool text_starts_with(const char *text, const char *prefix)

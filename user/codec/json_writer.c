@@ -1,6 +1,7 @@
 #include "codec/json_writer.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <yajl/yajl_gen.h>
 
 #include "codec/decimal.h"
@@ -107,6 +108,14 @@ void json_put_double(struct json_writer *json, const char *key, double value)
 		yajl_gen_double(after_key(json, key), value);
 	else
 		json_put_null(json, key);
+}
+
+void json_put_share(struct json_writer *json, const char *key, double value)
+{
+	char text[sizeof("-1.2345678e-308")];
+
+	snprintf(text, sizeof(text), "%.8g", value);
+	json_put_literal(json, key, isfinite(value) ? text : "null");
 }
 
 void json_put_string(struct json_writer *json, const char *key, const char *text)

@@ -32,6 +32,8 @@ void json_put_bool(struct json_writer *json, const char *key, bool value);
 void json_put_int(struct json_writer *json, const char *key, int64_t value);
 /* Reads back as the same double. NaN and infinities become null. */
 void json_put_double(struct json_writer *json, const char *key, double value);
+/* The same to eight digits, for a ratio that people read too. */
+void json_put_share(struct json_writer *json, const char *key, double value);
 /* Nanoseconds, written exactly as milliseconds. */
 void json_put_ms(struct json_writer *json, const char *key, int64_t time_ns);
 /* NULL becomes null. */

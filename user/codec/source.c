@@ -5,6 +5,9 @@
 #include "codec/sink.h"
 
 #define MAX_INPUT_BYTES ((size_t)4 << 30)
+/* A small file must not cost gigabytes. Real profiles shrink by a tenth of this ratio. */
+#define MAX_RATIO 400
+#define ANY_RATIO_BYTES ((size_t)64 << 20)
 
 enum {
 	PIECE_BYTES = 256 << 10,
@@ -22,6 +25,7 @@ static struct error *inflate_piece(struct source *source, uint8_t *room)
 		if (!gzip->avail_in) {
 			gzip->next_in = source->buffer + PIECE_BYTES;
 			gzip->avail_in = fread(gzip->next_in, 1, COMPRESSED_BYTES, source->stream);
+			source->packed_bytes += gzip->avail_in;
 		}
 		if (source->is_between_members &&
 		    (!gzip->avail_in || *gzip->next_in != GZIP_FIRST_BYTE))
@@ -56,6 +60,11 @@ static struct error *fill(struct source *source, uint8_t *room)
 	if (source->total_bytes > MAX_INPUT_BYTES)
 		return error_new("uncompressed, it is larger than the limit of %zu GiB",
 				 MAX_INPUT_BYTES >> 30);
+	if (source->gzip.state && source->total_bytes > ANY_RATIO_BYTES &&
+	    source->total_bytes / MAX_RATIO > source->packed_bytes)
+		return error_new("it unpacks to more than %d times its size, unlike a profile; "
+				 "if it is one, gunzip it first",
+				 MAX_RATIO);
 	return TAKE(error);
 }
 

@@ -11,7 +11,7 @@ struct source {
 	FILE *stream;	     /* borrowed */
 	struct bytes unread; /* of the last piece; at first, the start of the content */
 	uint8_t *buffer;
-	size_t total_bytes;
+	size_t total_bytes, packed_bytes;
 	z_stream gzip; /* its `state` is NULL for plain bytes */
 	bool is_between_members;
 };

@@ -27,8 +27,8 @@ static const struct format formats[] = {
 	{ ".json.gz", COMPRESS_FAST, firefox_write_json },
 	{ ".jslb", COMPRESS_NONE, firefox_write_slabs, slabs_recognise, firefox_read_slabs },
 	{ ".jslb.gz", COMPRESS_SMALLEST, firefox_write_slabs },
-	{ ".pb.gz", COMPRESS_SMALL, pprof_write },
-	{ ".folded", COMPRESS_NONE, folded_write },
+	{ ".pb.gz", COMPRESS_SMALL, pprof_write, pprof_sniff, pprof_read },
+	{ ".folded", COMPRESS_NONE, folded_write, folded_sniff, folded_read },
 	{ ".html", COMPRESS_NONE, flame_write },
 };
 
@@ -119,8 +119,8 @@ static struct error *read_content(struct source *source, struct profile *profile
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].sniff && formats[i].sniff(*start))
 			return formats[i].read(source, profile);
-	return error_new("it is not a profile in .json or .jslb format; "
-			 "pprof, folded stacks and flame graphs cannot be read back");
+	return error_new("it is not a profile in .json, .jslb or pprof format, nor folded stacks; "
+			 "flame graphs cannot be read back");
 }
 
 /* Takes the stream, or NULL with errno set. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/measure.h"
 
 /*
  * A zeroed filter keeps everything. A thread stays if it passes every list that is not empty, and
@@ -16,7 +16,8 @@ struct profile_filter {
 	struct string_vec cgroups;	      /* globs of paths; each covers the cgroups below it */
 	struct string_vec containers;	      /* globs of ids, or their first characters */
 	bool drops_waits, folds_inlines;
-	const char *marker; /* borrowed; only for profile_keep_marked() */
+	const char *marker;   /* borrowed; only for profile_keep_marked() */
+	enum measure measure; /* only for profile_choose_measure() */
 };
 
 void profile_filter_deinit(struct profile_filter *filter);

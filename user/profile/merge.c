@@ -204,6 +204,12 @@ static void add_fact(struct merger *merger, struct profile_fact fact)
 	struct fact_key key = { fact.section, fact.label };
 	const char *format = profile_string(profile, fact.format);
 	bool is_new;
+
+	if (profile_string_is(profile, fact.section, COST_SECTION))
+		return;
+	/* Each window numbers its advice in an order of its own. */
+	if (profile_string_is(profile, fact.section, ADVICE_SECTION))
+		key.label = fact.text;
 	uint32_t row = table_intern(&merger->facts, &key, &is_new);
 
 	if (is_new) {

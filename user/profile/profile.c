@@ -121,6 +121,15 @@ uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint
 	return profile_add_frame(profile, frame);
 }
 
+uint32_t profile_add_wait_stack(struct profile *profile, uint32_t stack)
+{
+	if (stack != NO_INDEX && profile_leaf(profile, stack)->category == CATEGORY_IDLE)
+		return stack;
+	uint32_t frame = profile_add_label_frame(profile, FRAME_OFF_CPU, CATEGORY_IDLE, 0);
+
+	return profile_add_stack(profile, (struct profile_stack){ stack, frame });
+}
+
 static void add_fact(struct profile *profile, const char *section, const char *label,
 		     const char *format, const char *text, double number)
 {
@@ -140,6 +149,15 @@ void profile_add_number_fact(struct profile *profile, const char *section, const
 			     const char *format, double number)
 {
 	add_fact(profile, section, label, format, NULL, number);
+}
+
+const char *profile_fact_text(const struct profile *profile, const char *section, const char *label)
+{
+	vec_for_each(fact, &profile->facts)
+		if (profile_string_is(profile, fact->section, section) &&
+		    profile_string_is(profile, fact->label, label))
+			return profile_string(profile, fact->text);
+	return NULL;
 }
 
 enum field_kind marker_field_kind(const char *format)

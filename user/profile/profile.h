@@ -32,6 +32,7 @@ struct profile_category {
 #define FRAME_SLEEPING "[sleeping]"
 #define FRAME_WAITING_FOR_IO "[waiting for I/O]"
 #define FRAME_WAITING_FOR_CPU "[waiting for CPU]"
+#define FRAME_OFF_CPU "[off the CPU]" /* where a file does not say why */
 
 /* The rows of the interned tables. Each is its own key, so none has padding. */
 struct profile_lib {
@@ -41,6 +42,7 @@ struct profile_lib {
 	string_id arch;
 	string_id code_id; /* the build id in hex, or none */
 	string_id breakpad_id;
+	uint32_t link_address; /* of a program that is not position-independent, else 0 */
 };
 
 struct profile_source {
@@ -235,6 +237,21 @@ struct span_vec VEC_OF(struct span);
 #define QUALITY_UNSAMPLED_TIME "CPU time without samples"
 #define QUALITY_OVERSAMPLED_TIME "Sampled time that the kernel did not count"
 
+/* The section of facts that holds the recording's settings, by their keys in a session file. */
+#define SETTINGS_SECTION "Settings"
+#define ADVICE_SECTION "Advice"
+/* What the process that made the profile used, over its whole life. */
+#define COST_SECTION "Profiler cost"
+/* In the section "Recording", only of a profile whose samples have no true times. */
+#define FACT_SAMPLE_TIMES "Times of samples"
+
+/* What becomes of waits where the measure is CPU time. */
+enum waits_role {
+	WAITS_BESIDE, /* shown by the outputs that can set them apart */
+	WAITS_LEFT_OUT,
+	WAITS_ADDED, /* which makes wall time */
+};
+
 struct profile {
 	string_id title;
 	string_id arguments, system, cpu_name; /* each may be none */
@@ -243,8 +260,8 @@ struct profile {
 	int64_t begin_ns, end_ns; /* the range shown */
 	struct span_vec gaps;	  /* the parts of it in which nothing was recorded, in order */
 	int64_t interval_ns;
-	uint32_t measure; /* the series for outputs that show only one; SERIES_CPU brings waits too
-			   */
+	uint32_t measure; /* the series for outputs that show only one */
+	enum waits_role waits;
 
 	struct string_table strings;
 	VEC(struct profile_category) categories;
@@ -324,21 +341,33 @@ string_id profile_attribute(const struct profile *profile, uint32_t set, const c
 /* A frame that stands for no code. */
 uint32_t profile_add_label_frame(struct profile *profile, const char *name, uint8_t category,
 				 uint32_t func_flags);
+/* The stack itself if it ends in the reason for a wait, else with FRAME_OFF_CPU added. */
+uint32_t profile_add_wait_stack(struct profile *profile, uint32_t stack);
 
 void profile_add_text_fact(struct profile *profile, const char *section, const char *label,
 			   const char *text);
 void profile_add_number_fact(struct profile *profile, const char *section, const char *label,
 			     const char *format, double number);
+/* NULL if there is no such text. */
+const char *profile_fact_text(const struct profile *profile, const char *section,
+			      const char *label);
 
 /* The kind of value that a field of this format holds. */
 enum field_kind marker_field_kind(const char *format);
+
+static inline bool profile_measures(const struct profile *profile, uint32_t series)
+{
+	return series == profile->measure ||
+	       (series == SERIES_WAIT && profile->waits == WAITS_ADDED);
+}
 
 /* Whether an output that shows one measure shows this sample. */
 static inline bool profile_shows(const struct profile *profile, const struct profile_sample *sample)
 {
 	return sample->stack != NO_INDEX && sample->value &&
 	       (sample->series == profile->measure ||
-		(sample->series == SERIES_WAIT && profile->measure == SERIES_CPU));
+		(sample->series == SERIES_WAIT && profile->measure == SERIES_CPU &&
+		 profile->waits != WAITS_LEFT_OUT));
 }
 
 /* Outputs count time in sampling intervals, and all else in its unit. This is one such step. */

@@ -172,6 +172,7 @@ void copy_heading(struct row_copier *copier)
 	vec_append(&to->gaps, from->gaps.items, from->gaps.count);
 	to->interval_ns = from->interval_ns;
 	to->measure = copier->series.items[from->measure];
+	to->waits = from->waits;
 }
 
 static bool have_same_fields(const struct marker_schema *a, const struct marker_schema *b)

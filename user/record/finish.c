@@ -42,9 +42,9 @@ static void add_own_cost(struct profile *profile)
 	struct rusage usage;
 
 	getrusage(RUSAGE_SELF, &usage);
-	profile_add_number_fact(profile, "Profiler cost", "CPU time", "duration",
+	profile_add_number_fact(profile, COST_SECTION, "CPU time", "duration",
 				(double)clock_ns(CLOCK_PROCESS_CPUTIME_ID) / NS_PER_MS);
-	profile_add_number_fact(profile, "Profiler cost", "Peak memory", "bytes",
+	profile_add_number_fact(profile, COST_SECTION, "Peak memory", "bytes",
 				(double)usage.ru_maxrss * 1024);
 }
 
@@ -67,6 +67,7 @@ struct profile *finish_chunk(struct chunk *chunk, const struct settings *setting
 	if (settings->symbols.embed_sources)
 		embed_sources(profile);
 	settings_add_facts(settings, profile);
-	add_own_cost(profile);
+	if (settings->use != SETTINGS_FOR_DAEMON)
+		add_own_cost(profile);
 	return profile;
 }

@@ -13,6 +13,8 @@
 #define REMNANT_SHARE 0.1
 /* The kernel also works for the machine's other load, so its changes must be this much larger. */
 #define KERNEL_THRESHOLD_FACTOR 3
+/* The score of two standard deviations. */
+#define MOVED_SCORE 4
 /* An exact ratio is treated as one measured from this many times more samples. */
 #define EXACT_WEIGHT 1e9
 
@@ -83,7 +85,8 @@ static double sampling_variance(const struct change *change, struct baseline res
 {
 	double share = new_share(change, rest);
 
-	return (1 / sum_of(change->samples) + 1 / sum_of(rest.samples)) / (share * (1 - share));
+	return (fmax(change->coarseness, 1) / sum_of(change->samples) + 1 / sum_of(rest.samples)) /
+	       (share * (1 - share));
 }
 
 /*
@@ -124,7 +127,8 @@ static double score(const struct change *change, struct baseline rest)
 	if (sum_of(change->samples) < FEWEST_SAMPLES || !sum_of(rest.samples))
 		return 0;
 	double share = new_share(change, rest), sampling = sampling_variance(change, rest);
-	double g = deviance(change->samples, share) + deviance(rest.samples, share);
+	double g = (deviance(change->samples, share) + deviance(rest.samples, share)) /
+		   fmax(change->coarseness, 1);
 
 	/* Drift stretches a function's time; it does not make the function appear or vanish. */
 	if (!change->samples[OLD] || !change->samples[NEW])
@@ -250,4 +254,25 @@ void changes_judge(struct change *changes, size_t count, struct baseline baselin
 		else
 			change->verdict = VERDICT_FASTER;
 	}
+}
+
+double changes_confirm(struct change *changes, size_t count, struct baseline measured,
+		       struct threshold threshold)
+{
+	double unmoved_samples = 0;
+
+	for (struct change *change = changes; change < changes + count; change++) {
+		bool has_risen = scaled(change, measured) > change->samples[OLD];
+
+		if (!verdict_is_significant(change->verdict))
+			continue;
+		if (!is_large(change, measured, threshold) ||
+		    score(change, rest_of(measured, change)) <= MOVED_SCORE) {
+			change->verdict = VERDICT_NOISE;
+			unmoved_samples += change->samples[OLD];
+		} else if (has_risen != (change->verdict == VERDICT_SLOWER)) {
+			change->verdict = VERDICT_NOISE;
+		}
+	}
+	return unmoved_samples;
 }

@@ -35,8 +35,10 @@ struct unevenness {
 };
 
 struct change {
+	/* Its time, in as many samples of one weight as would be worth what the real ones are. */
 	double samples[SIDE_COUNT];
 	struct unevenness unevenness[SIDE_COUNT];
+	double coarseness; /* how many times the usual weight its own samples have, if over 1 */
 
 	double scaled_new_samples; /* what NEW would have had under OLD's conditions */
 	double margin_samples;	   /* about the largest difference that noise explains */
@@ -68,6 +70,13 @@ struct baseline baseline_choose(struct change *changes, size_t count, double rat
 /* Completes each change. The chance that noise alone gets any past VERDICT_NOISE is at most 1%. */
 void changes_judge(struct change *changes, size_t count, struct baseline baseline,
 		   struct threshold threshold);
+
+/*
+ * Takes back each verdict that the times as measured do not bear out, which `measured`, an exact
+ * baseline, stands for. Returns the samples in OLD of the functions whose time did not move at all.
+ */
+double changes_confirm(struct change *changes, size_t count, struct baseline measured,
+		       struct threshold threshold);
 
 static inline bool verdict_is_significant(enum verdict verdict)
 {

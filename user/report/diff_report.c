@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "format/page/flame.h"
+#include "profile/measure.h"
 #include "report/diff.h"
 
 /* Significant changes come first, then the larger; the first two columns are not shown. */
@@ -11,10 +12,12 @@ static const struct result_column change_columns[] = {
 	{ "old_samples", NULL, CELL_INTEGER },
 	{ "new_samples", NULL, CELL_INTEGER },
 	{ "old_ms", "Old", CELL_MS },
-	{ "new_ms", NULL, CELL_MS },
-	{ "scaled_new_ms", "New", CELL_MS },
-	{ "change_ms", "Change", CELL_CHANGE_MS },
-	{ "change_share", "%", CELL_CHANGE_SHARE },
+	{ "new_ms", "New", CELL_MS },
+	{ "measured_change_ms", "Change", CELL_CHANGE_MS },
+	{ "measured_change_share", "%", CELL_CHANGE_SHARE },
+	{ "scaled_new_ms", NULL, CELL_MS },
+	{ "change_ms", NULL, CELL_CHANGE_MS },
+	{ "change_share", "Scaled", CELL_CHANGE_SHARE },
 	{ "noise_ms", "Noise", CELL_MS },
 	{ "verdict", "Verdict", CELL_TEXT },
 	{ "function", "Function", CELL_TEXT },
@@ -27,54 +30,48 @@ static const char *const verdict_names[] = {
 	[VERDICT_FASTER] = "faster",
 };
 
-static double side_ms(const struct diff *diff, int side, double samples)
+static const char *const outcome_names[] = {
+	[OUTCOME_SAME] = "same",
+	[OUTCOME_UNSURE] = "unsure",
+	[OUTCOME_SLOWER] = "slower",
+	[OUTCOME_FASTER] = "faster",
+};
+
+static double side_ms(const struct diff *diff, int side, double weight)
 {
-	return weight_to_ms(diff->sides[side].tally.profile, samples);
+	return weight_to_ms(diff->sides[side].tally.profile, weight);
+}
+
+static double part_of(const struct cost *cost, bool is_total)
+{
+	return is_total ? cost->total.measured : cost->self.measured;
 }
 
 static struct result_table list_changes(struct result_table table, const struct diff *diff,
-					const struct change *changes)
+					bool is_total)
 {
-	for (size_t i = 0; i < diff->names.strings.count; i++) {
-		const struct change *change = &changes[i];
-		double old_ms = side_ms(diff, OLD, change->samples[OLD]);
-		double scaled_ms = side_ms(diff, OLD, change->scaled_new_samples);
+	const struct diff_side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
 
-		if (!change->samples[OLD] && !change->samples[NEW])
+	for (size_t i = 0; i < diff->names.strings.count; i++) {
+		const struct change *change = is_total ? &diff->total[i] : &diff->self[i];
+		double old_ms = side_ms(diff, OLD, part_of(&old->costs[i], is_total));
+		double new_ms = side_ms(diff, NEW, part_of(&new->costs[i], is_total));
+		double scaled_ms = side_ms(diff, OLD, change->scaled_new_samples * old->unit);
+
+		if (!old_ms && !new_ms)
 			continue;
 		result_add(&table, NUMBER(verdict_is_significant(change->verdict)),
-			   NUMBER(fabs(scaled_ms - old_ms)), NUMBER(change->samples[OLD]),
-			   NUMBER(change->samples[NEW]), NUMBER(old_ms),
-			   NUMBER(side_ms(diff, NEW, change->samples[NEW])), NUMBER(scaled_ms),
-			   NUMBER(scaled_ms - old_ms),
-			   NUMBER(old_ms ? scaled_ms / old_ms - 1 : NAN),
-			   NUMBER(side_ms(diff, OLD, change->margin_samples)),
+			   NUMBER(fabs(new_ms / diff->length_ratio - old_ms)),
+			   NUMBER(part_of(&old->counts[i], is_total)),
+			   NUMBER(part_of(&new->counts[i], is_total)), NUMBER(old_ms),
+			   NUMBER(new_ms), NUMBER(new_ms - old_ms),
+			   NUMBER(share_of(new_ms - old_ms, old_ms)), NUMBER(scaled_ms),
+			   NUMBER(scaled_ms - old_ms), NUMBER(share_of(scaled_ms - old_ms, old_ms)),
+			   NUMBER(side_ms(diff, OLD, change->margin_samples * old->unit)),
 			   TEXT(verdict_names[change->verdict]),
 			   TEXT(string_table_get(&diff->names, i)));
 	}
 	return table;
-}
-
-/* That of the function's own code, or else that of all it calls. */
-static enum verdict verdict_of(const struct diff *diff, size_t name)
-{
-	enum verdict self = diff->self[name].verdict;
-
-	return verdict_is_significant(self) ? self : diff->total[name].verdict;
-}
-
-static size_t count_verdicts(const struct diff *diff, enum verdict verdict)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; i < diff->names.strings.count; i++)
-		count += verdict_of(diff, i) == verdict;
-	return count;
-}
-
-static double cpu_ms(const struct diff *diff, int side)
-{
-	return side_ms(diff, side, diff->sides[side].tally.sum.measured);
 }
 
 static double duration_ms(const struct diff *diff, int side)
@@ -84,48 +81,91 @@ static double duration_ms(const struct diff *diff, int side)
 	return ns_to_ms((double)profile->end_ns - profile->begin_ns);
 }
 
+static double elapsed_change(const struct overall *overall)
+{
+	return share_of(overall->elapsed_ms[NEW], overall->elapsed_ms[OLD]) - 1;
+}
+
 static void put_summary(struct json_writer *json, const void *subject)
 {
 	const struct diff *diff = subject;
+	const struct overall *overall = &diff->overall;
 
+	json_put_string(json, "verdict", outcome_names[overall->verdict]);
+	json_put_string(json, "measure",
+			profile_measure_words(diff->sides[OLD].tally.profile).name);
+	json_put_bool(json, "per_second", diff->is_per_second);
+	json_put_share(json, "measured_change_share", overall->change);
+	json_put_share(json, "elapsed_change_share", elapsed_change(overall));
+	json_put_double(json, "samples_needed", overall->samples_needed);
 	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct diff_side *own = &diff->sides[side];
+
 		json_begin_object(json, side == OLD ? "old" : "new");
 		json_put_double(json, "duration_ms", duration_ms(diff, side));
 		json_put_double(json, "interval_ms", side_ms(diff, side, 1));
-		json_put_double(json, "samples", diff->sides[side].tally.sum.measured);
-		json_put_double(json, "cpu_ms", cpu_ms(diff, side));
+		json_put_double(json, "samples", own->whole.samples);
+		json_put_double(json, "measured_ms", own->whole.ms);
+		json_put_double(json, "cpu_ms", side_ms(diff, side, tally_on_cpu(&own->tally)));
+		json_put_double(json, "queued_ms", overall->queued_ms[side]);
 		json_end_object(json);
 	}
-	json_put_double(json, "scale", diff->scale);
-	json_put_int(json, "slower", count_verdicts(diff, VERDICT_SLOWER));
-	json_put_int(json, "faster", count_verdicts(diff, VERDICT_FASTER));
+	json_put_share(json, "scale", diff->scale);
+	json_put_int(json, "slower", diff->slower);
+	json_put_int(json, "faster", diff->faster);
+}
+
+static void say_verdict(const struct terminal *terminal, const struct diff *diff)
+{
+	const struct overall *overall = &diff->overall;
+	bool has_elapsed = isfinite(overall->elapsed_ms[OLD]);
+
+	terminal_say(
+		terminal, "Verdict: %s. %s%s %s%s%s; a change counts from %s.",
+		outcome_names[overall->verdict],
+		profile_measure_words(diff->sides[OLD].tally.profile).title,
+		diff->is_per_second ? " per second" : "",
+		isfinite(overall->change) ? number_text(CELL_CHANGE_SHARE, overall->change).text
+					  : "is new",
+		has_elapsed ? ", elapsed time " : "",
+		has_elapsed ? number_text(CELL_CHANGE_SHARE, elapsed_change(overall)).text : "",
+		number_text(CELL_SHARE, overall->bar).text);
+	if (isfinite(overall->samples_needed))
+		terminal_say(terminal,
+			     "That takes about %.0f samples in each profile; record for longer, "
+			     "or raise -F.",
+			     overall->samples_needed);
+	if (overall->by_elapsed == OUTCOME_SAME && fabs(elapsed_change(overall)) > overall->bar &&
+	    overall->queued_ms[OLD] + overall->queued_ms[NEW] > 0)
+		terminal_say(terminal,
+			     "Elapsed time is set aside: the runs waited %s and %s for a CPU.",
+			     number_text(CELL_MS, overall->queued_ms[OLD]).text,
+			     number_text(CELL_MS, overall->queued_ms[NEW]).text);
 }
 
 static void say_summary(const struct terminal *terminal, const void *subject)
 {
 	const struct diff *diff = subject;
-	size_t slower = count_verdicts(diff, VERDICT_SLOWER);
-	size_t faster = count_verdicts(diff, VERDICT_FASTER);
 
-	for (int side = 0; side < SIDE_COUNT; side++)
-		terminal_say(
-			terminal, "%s: %s of CPU (%.0f samples) in %s, from %s",
-			side == OLD ? "Old" : "New", number_text(CELL_MS, cpu_ms(diff, side)).text,
-			diff->sides[side].tally.sum.measured,
-			number_text(CELL_MS, duration_ms(diff, side)).text, diff->sides[side].path);
-	terminal_say(
-		terminal, "CPU time in all: %s.",
-		number_text(CELL_CHANGE_SHARE, cpu_ms(diff, NEW) / cpu_ms(diff, OLD) - 1).text);
-	if (!diff->options.is_absolute)
-		terminal_say(terminal,
-			     "New times are divided by %.3f, the factor common to most code; "
-			     "--absolute leaves it in.",
-			     diff->scale);
-	if (slower || faster)
-		terminal_say(terminal, "Functions that changed: %zu slower, %zu faster.", slower,
-			     faster);
+	say_verdict(terminal, diff);
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct diff_side *own = &diff->sides[side];
+
+		terminal_say(terminal, "%s: %s of %s (%.0f samples) in %s, from %s",
+			     side == OLD ? "Old" : "New", number_text(CELL_MS, own->whole.ms).text,
+			     profile_measure_words(own->tally.profile).amount, own->whole.samples,
+			     number_text(CELL_MS, duration_ms(diff, side)).text, own->path);
+	}
+	if (diff->slower || diff->faster)
+		terminal_say(terminal, "Functions that changed: %zu slower, %zu faster.",
+			     diff->slower, diff->faster);
 	else
 		terminal_say(terminal, "No significant change in any function.");
+	if (diff->scale != 1)
+		terminal_say(terminal,
+			     "Times are as measured. Scaled is the change beyond %.3f, the factor "
+			     "common to most code; --absolute judges without it.",
+			     diff->scale);
 }
 
 struct error *diff_print(const struct diff *diff, const struct report_style *style)
@@ -134,10 +174,10 @@ struct error *diff_print(const struct diff *diff, const struct report_style *sty
 
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("self", "Changes in self time", change_columns),
-			      diff, diff->self));
+			      diff, false));
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("total", "Changes in total time", change_columns),
-			      diff, diff->total));
+			      diff, true));
 	return print_report(style, (struct report_summary){ diff, say_summary, put_summary },
 			    &tables);
 }
@@ -148,16 +188,17 @@ struct error *diff_save_flame_graph(const struct diff *diff, const char *path)
 	struct flame_difference difference = {
 		.names = &diff->names,
 		.is_significant = is_significant,
+		.length_ratio = diff->length_ratio,
 	};
 
 	for (size_t i = 0; i < diff->names.strings.count; i++)
-		is_significant[i] = verdict_is_significant(verdict_of(diff, i));
+		is_significant[i] = verdict_is_significant(diff_verdict_of(diff, i));
 	for (int side = 0; side < SIDE_COUNT; side++)
 		difference.sides[side] = (struct flame_side){
 			.profile = diff->sides[side].tally.profile,
 			.title = diff->sides[side].path,
 			.name_of_func = diff->sides[side].name_of_func,
-			.ms_per_sample = side_ms(diff, side, 1) / (side == NEW ? diff->scale : 1),
+			.ms_per_sample = side_ms(diff, side, 1),
 		};
 	return flame_save_difference(&difference, path);
 }

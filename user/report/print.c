@@ -14,6 +14,9 @@ static void put_row(struct json_writer *json, const struct result_table *table,
 
 		if (column->key && column->kind == CELL_TEXT)
 			json_put_string(json, column->key, row[i].text);
+		else if (column->key &&
+			 (column->kind == CELL_SHARE || column->kind == CELL_CHANGE_SHARE))
+			json_put_share(json, column->key, row[i].number);
 		else if (column->key)
 			json_put_double(json, column->key, row[i].number);
 	}

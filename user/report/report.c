@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/date.h"
+#include "profile/measure.h"
 #include "report/choice.h"
 #include "report/sections.h"
 #include "report/summary.h"
@@ -116,12 +117,14 @@ static void put_summary(struct json_writer *json, const void *subject)
 	json_put_double(json, "duration_ms", ns_to_ms((double)profile->end_ns - profile->begin_ns));
 	json_put_ms(json, "interval_ms", profile->interval_ns);
 	json_put_double(json, "samples", tally->sum.measured);
-	json_put_double(json, "cpu_ms", weight_to_ms(profile, tally->sum.measured));
+	json_put_double(json, "cpu_ms", weight_to_ms(profile, tally_on_cpu(tally)));
+	json_put_string(json, "measure", profile_measure_words(profile).name);
+	json_put_double(json, "measured_ms", weight_to_ms(profile, tally->sum.measured));
 	json_put_double(json, "wait_ms", weight_to_ms(profile, tally->sum.wait));
-	json_put_double(json, "complete_share",
-			share_of(quality->complete.measured, tally->sum.measured));
-	json_put_double(json, "complete_wait_share",
-			share_of(quality->complete.wait, tally->sum.wait));
+	json_put_share(json, "complete_share",
+		       share_of(quality->complete.measured, tally->sum.measured));
+	json_put_share(json, "complete_wait_share",
+		       share_of(quality->complete.wait, tally->sum.wait));
 	json_put_double(json, "lost_samples",
 			fact_number(profile, QUALITY_SECTION, QUALITY_LOST_SAMPLES));
 	json_put_double(json, "lost_ms", fact_number(profile, QUALITY_SECTION, QUALITY_LOST_TIME));

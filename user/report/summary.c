@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/measure.h"
 #include "report/sections.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
@@ -51,20 +52,22 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 		is_counted[thread->process] = true;
 	}
 	terminal_say(
-		terminal, "%.0f sample%s (%s of CPU) in %s, from %zu thread%s of %zu process%s.",
+		terminal, "%.0f sample%s (%s of %s) in %s, from %zu thread%s of %zu process%s.",
 		tally->sum.measured, plural(tally->sum.measured, "s"),
 		number_text(CELL_MS, weight_to_ms(profile, tally->sum.measured)).text,
+		profile_measure_words(profile).amount,
 		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
 		threads, plural(threads, "s"), processes, plural(processes, "es"));
 }
 
 static void print_completeness(const struct terminal *terminal, struct weight complete,
-			       struct weight all)
+			       const struct tally *tally)
 {
+	struct weight all = tally->sum;
 	struct number_text cpu = number_text(CELL_SHARE, share_of(complete.measured, all.measured));
 	struct number_text wait = number_text(CELL_SHARE, share_of(complete.wait, all.wait));
 
-	if (all.measured && all.wait)
+	if (all.measured && all.wait && !profile_measures(tally->profile, SERIES_WAIT))
 		terminal_say(terminal, "Complete stacks: %s on a CPU, %s of waits.", cpu.text,
 			     wait.text);
 	else if (all.measured)
@@ -125,11 +128,11 @@ static void print_difference(const struct terminal *terminal, const struct profi
 void summary_print_totals(const struct terminal *terminal, const struct tally *tally,
 			  const struct quality *quality)
 {
-	double cpu_ms = fact_number(tally->profile, "Profiler cost", "CPU time");
-	double peak_bytes = fact_number(tally->profile, "Profiler cost", "Peak memory");
+	double cpu_ms = fact_number(tally->profile, COST_SECTION, "CPU time");
+	double peak_bytes = fact_number(tally->profile, COST_SECTION, "Peak memory");
 
 	print_samples(terminal, tally);
-	print_completeness(terminal, quality->complete, tally->sum);
+	print_completeness(terminal, quality->complete, tally);
 	print_losses(terminal, tally->profile);
 	print_difference(terminal, tally->profile, QUALITY_UNSAMPLED_TIME, "more");
 	print_difference(terminal, tally->profile, QUALITY_OVERSAMPLED_TIME, "less");
@@ -141,7 +144,7 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 bool fact_is_advice(const struct profile *profile, const struct profile_fact *fact)
 {
 	return fact->text != NO_INDEX &&
-	       strcmp(profile_string(profile, fact->section), "Advice") == 0;
+	       strcmp(profile_string(profile, fact->section), ADVICE_SECTION) == 0;
 }
 
 static bool is_notable_unnamed(const union cell *row)

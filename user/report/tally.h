@@ -27,9 +27,16 @@ struct task_usage {
 	struct weight weight;
 };
 
+/* What a sample adds to a tally. */
+enum weighing {
+	WEIGH_VALUE,
+	WEIGH_COUNT,	/* the real samples behind it */
+	WEIGH_VARIANCE, /* what chance adds to its value; a wait is timed, and so adds little */
+};
+
 struct tally {
 	const struct profile *profile;
-	bool counts_samples; /* a sample then weighs its count, from the next tally_recount() on */
+	enum weighing weighing; /* holds from the next tally_recount() on */
 	struct weight sum;
 	double cpu_ns; /* of all threads */
 	struct cost *stacks;
@@ -65,12 +72,22 @@ static inline struct weight sample_weight(const struct tally *tally,
 					  const struct profile_sample *sample)
 {
 	const struct profile *profile = tally->profile;
-	double weight = tally->counts_samples
-				? sample->count
-				: (double)sample->value / profile_step(profile, sample->series);
+	double weight = (double)sample->value / profile_step(profile, sample->series);
 
-	return (struct weight){ sample->series == profile->measure ? weight : 0,
+	if (tally->weighing == WEIGH_COUNT)
+		weight = sample->count;
+	else if (tally->weighing == WEIGH_VARIANCE && sample->series != SERIES_WAIT)
+		weight *= weight / (sample->count ?: 1);
+	return (struct weight){ profile_measures(profile, sample->series) ? weight : 0,
 				sample->series == SERIES_WAIT ? weight : 0 };
+}
+
+/* The weight of the samples on a CPU, whichever time is the measure. Not finite if left out. */
+static inline double tally_on_cpu(const struct tally *tally)
+{
+	if (tally->profile->measure != SERIES_CPU)
+		return __builtin_nan("");
+	return tally->sum.measured - (tally->profile->waits == WAITS_ADDED ? tally->sum.wait : 0);
 }
 
 /* These two give NULL for no function. */

@@ -33,6 +33,9 @@ uint32_t add_lib(struct profile *profile, const struct arch *arch, const char *p
 		.arch = profile_intern(profile, arch->name),
 		.code_id = profile_intern(profile, build_id->size ? code_id : NULL),
 		.breakpad_id = breakpad_id(profile, &identity),
+		.link_address = object && object->base_virtual_address <= INT32_MAX
+					? object->base_virtual_address
+					: 0,
 	};
 
 	lib.debug_path = lib.path;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "resolve/frames.h"
 #include "resolve/generated.h"
 #include "resolve/libs.h"
 #include "resolve/wakers.h"
@@ -47,48 +48,14 @@ static void add_frame(struct resolver *resolver, struct site *site, uint32_t fra
 	vec_push(&resolver->frames, frame);
 }
 
-static uint32_t add_func(struct profile *profile, uint32_t lib, const struct source_frame *from)
-{
-	struct profile_func func = {
-		.name = profile_intern(profile, from->function),
-		.lib = lib,
-		.source = NO_INDEX,
-		.line = from->function_line,
-	};
-
-	if (from->file)
-		func.source = profile_add_source(
-			profile, (struct profile_source){ profile_intern(profile, from->file) });
-	return profile_add_func(profile, func);
-}
-
-/* The format's addresses are signed 32-bit numbers. */
-static uint32_t frame_address(uint64_t relative_address)
-{
-	return relative_address <= INT32_MAX ? relative_address : NO_INDEX;
-}
-
 /* `frame` has the library, address and category. */
 static void add_frames(struct resolver *resolver, struct site *site, struct profile_frame frame,
 		       const struct symbol_info *info)
 {
-	struct profile *profile = resolver->profile;
-
-	frame.symbol = NO_INDEX;
-	if (info->symbol && resolver->options.by_function)
-		frame.relative_address = frame_address(info->symbol_relative_address);
-	else if (info->symbol && frame.relative_address != NO_INDEX)
-		frame.symbol = profile_add_symbol(
-			profile, (struct profile_symbol){ frame.lib, info->symbol_relative_address,
-							  profile_intern(profile, info->symbol),
-							  info->symbol_size_bytes });
-	for (size_t depth = 0; depth < info->frame_count && depth <= UINT8_MAX; depth++) {
-		frame.func = add_func(profile, frame.lib, &info->frames[depth]);
-		frame.line = info->frames[depth].line;
-		frame.column = info->frames[depth].column;
-		frame.inline_depth = depth;
-		add_frame(resolver, site, profile_add_frame(profile, frame));
-	}
+	site->first_frame = resolver->frames.count;
+	add_named_frames(resolver->profile, frame, info, resolver->options.by_function,
+			 &resolver->frames);
+	site->frame_count = resolver->frames.count - site->first_frame;
 }
 
 static uint32_t number_name(struct resolver *resolver, const char *name)

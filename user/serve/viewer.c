@@ -106,8 +106,13 @@ static struct error *load(struct viewer_server *server, const char *path)
 	struct error *error = file_read_all(fd, PROFILE_LIMIT_BYTES, &server->file);
 	struct bytes bytes = { server->file.items, server->file.count };
 
-	return error_wrap(error ?: profile_read_bytes(bytes, &server->profile), "cannot read %s",
-			  path);
+	TRY(error_wrap(error ?: profile_read_bytes(bytes, &server->profile), "cannot read %s",
+		       path));
+	if (!profile_fact_text(server->profile, "Recording", FACT_SAMPLE_TIMES))
+		return NULL;
+	/* The viewer reads neither pprof nor folded stacks. */
+	server->file.count = 0;
+	return output_encode(server->profile, ".json", &server->file);
 }
 
 struct error *viewer_server_create(const struct viewer_options *options, struct viewer_server **out)

@@ -128,6 +128,6 @@ void settings_add_facts(const struct settings *settings, struct profile *profile
 		AUTO_FREE char *value =
 			string_vec_join(&texts, setting->type == SETTING_COMMAND ? " " : ", ");
 
-		profile_add_text_fact(profile, "Settings", setting->key, value);
+		profile_add_text_fact(profile, SETTINGS_SECTION, setting->key, value);
 	}
 }

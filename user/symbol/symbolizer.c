@@ -1,6 +1,10 @@
 #include "symbol/symbolizer.h"
 
+#include <fcntl.h>
+
+#include "base/regular_file.h"
 #include "base/table.h"
+#include "base/user.h"
 #include "object/debug_file.h"
 #include "object/section_data.h"
 #include "symbol/answer.h"
@@ -134,6 +138,39 @@ char *symbolizer_resolve(struct symbolizer *symbolizer, struct object *object,
 	release(files.debug_file);
 	object_release_pages(object);
 	return debug_path;
+}
+
+static struct object *open_as_user(const char *path)
+{
+	AS_USER(invoking_user());
+	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
+	struct object *object = NULL;
+
+	if (fd >= 0)
+		error_destroy(object_open(fd, path, &object));
+	return object;
+}
+
+struct object *symbolizer_find_build(struct symbolizer *symbolizer, const char *path,
+				     const char *code_id)
+{
+	struct object wanted = { .path = (char *)path }, *file;
+	struct build_id *id = &wanted.build_id;
+
+	for (; strspn(code_id, "0123456789abcdefABCDEF") >= 2 && id->size < BUILD_ID_LIMIT_BYTES;
+	     code_id += 2)
+		id->bytes[id->size++] = strtoul((char[]){ code_id[0], code_id[1], 0 }, NULL, 16);
+	if (!id->size || *code_id || *path == '[')
+		return NULL;
+	file = open_as_user(path);
+	if (file && build_id_equal(&file->build_id, id))
+		return file;
+	object_unref(file);
+	struct error *refusal = debug_file_find(&wanted, symbolizer->options.directories, &file);
+
+	warn_once(symbolizer, error_wrap(download_if_missing(symbolizer, refusal, id, &file),
+					 "%s lacks names or lines", path));
+	return file;
 }
 
 void symbolizer_resolve_kernel(struct symbolizer *symbolizer, const uint64_t *addresses,

@@ -75,6 +75,13 @@ char *symbolizer_resolve(struct symbolizer *symbolizer, struct object *object,
 			 const uint64_t *addresses, size_t count, symbol_visitor *visit,
 			 void *context);
 
+/*
+ * The build with this id, in hexadecimal: the file at `path` if it still is that, or else a debug
+ * file. A reference for the caller, or NULL.
+ */
+struct object *symbolizer_find_build(struct symbolizer *symbolizer, const char *path,
+				     const char *code_id);
+
 #define KERNEL_BPF_NAME "[bpf]"
 #define KERNEL_UNKNOWN_NAME "[unknown kernel code]"
 

@@ -20,8 +20,11 @@ def test_recordings_show_a_planted_tenth_and_nothing_else(tmp_path):
     first, second, slow = recorded("first", 0), recorded("second", 0), recorded("slow", 10)
     same, planted = diff(first, second), diff(first, slow)
     assert changed(same["self"] + same["total"]) == {}
-    found = changed(planted["total"])
-    assert found["encode"] == "slower" and not found.keys() & {"parse", "check", "store"}
+    (encode,) = [row for row in planted["total"] if row["function"] == "encode"]
+    assert encode["change_ms"] > encode["noise_ms"]
+    # A machine that ran faster meanwhile hides the change, and then it gets no verdict.
+    assert encode["verdict"] == "slower" or encode["measured_change_share"] < 0.06
+    assert not changed(planted["total"]).keys() & {"parse", "check", "store"}
 
 
 def test_the_client_finds_a_recorded_process_by_command_line_parent_and_cgroup(tmp_path):

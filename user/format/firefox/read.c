@@ -1,4 +1,6 @@
 /* Reads a profile's versions, `meta` and `libs`, and has the rest read. */
+#include <ctype.h>
+
 #include "format/firefox/reader.h"
 #include "format/firefox/shared_tracks.h"
 #include "profile/spans.h"
@@ -203,6 +205,7 @@ static void read_libs(struct file_object root)
 			.arch = member_string(object, "arch", OPTIONAL),
 			.code_id = member_string(object, "codeId", OPTIONAL),
 			.breakpad_id = member_string(object, "breakpadId", OPTIONAL),
+			.link_address = member_u32(object, "linkAddress"),
 		};
 		struct named_lib *named = table_add(&reader->lib_names, &lib.name, NULL);
 
@@ -271,6 +274,7 @@ static struct error *read_tree(struct json_node *tree, struct profile *profile)
 	struct file_object meta = member_object(root, "meta", OPTIONAL);
 	struct file_object own = member_object(root, "plumbline", OPTIONAL);
 
+	reader.is_foreign = !own.node;
 	check_versions(meta, own);
 	read_meta(meta);
 	read_libs(root);
@@ -285,7 +289,13 @@ static struct error *read_tree(struct json_node *tree, struct profile *profile)
 
 bool firefox_sniff_json(struct bytes start)
 {
-	return start.data[0] && strchr("{ \t\r\n", start.data[0]);
+	size_t at = 0;
+
+	while (at < start.size && isspace(start.data[at]))
+		at++;
+	/* A folded stack may start with a name such as {main}. */
+	return at == start.size ||
+	       (start.data[at] == '{' && (at + 1 == start.size || !isalpha(start.data[at + 1])));
 }
 
 struct error *firefox_read_json(struct source *source, struct profile *empty)

@@ -53,6 +53,44 @@ static double weight_unit(struct file_object samples)
 	return 1;
 }
 
+/*
+ * samply and Firefox sample a thread whether it runs or not. So of each of the last `count` rows,
+ * only what its CPU time covers was on a CPU, and the rest becomes a wait.
+ */
+static void set_waits_apart(struct profile *profile, const struct file_array *cpu_times,
+			    struct sample_vec *samples, size_t count)
+{
+	CLEANUP(vec_free) struct sample_vec rows = *samples;
+	const int64_t step_ns = profile->interval_ns;
+	int64_t spare_ns = 0;
+
+	*samples = (struct sample_vec){ 0 };
+	vec_append(samples, rows.items, rows.count - count);
+	for (size_t i = 0; i < count; i++) {
+		struct profile_sample row = rows.items[rows.count - count + i];
+		int64_t ran_ns = row.value;
+
+		if (row.series == SERIES_CPU && !isnan(number_at(cpu_times, i))) {
+			spare_ns += row.cpu_ns;
+			ran_ns = MIN((spare_ns + step_ns / 2) / step_ns * step_ns, ran_ns);
+			spare_ns = MIN(spare_ns - ran_ns, step_ns / 2 - 1);
+		}
+		if (ran_ns < (int64_t)row.value) {
+			struct profile_sample wait = { row.time_ns, row.value - ran_ns, .count = 1,
+						       .series = SERIES_WAIT };
+
+			wait.stack = profile_add_wait_stack(profile, row.stack);
+			wait.cpu_ns = ran_ns ? 0 : row.cpu_ns;
+			vec_push(samples, wait);
+			row.value = ran_ns;
+			row.count = MIN(row.count, ran_ns / step_ns);
+			if (!ran_ns)
+				continue;
+		}
+		vec_push(samples, row);
+	}
+}
+
 static void read_samples(struct file_object table, struct sample_vec *samples)
 {
 	struct firefox_reader *reader = table.reader;
@@ -89,9 +127,15 @@ static void read_samples(struct file_object table, struct sample_vec *samples)
 				amount_at(&weights, i, unit,
 					  series_is_time(kind) ? max_weight : MAX_EXACT_INTEGER, 1);
 		sample->count = counts.node ? integer_at(&counts, i, 0, UINT16_MAX, 1) : 1;
+		/* Other writers make one row of several like samples. */
+		if (reader->is_foreign && kind == SERIES_CPU && unit == 1)
+			sample->count =
+				MIN(sample->value / reader->profile->interval_ns, UINT16_MAX);
 		if (attributes.node)
 			sample->attributes = row_at(&attributes, i, &reader->attributes, REQUIRED);
 	}
+	if (reader->is_foreign && reader->cpu_unit_ns && !reader->error)
+		set_waits_apart(reader->profile, &cpu_times, samples, table.length);
 }
 
 /* The way back from write_sample_kinds(). */

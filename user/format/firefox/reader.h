@@ -27,6 +27,7 @@ struct firefox_reader {
 	struct table schema_names; /* of string_id, in step with the profile's schemas */
 	struct table lib_names;	   /* of struct named_lib */
 	double cpu_unit_ns;
+	bool is_foreign;   /* another program wrote the file */
 	bool is_in_thread; /* past the shared tables */
 };
 

@@ -35,6 +35,8 @@ static void write_libs(struct firefox_writer *writer)
 		put_text(writer, "debugPath", lib->debug_path);
 		put_text(writer, "breakpadId", lib->breakpad_id);
 		put_text(writer, "codeId", lib->code_id);
+		if (lib->link_address)
+			json_put_int(json, "linkAddress", lib->link_address);
 		json_end_object(json);
 	}
 	json_end_array(json);

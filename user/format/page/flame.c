@@ -91,12 +91,12 @@ static uint32_t add_function(struct graph *graph, const struct flame_side *side,
 	return row;
 }
 
-/* A difference is one of CPU time. */
+/* A difference is one of the measure alone. */
 static bool is_drawn(const struct graph *graph, const struct profile *profile,
 		     const struct profile_thread *thread, const struct profile_sample *sample)
 {
 	return !thread->is_cpu_track && profile_shows(profile, sample) &&
-	       !(graph->difference && sample->series == SERIES_WAIT);
+	       (!graph->difference || profile_measures(profile, sample->series));
 }
 
 /* Adds the stacks that are drawn, and gives the node of each. */
@@ -139,7 +139,7 @@ static void add_side(struct graph *graph, int side)
 				key.group = string_table_intern(
 					&graph->groups, profile_string(profile, name) ?: "");
 			key.node = nodes[sample->stack];
-			key.is_wait = sample->series == SERIES_WAIT;
+			key.is_wait = sample->series == SERIES_WAIT && !graph->difference;
 			((struct load *)table_add(&graph->loads, &key, NULL))->samples[side] +=
 				(double)sample->value / profile_step(profile, sample->series);
 		}
@@ -189,6 +189,9 @@ static void put_graph(const struct graph *graph, struct sink *sink)
 		json_put_string(
 			json, "unit",
 			profile_string(profile, profile_series(profile, profile->measure)->unit));
+	json_put_bool(json, "isWall", profile->waits == WAITS_ADDED);
+	json_put_double(json, "lengthRatio",
+			graph->difference ? graph->difference->length_ratio : 1);
 	json_begin_array(json, "sides");
 	for (int side = 0; side < graph->side_count; side++) {
 		AUTO_FREE char *title =

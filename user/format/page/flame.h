@@ -21,6 +21,7 @@ struct flame_difference {
 	struct flame_side sides[2]; /* old, then new */
 	const struct string_table *names;
 	const bool *is_significant; /* by name: whether its change is more than noise */
+	double length_ratio;	    /* an unchanged function's new time over its old one */
 };
 
 /* Saves the differential flame graph as output_write() saves a profile. */

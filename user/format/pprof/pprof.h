@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "codec/sink.h"
+#include "codec/source.h"
 #include "profile/profile.h"
 
 struct pprof_sample {
@@ -28,3 +29,6 @@ void pprof_write_samples(const struct profile *profile, const struct pprof_sampl
 			 size_t count, struct sink *sink);
 
 struct error *pprof_write(const struct profile *profile, struct sink *sink);
+
+bool pprof_sniff(struct bytes start);
+struct error *pprof_read(struct source *source, struct profile *empty);

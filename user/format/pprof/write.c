@@ -1,58 +1,8 @@
 #include "format/pprof/pprof.h"
 
-#include "codec/protobuf.h"
+#include "format/pprof/fields.h"
 
-/* The field numbers of profile.proto. */
-enum {
-	PROFILE_SAMPLE_TYPE = 1,
-	PROFILE_SAMPLE = 2,
-	PROFILE_MAPPING = 3,
-	PROFILE_LOCATION = 4,
-	PROFILE_FUNCTION = 5,
-	PROFILE_STRING_TABLE = 6,
-	PROFILE_TIME_NANOS = 9,
-	PROFILE_DURATION_NANOS = 10,
-	PROFILE_PERIOD_TYPE = 11,
-	PROFILE_PERIOD = 12,
-	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
-
-	VALUE_TYPE_NAME = 1,
-	VALUE_TYPE_UNIT = 2,
-
-	SAMPLE_LOCATION_IDS = 1,
-	SAMPLE_VALUES = 2,
-	SAMPLE_LABEL = 3,
-
-	LABEL_KEY = 1,
-	LABEL_TEXT = 2,
-	LABEL_NUMBER = 3,
-
-	MAPPING_ID = 1,
-	MAPPING_START = 2,
-	MAPPING_LIMIT = 3,
-	MAPPING_FILENAME = 5,
-	MAPPING_BUILD_ID = 6,
-	MAPPING_HAS_FUNCTIONS = 7,
-	MAPPING_HAS_FILENAMES = 8,
-	MAPPING_HAS_LINES = 9,
-	MAPPING_HAS_INLINE_FRAMES = 10,
-
-	LOCATION_ID = 1,
-	LOCATION_MAPPING_ID = 2,
-	LOCATION_ADDRESS = 3,
-	LOCATION_LINE = 4,
-
-	LINE_FUNCTION_ID = 1,
-	LINE_NUMBER = 2,
-	LINE_COLUMN = 3,
-
-	FUNCTION_ID = 1,
-	FUNCTION_NAME = 2,
-	FUNCTION_FILENAME = 4,
-	FUNCTION_START_LINE = 5,
-};
-
-/* A profile has no runtime addresses, so mapping N is put at N times this. */
+/* A profile has no runtime addresses, so each mapping gets this much room; see mapping_start(). */
 #define MAPPING_BYTES (UINT64_C(1) << 32)
 
 /* A location is the frames of one address: the outermost, and the calls inlined into it. */
@@ -86,6 +36,7 @@ struct encoder {
 	struct u32_vec locations; /* their chains */
 	struct stack_end *stack_ends;
 	uint64_t owed_ns;
+	bool has_program;		     /* as the first mapping */
 	struct byte_vec top, message, inner; /* under construction, by depth */
 };
 
@@ -122,16 +73,21 @@ static void write_value_type(struct encoder *encoder, unsigned int field, const 
 static void write_heading(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
+	const bool is_wall = profile->waits == WAITS_ADDED;
 
 	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
 	table_for_each(struct profile_series, series, &profile->series)
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE,
 				 profile_string(profile, series->name),
 				 profile_string(profile, series->unit));
+	if (is_wall)
+		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
 	write_value_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 	protobuf_number(&encoder->top, PROFILE_PERIOD, profile->interval_ns);
-	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
-			string_index(encoder, profile_series(profile, profile->measure)->name));
+	protobuf_number(
+		&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
+		is_wall ? text_index(encoder, "wall")
+			: string_index(encoder, profile_series(profile, profile->measure)->name));
 	protobuf_number(&encoder->top, PROFILE_TIME_NANOS,
 			profile->start_unix_ns + profile->begin_ns);
 	protobuf_number(&encoder->top, PROFILE_DURATION_NANOS, profile->end_ns - profile->begin_ns);
@@ -213,6 +169,8 @@ static void write_sample(struct encoder *encoder, const struct pprof_sample *sam
 				       profile->interval_ns, &encoder->owed_ns));
 	for (uint32_t series = 0; series < profile->series.count; series++)
 		protobuf_varint(&encoder->inner, series == key.series ? sample->value : 0);
+	if (profile->waits == WAITS_ADDED)
+		protobuf_varint(&encoder->inner, series_is_time(key.series) ? sample->value : 0);
 	protobuf_nest(&encoder->message, SAMPLE_VALUES, &encoder->inner);
 	if (key.thread != NO_INDEX)
 		add_labels(encoder, &profile->threads.items[key.thread]);
@@ -234,6 +192,16 @@ static void add_lines(struct encoder *encoder, const struct chain_row *chain)
 	protobuf_nest(&encoder->message, LOCATION_LINE, &encoder->inner);
 }
 
+/* `go tool pprof` disassembles only code that lies at the address that it was linked for. */
+static uint64_t mapping_start(const struct encoder *encoder, uint32_t row)
+{
+	const struct mapping *mapping = table_row(&encoder->mappings, row);
+
+	if (row || !encoder->has_program)
+		return (row + 2) * MAPPING_BYTES;
+	return profile_lib(encoder->profile, mapping->lib)->link_address;
+}
+
 static void write_location(struct encoder *encoder, const struct chain_row *chain)
 {
 	const struct profile_frame *frame = profile_frame(encoder->profile, chain->key.frame);
@@ -246,7 +214,7 @@ static void write_location(struct encoder *encoder, const struct chain_row *chai
 			frame->line != 0;
 		protobuf_number(&encoder->message, LOCATION_MAPPING_ID, row + 1);
 		protobuf_number(&encoder->message, LOCATION_ADDRESS,
-				(row + 1) * MAPPING_BYTES + frame->relative_address);
+				mapping_start(encoder, row) + frame->relative_address);
 	}
 	add_lines(encoder, chain);
 	emit(encoder, PROFILE_LOCATION);
@@ -275,8 +243,8 @@ static void write_mapping(struct encoder *encoder, uint32_t row)
 	struct byte_vec *message = &encoder->message;
 
 	protobuf_number(message, MAPPING_ID, row + 1);
-	protobuf_number(message, MAPPING_START, (row + 1) * MAPPING_BYTES);
-	protobuf_number(message, MAPPING_LIMIT, (row + 2) * MAPPING_BYTES);
+	protobuf_number(message, MAPPING_START, mapping_start(encoder, row));
+	protobuf_number(message, MAPPING_LIMIT, mapping_start(encoder, row) + MAPPING_BYTES);
 	protobuf_number(message, MAPPING_FILENAME,
 			string_index(encoder, lib->path) ?: string_index(encoder, lib->name));
 	protobuf_number(message, MAPPING_BUILD_ID, string_index(encoder, lib->code_id));
@@ -287,16 +255,36 @@ static void write_mapping(struct encoder *encoder, uint32_t row)
 	emit(encoder, PROFILE_MAPPING);
 }
 
-/* pprof takes the first mapping for the program: the file that a stack starts in. */
-static void choose_first_mapping(struct encoder *encoder, uint32_t stack)
+/* pprof takes the first mapping for the program: here, the one under which the most CPU time is. */
+static void choose_first_mapping(struct encoder *encoder, const struct pprof_sample *samples,
+				 size_t count)
 {
-	uint32_t outermost_lib = NO_INDEX;
+	const struct profile *profile = encoder->profile;
+	AUTO_FREE double *weights = xcalloc(profile->libs.count, sizeof(double));
+	uint32_t program = NO_INDEX;
 
-	for (; stack != NO_INDEX; stack = profile_stack(encoder->profile, stack)->parent)
-		if (profile_leaf(encoder->profile, stack)->lib != NO_INDEX)
-			outermost_lib = profile_leaf(encoder->profile, stack)->lib;
-	if (outermost_lib != NO_INDEX)
-		table_intern(&encoder->mappings, &outermost_lib, NULL);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t lib = NO_INDEX;
+
+		for (uint32_t stack = samples[i].key.stack; stack != NO_INDEX;
+		     stack = profile_stack(profile, stack)->parent) {
+			uint32_t each = profile_leaf(profile, stack)->lib;
+
+			if (each != NO_INDEX && each != lib)
+				weights[lib = each] +=
+					samples[i].key.series == SERIES_CPU ? samples[i].value : 1;
+		}
+	}
+	for (uint32_t lib = 0; lib < profile->libs.count; lib++) {
+		const char *name = profile_string(profile, profile_lib(profile, lib)->name);
+
+		if (*name != '[' && !strstr(name, ".so") &&
+		    weights[lib] > (program == NO_INDEX ? 0 : weights[program]))
+			program = lib;
+	}
+	encoder->has_program = program != NO_INDEX;
+	if (encoder->has_program)
+		table_intern(&encoder->mappings, &program, NULL);
 }
 
 static void encoder_deinit(struct encoder *encoder)
@@ -327,7 +315,7 @@ void pprof_write_samples(const struct profile *profile, const struct pprof_sampl
 
 	text_index(&encoder, ""); /* has to be the first */
 	write_heading(&encoder);
-	choose_first_mapping(&encoder, count ? samples[0].key.stack : NO_INDEX);
+	choose_first_mapping(&encoder, samples, count);
 	for (size_t i = 0; i < count; i++)
 		write_sample(&encoder, &samples[i]);
 	vec_for_each(chain, &encoder.locations)
