@@ -204,7 +204,7 @@ static struct error *save(const struct session *session, FILE *out)
 
 	if (failure)
 		return error_new("cannot write the settings as YAML: %s", cyaml_strerror(failure));
-	fwrite(yaml, 1, length, out);
+	yaml_print_unescaped((struct bytes){ (const uint8_t *)yaml, length }, out);
 	return NULL;
 }
 

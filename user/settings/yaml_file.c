@@ -291,3 +291,18 @@ struct error *yaml_file_write(const struct yaml_file *file, struct byte_vec *tex
 		       ? NULL
 		       : error_usage("%s: %s", file->path, emitter.problem);
 }
+
+void yaml_print_unescaped(struct bytes text, FILE *out)
+{
+	CLEANUP(yaml_parser_delete) yaml_parser_t parser;
+	CLEANUP(yaml_emitter_delete) yaml_emitter_t emitter;
+	yaml_document_t document;
+
+	yaml_parser_initialize(&parser);
+	yaml_parser_set_input_string(&parser, text.data, text.size);
+	yaml_emitter_initialize(&emitter);
+	yaml_emitter_set_output_file(&emitter, out);
+	yaml_emitter_set_unicode(&emitter, true);
+	if (yaml_parser_load(&parser, &document))
+		yaml_emitter_dump(&emitter, &document);
+}

@@ -53,5 +53,7 @@ struct yaml_node *yaml_file_spell_out(struct yaml_file *file, enum yaml_kind kin
 				      const struct yaml_node *short_form);
 /* Every list and mapping in the tree must have been opened. */
 struct error *yaml_file_write(const struct yaml_file *file, struct byte_vec *text);
+/* Prints valid YAML again with its letters as they are. libcyaml escapes all but ASCII. */
+void yaml_print_unescaped(struct bytes text, FILE *out);
 struct error *yaml_file_error(const struct yaml_file *file, const struct yaml_node *node,
 			      const char *format, ...) PRINTF_LIKE(3) MAKES_ERROR;
