@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+from support.made_up import MadeUp
 from support.tools import PROGRAMS, ROOT, build, isolated, need
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
@@ -68,8 +69,9 @@ def template(tmp_path_factory):
     build("shop.cc", folder, compiler="g++")
     shutil.copy(PROGRAMS / "shop.mk", folder / "Makefile")
     isolated("$PLUMBLINE record ./postgres 500", folder)
-    for name in ("old", "new"):
-        shutil.copy(folder / "profile.json.gz", folder / f"{name}.json.gz")
+    shutil.copy(folder / "profile.json.gz", folder / "new.json.gz")
+    # Far longer than any recording of the examples, so that the gate lets them pass.
+    MadeUp().thread([("main;parse", 60000)]).save(folder / "old.json.gz")
     (folder / "build").mkdir()
     (folder / "build/plumbline").write_text(STAND_IN)
     (folder / "build/plumbline").chmod(0o755)
