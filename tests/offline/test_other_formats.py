@@ -3,12 +3,14 @@
 import gzip
 import json
 import re
+import shutil
 
 import pytest
 
 from support.made_up import MadeUp, pseudo_frame
 from support.synthetic import write_synthetic
-from support.tools import PROGRAMS, need, plumbline, run
+from support.tools import PROGRAMS, ROOT, need, plumbline, run
+from support.viewer import serving
 
 FOLDED = "app;main;parse 30\napp;main;é f(int, int) 10\napp;main;[sleeping] 5\n{main};run 2\n"
 
@@ -117,3 +119,27 @@ def test_names_cannot_break_or_reorder_a_line_and_shares_are_short(tmp_path):
 def test_check_prints_text_as_text(tmp_path):
     (tmp_path / "s.yaml").write_text("name: café\n")
     assert "café" in plumbline("check", "-c", tmp_path / "s.yaml").stdout
+
+
+def test_open_gives_the_viewer_a_format_that_it_reads(tmp_path):
+    (tmp_path / "in").write_text(FOLDED)
+    with serving(tmp_path / "in") as server:
+        served = json.loads(server.request("GET", f"{server.base.path}/profile.json").body)
+    assert "parse" in served["shared"]["stringArray"]
+
+
+def test_an_extract_has_a_measure_but_not_the_daemons_cost_and_gives_advice_once(tmp_path):
+    store = shutil.copytree(ROOT / "tests/compat/0.1.0/store", tmp_path / "store")
+    for number, window in enumerate(sorted(store.iterdir())):
+        plumbline("convert", window, "-o", tmp_path / "w.json")
+        tree = json.loads((tmp_path / "w.json").read_text())
+        tree["meta"]["extra"].append({"label": "Advice", "entries": [
+            {"label": f"{number}. x", "format": "string", "value": "Use a flag."}]})
+        window.write_text(json.dumps(tree))
+    assert "The profiler used" in plumbline("report", window).stdout
+    plumbline("extract", "--store", store, "--measure", "cpu", "-o", tmp_path / "all.json",
+              "-o", tmp_path / "cpu.folded")
+    text = plumbline("report", tmp_path / "all.json").stdout
+    assert text.count("Use a flag.") == 1 and "The profiler used" not in text
+    assert sorted((tmp_path / "cpu.folded").read_text().splitlines()) == folded(
+        tmp_path / "all.json", "--no-off-cpu")
