@@ -74,7 +74,8 @@ static void push_mixed_frames(struct user_stack *stack, struct unwind_result nat
 	for (size_t i = mixed->count; i-- > 0;) {
 		const struct mixed_frame *frame = &mixed->items[i];
 
-		if (frame->native)
+		if (frame->native &&
+		    (!frame->has_fallback || (state->jit && state->jit->has_names)))
 			push_native(stack, frame->native);
 		else
 			stack_builder_push(stack->builder, chunk, NODE_FRAME, frame->row);

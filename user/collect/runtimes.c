@@ -64,8 +64,11 @@ static void attach(struct collector *collector, struct image_runtimes *state, ui
 
 	if (state->interpreter && state->module == number && state->bias == bias)
 		return;
-	/* An image has room for one, and a runtime that is read can still be named by its files. */
-	if (state->attached && state->interpreter != runtime && runtime->read)
+	/*
+	 * An image has room for one, and a runtime that is read can still be named by its files.
+	 * Such a runtime may also map part of its own file a second time.
+	 */
+	if (state->attached && runtime->read)
 		return;
 	for (const struct runtime *const *each = collector->options.disabled_runtimes;
 	     each && *each; each++)

@@ -39,6 +39,14 @@ static enum generated_step step_generated(void *context, struct machine *machine
 	return GENERATED_FAILED;
 }
 
+static bool keeps_chain(void *context, const struct code_region *region, uint64_t runtime_address)
+{
+	const struct attached_runtime *attached = ((const struct walker *)context)->view->attached;
+
+	return attached && attached->runtime->keeps_chain &&
+	       attached->runtime->keeps_chain(attached->attachment, region, runtime_address);
+}
+
 static struct bytes read_memory(void *context, uint64_t runtime_address)
 {
 	struct walker *walker = context;
@@ -60,6 +68,7 @@ struct walker *walker_create(struct collector *collector, bool may_wait)
 	walker->host = host;
 	walker->may_wait = may_wait;
 	walker->input.find_generated_rule = find_generated_rule;
+	walker->input.keeps_chain = keeps_chain;
 	walker->input.read_memory = read_memory;
 	walker->input.context = walker;
 	walker->input.pointer_signature_mask = host->pointer_signature_mask;

@@ -43,6 +43,8 @@ struct runtime_file {
 struct mixed_frame {
 	const struct unwind_frame *native; /* or NULL, and then */
 	uint32_t row;			   /* of the profile's frames */
+	bool has_fallback; /* `row` replaces `native`, unless the process names its code in a file
+			    */
 };
 
 struct mixed_frame_vec VEC_OF(struct mixed_frame);
@@ -91,6 +93,7 @@ struct runtime {
 	 * May be NULL. With `step`, each stack that has generated code does anyway.
 	 */
 	bool (*needs_reading)(const void *attachment, struct unwind_result native);
+	chain_checker *keeps_chain; /* likewise; its context is the attachment */
 	/*
 	 * On a worker, which holds a lock of the attachment's from a walk's first `step` to the
 	 * `read` that follows each walk. `step` may be NULL; see generated_stepper.

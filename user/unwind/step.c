@@ -226,7 +226,7 @@ bool step_carefully(struct walk *walk)
 	struct attempt attempt;
 
 	for (int i = 0; i < CONTINUATION_LIMIT; i++) {
-		if (!find_way_out(walk, &attempt))
+		if (!find_way_out(walk, &attempt) && !try_runtimes_chain(walk, &attempt))
 			return false;
 		walk->machine.registers = attempt.caller;
 		walk->position = attempt.position;

@@ -28,6 +28,8 @@ bool try_second_opinion(struct walk *walk, struct attempt *attempt);
 
 /* For a frame that no table covers and no rule fits: generated code, or code like it. */
 bool try_without_table(struct walk *walk, struct attempt *attempt);
+/* When all else has failed. It leaves the reason as it was. */
+bool try_runtimes_chain(struct walk *walk, struct attempt *attempt);
 /* For a rule with a `stack_switch`. */
 bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt);
 

@@ -93,6 +93,30 @@ static bool try_stub(struct walk *walk, struct attempt *attempt)
 			  caller->value[arch->frame_pointer]);
 }
 
+static bool follow_record(struct walk *walk, struct attempt *attempt, enum site_kind kind)
+{
+	struct machine *machine = &walk->machine;
+	const struct arch *arch = machine->arch;
+	struct frame_registers *caller = &attempt->caller;
+	uint64_t record, size = arch->word_size;
+
+	attempt->is_continuation = false;
+	if (walk->position.site.form == SITE_UNREADABLE ||
+	    !machine_register(machine, arch->frame_pointer, &record) || record % size ||
+	    record < *stack_pointer_of(walk) ||
+	    !machine_read(machine, record, size, &caller->value[arch->frame_pointer]) ||
+	    !machine_read(machine, record + size, size, &caller->pc))
+		return false;
+	caller->value[arch->stack_pointer] = record + 2 * size;
+	if (!check_caller(walk, attempt, kind))
+		return false;
+	caller->known = 1U << arch->frame_pointer;
+	if (arch->link_register == NO_REGISTER)
+		caller->known |= 1U << arch->stack_pointer;
+	attempt->position.is_past_record = is_generated(&walk->position);
+	return true;
+}
+
 /*
  * Code that keeps no frame pointer may leave an outer frame's in the register, and following that
  * would skip frames. So the chain is followed only from generated code, into it, or from code that
@@ -100,28 +124,24 @@ static bool try_stub(struct walk *walk, struct attempt *attempt)
  */
 static bool try_frame_pointer(struct walk *walk, struct attempt *attempt)
 {
-	struct machine *machine = &walk->machine;
-	const struct arch *arch = machine->arch;
-	const struct site *site = &walk->position.site;
-	struct frame_registers *caller = &attempt->caller;
-	uint64_t record, size = arch->word_size;
+	return follow_record(walk, attempt, SITE_RETURN) &&
+	       (is_generated(&walk->position) || is_generated(&attempt->position) ||
+		walk->position.site.flags & SITE_HAS_FRAME_RECORD);
+}
 
-	attempt->is_continuation = false;
-	if (site->form == SITE_UNREADABLE ||
-	    !machine_register(machine, arch->frame_pointer, &record) || record % size ||
-	    record < *stack_pointer_of(walk) ||
-	    !machine_read(machine, record, size, &caller->value[arch->frame_pointer]) ||
-	    !machine_read(machine, record + size, size, &caller->pc))
+/* A runtime that rebuilds frames plants return addresses in its own code that follow no call. */
+bool try_runtimes_chain(struct walk *walk, struct attempt *attempt)
+{
+	const struct unwind_input *input = walk->machine.input;
+	enum unwind_stop failure = walk->machine.failure;
+
+	if (failure == UNWIND_ROOT || !input->keeps_chain ||
+	    !input->keeps_chain(input->context, walk->position.region, walk->machine.registers.pc))
 		return false;
-	caller->value[arch->stack_pointer] = record + 2 * size;
-	if (!check_caller(walk, attempt, SITE_RETURN))
-		return false;
-	caller->known = 1U << arch->frame_pointer;
-	if (arch->link_register == NO_REGISTER)
-		caller->known |= 1U << arch->stack_pointer;
-	attempt->position.is_past_record = is_generated(&walk->position);
-	return is_generated(&walk->position) || is_generated(&attempt->position) ||
-	       site->flags & SITE_HAS_FRAME_RECORD;
+	return follow_record(walk, attempt, SITE_RETURN) ||
+	       (follow_record(walk, attempt, SITE_INTERRUPTED) &&
+		input->keeps_chain(input->context, attempt->position.region, attempt->caller.pc)) ||
+	       machine_fail(&walk->machine, failure);
 }
 
 static bool try_analysis(struct walk *walk, struct attempt *attempt)

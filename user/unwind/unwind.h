@@ -74,6 +74,10 @@ struct machine;
 typedef enum generated_step generated_stepper(void *context, struct machine *machine,
 					      bool is_return, struct frame_registers *caller);
 
+/* Whether a runtime vouches that the frame pointer leads to a frame's record in this code. */
+typedef bool chain_checker(void *context, const struct code_region *region,
+			   uint64_t runtime_address);
+
 /* Up to a page of the process's memory as it is now, which may not be as it was; or none. */
 typedef struct bytes memory_page_reader(void *context, uint64_t runtime_address);
 
@@ -90,6 +94,7 @@ struct unwind_input {
 	/* Each may be NULL, and may call unwinder_put_off(). */
 	generated_stepper *step_generated;
 	generated_rule_finder *find_generated_rule;
+	chain_checker *keeps_chain;
 	memory_page_reader *read_memory; /* to the end of the page; valid until the walk ends */
 	void *context;
 	uint64_t program,
