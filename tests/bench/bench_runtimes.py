@@ -41,8 +41,7 @@ TIMED = """look() { sleep 0.25; cat /proc/$PPID/schedstat
 "$1" -c ''; look; "$@"; look"""
 # A /tmp of their own takes the JVM's maps away with it.
 LOADS = f"""mount -t tmpfs tmpfs /tmp; cd /tmp; javac -d . {PROGRAMS}/runtimes/Chain.java
-node --perf-prof --interpreted-frames-native-stack --expose-gc {PROGRAMS}/runtimes/scenes.js \\
-    churn 600 &
+node --expose-gc {PROGRAMS}/runtimes/scenes.js churn 600 &
 {PYTHONS[0]} {LIBRARY_MIX[0]} 600 &
 while :; do java Chain; done"""
 

@@ -39,7 +39,7 @@ def node_script(flag, scene, *rest):
 
 @pytest.mark.parametrize("flag", ["--perf-prof", "--perf-basic-prof"])
 def test_javascript_lies_between_the_native_frames(folder, flag):
-    profile = record(folder, *node_script(flag, "chain"))
+    profile = record(folder, "--no-javascript", *node_script(flag, "chain"))
     assert_stacks(profile.stacks(), r"^_start;.*node::Start.*;chain;.+;compare;leaf(;|$)", ";leaf",
                   share=0.97)
     frames = profile.script_frames("leaf")
@@ -54,7 +54,7 @@ def test_javascript_lies_between_the_native_frames(folder, flag):
 
 @pytest.mark.parametrize("flag", ["--perf-prof", "--perf-basic-prof"])
 def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
-    stacks = record(folder, *node_script(flag, "churn", "1.5")).stacks()
+    stacks = record(folder, "--no-javascript", *node_script(flag, "churn", "1.5")).stacks()
     assert_stacks(stacks, r"^(?!.*(callA;madeB|callB;madeA))", ";made[AB]", share=1, at_least=5)
     # A perf map has no times, so code that is replaced this quickly mostly keeps its address.
     if flag == "--perf-prof":
@@ -64,7 +64,7 @@ def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
 
 @pytest.mark.parametrize("flag", ["--no-perf-prof-unwinding-info", "--perf-prof-unwinding-info"])
 def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder, flag):
-    stacks = record(folder, *node_script("--perf-prof " + flag, "calls")).stacks()
+    stacks = record(folder, "--no-javascript", *node_script("--perf-prof " + flag, "calls")).stacks()
     assert_stacks(stacks, ";calls;batch;small(;tiny)?$", ";(small|tiny)$", share=0.98)
 
 
@@ -78,6 +78,13 @@ def test_the_builtins_of_a_stripped_node_are_named(folder):
                   ";leaf", share=0.97)
 
 
+def test_a_function_is_one_node_though_it_is_both_read_and_written_out(folder):
+    profile = record(folder, *node_script("--perf-prof", "chain,matching", "0.3"))
+    assert_stacks(profile.stacks(), r";chain;.+;compare;leaf(;|$)", ";leaf", share=0.97)
+    assert [profile.strings[name] for name in profile.shared["funcTable"]["name"]].count("leaf") == 1
+    assert weight_of(profile.stacks(), r";matching;.*RegExp.*\(a\|b\)") > 20
+
+
 def test_labels_match_script_functions(folder):
     (folder / "s.yaml").write_text("labels: [{name: Comparing, prefixes: [compare]}]")
     profile = record(folder, "-c", "s.yaml", *node_script("--perf-prof", "chain", "0.3"))
@@ -86,7 +93,7 @@ def test_labels_match_script_functions(folder):
 
 def test_the_summary_names_the_flags_that_node_lacks(folder):
     need("node")
-    summary = record(folder, "node", "scenes.js", "chain", "0.3").stderr
+    summary = record(folder, "--no-javascript", "node", "scenes.js", "chain", "0.3").stderr
     assert summary.count("--perf-prof") == summary.count("--interpreted-frames-native-stack") == 1
 
 
