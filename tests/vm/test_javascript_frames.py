@@ -1,4 +1,4 @@
-"""The programs that note JavaScript frames, under every guest's verifier."""
+"""The programs that note JavaScript frames, under the verifier of each x86-64 guest."""
 
 import pytest
 
@@ -13,6 +13,6 @@ $PLUMBLINE record --tracepoint syscalls:sys_enter_getppid -- \\
 rm node""", ())
 
 
-@pytest.mark.guest(JOB)
+@pytest.mark.guest(JOB, arch="x86_64")
 def test_the_programs_load(folder):
     assert (folder / "count").read_text().strip() == "2"

@@ -282,7 +282,9 @@ const struct runtime runtime_v8 = {
 	.name = "JavaScript",
 	.color = "yellow",
 	.recognize = v8_recognize,
+#ifdef __x86_64__
 	.programs = v8_programs__elf_bytes,
+#endif
 	.create = create,
 	.destroy = destroy,
 	.close_chunk = close_chunk,
