@@ -4,6 +4,7 @@ Arguments pick parts: `cost` or `shares`.
 """
 
 import functools
+import importlib
 import math
 import os
 import re
@@ -17,19 +18,21 @@ from measure import PLUMBLINE, ROOT, heading, interleaved, spread, target
 from peers import OWN_PID_NAMESPACE, isolated
 
 sys.path.insert(0, str(ROOT / "tests"))
-from support import cpu_profile, profiles  # noqa: E402
+cpu_profile, profiles = map(importlib.import_module, ("support.cpu_profile", "support.profiles"))
 
 NODES = sorted(ROOT.glob("build/nodejs-*/bin/node"))
 # Fifty frames, each of a different function. The first second is for reading them once.
 DEEP = "\n".join([
     *(f"function step{i}() {{ return step{i + 1}() + 1; }}" for i in range(49)),
-    "function step49() { let x = 0; for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }",
+    "function step49() { let x = 0;",
+    "  for (let i = 0; i < 1e5; i++) x = (x * 31 + i) | 0; return x; }",
     "const until = (seconds) => { while (process.cpuUsage().user < seconds * 1e6) step0(); };",
     "const look = () => require('child_process').execFileSync('sh', ['-c', process.argv[2], 'sh',",
     "  process.ppid], { stdio: 'inherit' });",
     "until(1); look(); until(3); look();"])
 # The times of all the profiler's threads, and of its BPF program for samples.
-LOOK = """sleep 0.25; cat /proc/$1/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f\\n", sum }'
+LOOK = """sleep 0.25
+cat /proc/$1/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f\\n", sum }'
 grep -sl '^prog_type:.7$' /proc/$1/fdinfo/* | xargs grep -h -e run_time_ns -e run_cnt |
     paste - - | sort -k2nr | head -1"""
 SOURCE = cpu_profile.MODULES / "acorn/dist/acorn.js"
@@ -63,19 +66,20 @@ def cost(folder: Path) -> None:
     fd = time_bpf_programs()
     node = added_cost(folder, "node", ["node", "--no-turbo-inlining", "deep.js", LOOK])
     # The last word has V8's programs loaded, as if Node had been seen.
-    other = added_cost(folder, "sh", ["sh", "-c", 'sh -c "$0" sh $PPID; sh -c "$1"; sh -c "$0" sh $PPID',
-                                      LOOK, NOT_PYTHON[-1], "node"])
+    script = 'sh -c "$0" sh $PPID; sh -c "$1"; sh -c "$0" sh $PPID'
+    other = added_cost(folder, "sh", ["sh", "-c", script, LOOK, NOT_PYTHON[-1], "node"])
     os.close(fd)
-    target(f"microseconds added at a depth of 50 ({node[0]:.2f} in the kernel)", sum(node), at_most=5)
+    target(f"microseconds added at a depth of 50 ({node[0]:.2f} in the kernel)", sum(node),
+           at_most=5)
     target("another program: microseconds added in the kernel", other[0], at_most=0.5)
 
 
 def compare_shares(folder: Path, node: Path) -> None:
     """Both watch one run. What tsc finds in the source is no matter."""
     name, tsc = node.parents[1].name, cpu_profile.TSC.resolve()
-    isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.json", "--", "sh", "-c", '"$@" || :',
-              "sh", node, "--cpu-prof", "--cpu-prof-name=own.json", tsc, "--noEmit", "--allowJs",
-              "--checkJs", "--target", "es2022", SOURCE], folder)
+    isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.json", "--", "sh", "-c",
+              '"$@" || :', "sh", node, "--cpu-prof", "--cpu-prof-name=own.json", tsc, "--noEmit",
+              "--allowJs", "--checkJs", "--target", "es2022", SOURCE], folder)
     profile = profiles.Profile(folder / "p.json")
     stacks, scripts = profile.stacks(), cpu_profile.script_stacks(profile, without_collector=True)
     ours = cpu_profile.totals_of(scripts, tsc)

@@ -71,11 +71,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				      &(struct runtime_reading){ &sample.event, &machine, &memory },
 				      (struct unwind_result){ frames, ARRAY_SIZE(frames) });
 
-		vec_for_each(shown, &stack) {
+		vec_for_each(shown, &stack)
 			check(shown);
-			if (getenv("SHOW_FRAMES") && shown->function)
-				printf("%s:%u\n", shown->function->name, shown->line);
-		}
 	}
 	v8_functions_unref(functions);
 	process_memory_deinit(&memory);

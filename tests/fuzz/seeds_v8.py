@@ -9,8 +9,8 @@ FUNCTION, SCRIPT, SCOPE, DEBUG, BYTECODE, CODE, WRAPPER, OTHER = range(200, 208)
 FLAT, JOINED, SLICED, ONE_BYTE = 0, 1, 3, 8
 BASELINE = 10
 # As in `struct v8_layout`, with opcodes of one byte.
-LAYOUT = struct.pack("<27I", 1306, 32, 24, 40, 60, 48, SCOPE, FUNCTION, SCRIPT, DEBUG, BYTECODE, CODE,
-                     56, 5, 64, 24, 32, 8, 16, 52, 56, 40, 3, BASELINE, 3, 7, 8)
+LAYOUT = struct.pack("<27I", 1306, 32, 24, 40, 60, 48, SCOPE, FUNCTION, SCRIPT, DEBUG, BYTECODE,
+                     CODE, 56, 5, 64, 24, 32, 8, 16, 52, 56, 40, 3, BASELINE, 3, 7, 8)
 LAYOUT += struct.pack("<2I", WRAPPER, 4) + bytes([1]) * 768
 heap = bytearray()
 
@@ -60,9 +60,15 @@ baseline, baseline_pc = code(BASELINE, bytecode, array(bytes([2, 4, 4, 4])))
 set_word(outer, 8, baseline)
 heap.extend(bytes(-len(heap) % 4096))
 
-SKETCH = struct.pack("<4Q", 0, 1, 1, 0) + 2 * struct.pack("<2I256s", 6, 1, b"sketch")
+# As in v8_function_id(), of the thread, the script's id and length, and the function's number.
+identity = 0
+for word in 0, 7 << 32, 12, 1:
+    identity = (identity ^ word) * 0x9e3779b97f4a7c15 % (1 << 64)
+    identity ^= identity >> 32
+TEXTS = 2 * struct.pack("<2I256s", 6, 1, b"sketch")
 STACK = struct.pack("<7Q", 64 << 32, bytecode, 0, closure, closure, 0, 0)
 for name, pc in ("optimized", optimized_pc), ("baseline", baseline_pc), ("interpreted", 0):
-    for sketch in SKETCH, bytes(len(SKETCH)):
-        Path(sys.argv[1], f"{name}-{any(sketch)}").write_bytes(
-            LAYOUT + sketch + struct.pack("<Q", pc) + STACK + heap)
+    for state, address in ("alive", outer), ("freed", closure):
+        Path(sys.argv[1], f"{name}-{state}").write_bytes(
+            LAYOUT + struct.pack("<4Q", address, identity, 1, 0) + TEXTS + struct.pack("<Q", pc) +
+            STACK + heap)

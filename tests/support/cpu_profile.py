@@ -43,7 +43,8 @@ def named_share(profile):
     """Of the samples' script frames. One without a name is an address, or says so."""
     unnamed = sum(weight * len(re.findall(r"(?:^|;)(?:0x|\(unreadable)", stack))
                   for stack, weight in profile.stacks().items())
-    return 1 - unnamed / sum(weight * len(stack) for stack, weight in script_stacks(profile).items())
+    stacks = script_stacks(profile)
+    return 1 - unnamed / sum(weight * len(stack) for stack, weight in stacks.items())
 
 
 def totals_of(stacks, file):

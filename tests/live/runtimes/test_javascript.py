@@ -60,7 +60,8 @@ def test_a_function_is_one_node_with_its_file_and_lines(recorded, version):
     frames = profile.script_frames("leaf")
     assert {frame[:3] for frame in frames} == {("JavaScript", str(SCENES), first)}
     assert {first + 2} <= {frame.line for frame in frames} <= {None, *range(first, first + 5)}
-    assert [profile.strings[name] for name in profile.shared["funcTable"]["name"]].count("leaf") == 1
+    names = [profile.strings[name] for name in profile.shared["funcTable"]["name"]]
+    assert names.count("leaf") == 1
 
 
 def assert_is_the_printed_stack(profile, printed):
@@ -141,19 +142,21 @@ def test_it_can_be_turned_off(tmp_path):
 
 def test_an_unknown_build_gets_native_frames_and_one_warning(tmp_path):
     """It claims to compress its pointers, as Electron does."""
-    library = shutil.copy(next(node_of(NEWEST).parents[1].glob("lib/libnode.so.*")), tmp_path)
+    libraries = node_of(NEWEST).parents[1] / "lib"
+    library = shutil.copy(next(libraries.glob("libnode.so.*")), tmp_path)
     address = re.search(r"(\w+) D v8dbg_TaggedSize\b", run("nm", "-D", library).stdout)
     data = re.search(r"\.data +PROGBITS +(\w+) (\w+)", run("readelf", "-SW", library).stdout)
     with open(library, "r+b") as file:
         file.seek(int(address[1], 16) - int(data[1], 16) + int(data[2], 16))
         file.write(bytes([4]))
-    node = f"LD_PRELOAD={library} LD_LIBRARY_PATH={node_of(NEWEST).parents[1]}/lib {node_of(NEWEST)}"
+    node = f"LD_PRELOAD={library} LD_LIBRARY_PATH={libraries} {node_of(NEWEST)}"
     profile = record(tmp_path, "sh", "-c", f"for i in 1 2; do {node} {SCENES} chain 0.2; done")
     os.unlink(library)
     assert weight_of(profile.stacks(), "Builtins_ArrayTimSort.*;0x") > 50
     assert not weight_of(profile.stacks(), ";leaf")
     version = re.match(r"\d+\.\d+", run(node_of(NEWEST), "-p", "process.versions.v8").stdout)[0]
-    assert profile.stderr.count(f"build of V8 {version}") == profile.stderr.count("--perf-prof") == 1
+    assert profile.stderr.count(f"build of V8 {version}") == 1
+    assert profile.stderr.count("--perf-prof") == 1
 
 
 def test_the_daemon_names_running_and_sleeping_threads_in_every_window(tmp_path):

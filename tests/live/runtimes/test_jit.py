@@ -64,7 +64,8 @@ def test_code_that_is_discarded_leaves_no_stale_names(folder, flag):
 
 @pytest.mark.parametrize("flag", ["--no-perf-prof-unwinding-info", "--perf-prof-unwinding-info"])
 def test_no_caller_is_skipped_while_a_frame_is_set_up_or_left(folder, flag):
-    stacks = record(folder, "--no-javascript", *node_script("--perf-prof " + flag, "calls")).stacks()
+    stacks = record(folder, "--no-javascript",
+                    *node_script("--perf-prof " + flag, "calls")).stacks()
     assert_stacks(stacks, ";calls;batch;small(;tiny)?$", ";(small|tiny)$", share=0.98)
 
 
@@ -81,7 +82,8 @@ def test_the_builtins_of_a_stripped_node_are_named(folder):
 def test_a_function_is_one_node_though_it_is_both_read_and_written_out(folder):
     profile = record(folder, *node_script("--perf-prof", "chain,matching", "0.3"))
     assert_stacks(profile.stacks(), r";chain;.+;compare;leaf(;|$)", ";leaf", share=0.97)
-    assert [profile.strings[name] for name in profile.shared["funcTable"]["name"]].count("leaf") == 1
+    names = [profile.strings[name] for name in profile.shared["funcTable"]["name"]]
+    assert names.count("leaf") == 1
     assert weight_of(profile.stacks(), r";matching;.*RegExp.*\(a\|b\)") > 20
 
 
