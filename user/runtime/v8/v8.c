@@ -240,11 +240,11 @@ static uint32_t row_of(const struct attachment *attachment, struct profile *prof
 static void warn_of_build(struct attachment *attachment, struct profile *profile)
 {
 	uint32_t version = attachment->file.layout.version;
-	AUTO_FREE char *advice = xasprintf(
-		"Plumbline reads the frames of Node 18 to 26 on x86-64, and not those of this "
-		"build of V8 %u.%u. Its JavaScript has names only with --perf-prof "
-		"--interpreted-frames-native-stack.",
-		version / 100, version % 100);
+	AUTO_FREE char *advice =
+		xasprintf("Plumbline reads the frames of Node 18, 20, 22 and 24 to 26 on x86_64, "
+			  "and not those of this build of V8 %u.%u. Its JavaScript has names "
+			  "only with --perf-prof --interpreted-frames-native-stack.",
+			  version / 100, version % 100);
 
 	runtime_advise(profile, &runtime_v8, advice);
 	attachment->is_warned_of = true;
