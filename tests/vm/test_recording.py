@@ -42,7 +42,7 @@ WAITING = Job("""
     trap 'kill $stuck' EXIT
     until grep -qs right /proc/$stuck/task/*/comm; do sleep 0.1; done
     sleep 0.5
-    $PLUMBLINE record -a -F 250 -- ./waits duty 20""", (WAITS,))
+    $PLUMBLINE record -p $stuck -F 250 -- ./waits duty 20""", (WAITS,))
 
 
 @pytest.mark.guest(WAITING)
