@@ -77,9 +77,10 @@ def assert_is_the_printed_stack(profile, printed):
     return {frame[0]: frame[4] for frame in stack}
 
 
+# In Node 24, Maglev's frames lack lines and inlined functions.
 @pytest.mark.parametrize("version, tier", [
     (version, tier) for version in VERSIONS for tier in TIERS
-    if tier != "Maglev" or version not in WITHOUT_MAGLEV])
+    if tier != "Maglev" or version not in (*WITHOUT_MAGLEV, "24")])
 def test_a_sleeping_stack_is_the_one_that_v8_prints(tmp_path, version, tier):
     flags = ["--no-maglev"] * (version not in WITHOUT_MAGLEV) + TIERS[tier]
     profile = record(tmp_path, node_of(version), *flags, SCENES, "asleep", "0.7")
