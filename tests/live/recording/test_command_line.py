@@ -97,7 +97,8 @@ def test_a_duration_ends_the_recording_but_not_the_command(tmp_path, chain):
 def test_nothing_stays_in_the_kernel(tmp_path, number):
     need("/usr/sbin/bpftool")
     with recording(tmp_path, "exec cat") as process:
-        descriptors = "".join(path.read_text() for path in process.proc.glob("fdinfo/*"))
+        # Workers close descriptors meanwhile.
+        descriptors = run("cat", *process.proc.glob("fdinfo/*"), status=None).stdout
         held = set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", descriptors, re.MULTILINE))
 
         def loaded():

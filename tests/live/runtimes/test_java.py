@@ -84,7 +84,7 @@ def test_sleeping_threads_have_the_frames_that_jstack_shows(scenes, tmp_path, ve
 @each_version
 @pytest.mark.parametrize("flags", ["-Xint", "-Xbatch"])
 def test_classes_that_come_and_go_get_no_stale_name(play, version, flags):
-    stacks = play(version, flags + " -Xmx16m -XX:+UseSerialGC", "churn", 1).stacks()
+    stacks = play(version, flags + " -XX:-Inline -Xmx16m -XX:+UseSerialGC", "churn", 1).stacks()
     named = {stack: re.search(r"Scenes\.run(\d).*Copies\$Work(\d)", stack) for stack in stacks}
     assert not [stack for stack, found in named.items() if found and found[1] != found[2]]
     assert weight_of(stacks, r"Copies\$Work\d+\.applyAsInt") >= 20
