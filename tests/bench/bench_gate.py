@@ -23,7 +23,8 @@ def write_inputs(folder: Path) -> None:
     (folder / "same").write_bytes(text)
     size = len(text) * RUN_SECONDS / measure(["gzip", "-kf", "same"], folder).cpu_s
     for name, factor in ("same", 1), ("more", REGRESSION):
-        (folder / name).write_bytes(bytes(itertools.islice(itertools.cycle(text), int(size * factor))))
+        repeated = itertools.islice(itertools.cycle(text), int(size * factor))
+        (folder / name).write_bytes(bytes(repeated))
 
 
 def record(folder: Path, name: str, output: str) -> None:
@@ -40,7 +41,7 @@ def gate(folder: Path, new: str) -> tuple[bool, str, float]:
 
 
 def main() -> None:
-    heading(f"The gate: {PAIRS} pairs of identical runs of gzip, and {PAIRS} with a fifth more work")
+    heading(f"The gate: {PAIRS} pairs of identical runs of gzip, and {PAIRS} with 20% more work")
     results: dict[str, list[tuple[bool, str, float]]] = {"same": [], "more": []}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -54,7 +55,8 @@ def main() -> None:
         print(f"{work}: {dict(Counter(verdict for _, verdict, _ in found))}, change in CPU time "
               f"{spread([100 * change for _, _, change in found])} %")
     target("false alarms", sum(failed for failed, _, _ in results["same"]), at_most=1)
-    target("regressions caught", sum(failed for failed, _, _ in results["more"]), at_least=PAIRS - 1)
+    target("regressions caught", sum(failed for failed, _, _ in results["more"]),
+           at_least=PAIRS - 1)
 
 
 if __name__ == "__main__":

@@ -130,7 +130,8 @@ def test_a_profile_without_cpu_samples_is_named(tmp_path):
 
 def stages(*weights, asleep=0, queued=0, turns=200):
     waits = [(["main", "flush", pseudo_frame(reason, "Idle")], weight)
-             for reason, weight in [("[sleeping]", asleep), ("[waiting for CPU]", queued)] if weight]
+             for reason, weight in [("[sleeping]", asleep), ("[waiting for CPU]", queued)]
+             if weight]
     work = [(f"main;run;{name}", weight) for name, weight in zip("abcd", weights)]
     return MadeUp().thread((work + waits) * turns).recorded("./stages")
 
@@ -195,5 +196,6 @@ def test_a_weighted_sample_is_as_uncertain_as_the_one_sample_that_it_is(tmp_path
     ("cpu", "same", 1600), ("waiting", "slower", 800), ("wall", "slower", 2400)])
 def test_any_measure_can_be_compared(compare, measure, verdict, new_ms):
     result = compare(stages(8), stages(8, asleep=4), "--measure", measure)
-    assert (result["summary"]["verdict"], result["summary"]["new"]["measured_ms"]) == (verdict, new_ms)
+    summary = result["summary"]
+    assert (summary["verdict"], summary["new"]["measured_ms"]) == (verdict, new_ms)
     assert ("flush" in changed(result["total"])) == (verdict == "slower")

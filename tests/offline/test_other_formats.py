@@ -43,7 +43,8 @@ def test_gos_own_profiles_give_the_times_that_its_pprof_does(tmp_path):
     need("go")
     run("go", "build", "-o", "own", PROGRAMS / "own_pprof.go", cwd=tmp_path)
     run(tmp_path / "own", cwd=tmp_path)
-    top = run("go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0", "cpu.pprof", cwd=tmp_path)
+    top = run("go", "tool", "pprof", "-top", "-unit=ms", "-nodefraction=0", "cpu.pprof",
+              cwd=tmp_path)
     rows = re.findall(r"^ *(\d+)(?:ms)? +\S+% +\S+% +(\d+)ms +\S+% +(\S+)", top.stdout, re.M)
     ours = report(tmp_path / "cpu.pprof")
     assert "main.spin" in times(ours["total"], "total_ms")
