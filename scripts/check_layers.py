@@ -30,6 +30,8 @@ USERS_OF_ONE_ROW = {
 MAY_NAME_RUNTIMES = ["user/runtime/runtime.c", "user/runtime/runtime.h", "user/settings/catalog.c",
                      "user/settings/settings.h"]
 MOST_FILES_NAMING_A_RUNTIME = 6
+# It knows interpreters' command lines, whether or not their frames can be read.
+NAMES_PROGRAMS = Path("user/process/service.c")
 
 INCLUDE = re.compile(r'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
 COMMENT = re.compile(r"/\*.*?\*/", re.DOTALL)
@@ -87,7 +89,8 @@ def faults_of_includes(sources: list[Path]) -> Iterator[str]:
 def faults_of_names(sources: list[Path]) -> Iterator[str]:
     for row in sorted({row for row in map(row_of, sources) if row and row[0] == "runtime"}):
         name = re.compile(rf"{row[1]}(?![a-z])", re.IGNORECASE)
-        naming = [path for path in sources if row_of(path) != row and name.search(path.read_text())]
+        naming = [path for path in sources if row_of(path) != row and path != NAMES_PROGRAMS
+                  and name.search(path.read_text())]
         for path in naming:
             code = COMMENT.sub("", path.read_text())
             if name.search(code) and str(path) not in MAY_NAME_RUNTIMES:

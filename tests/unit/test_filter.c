@@ -9,6 +9,9 @@
 #define PATTERNS(...) \
 	((struct string_vec){ (char *[]){ __VA_ARGS__ }, ARRAY_SIZE(((char *[]){ __VA_ARGS__ })) })
 
+#define WHERE(key, ...) \
+	((struct condition_vec){ &(struct condition){ key, PATTERNS(__VA_ARGS__) }, 1 })
+
 static struct profile *filtered(uint64_t seed, struct profile_filter filter)
 {
 	struct profile *profile = synthetic_profile((struct synthetic_options){ seed, 400 });
@@ -54,10 +57,10 @@ TEST(a_cgroup_covers_those_below_it_however_it_is_typed)
 			      "/sys*" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
-		assert_keeps((struct profile_filter){ .cgroups = PATTERNS(spellings[i]) },
+		assert_keeps((struct profile_filter){ .conditions = WHERE("cgroup", spellings[i]) },
 			     "100/100.0 100/101.0 100/102.0 300/300.0 300/301.0 ");
-	assert_keeps((struct profile_filter){ .cgroups = PATTERNS("/system") }, "");
-	assert_keeps((struct profile_filter){ .containers = PATTERNS("0123") },
+	assert_keeps((struct profile_filter){ .conditions = WHERE("cgroup", "/system") }, "");
+	assert_keeps((struct profile_filter){ .conditions = WHERE("container", "0123") },
 		     "300/300.0 300/301.0 ");
 }
 

@@ -29,7 +29,7 @@ struct arguments {
 	const char *paths[SIDE_COUNT];
 	size_t path_count;
 	const char *flame_path;
-	const char *function, *annotated;
+	const char *function, *annotated, *group_key;
 	uint32_t sections;
 	bool inverts_tree, merges_by_name;
 	struct profile_filter filter;
@@ -48,6 +48,8 @@ static const struct argp_option options[] = {
 	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
 	{ NULL, 0, NULL, 0, "One profile:" },
 	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
+	{ "group-by", STORED_IN(struct arguments, group_key), "KEY", 0,
+	  "Add up by an attribute: service, pod, trace_id..." },
 	{ "function", STORED_IN(struct arguments, function), "NAME", 0,
 	  "One function's callers, callees and lines" },
 	{ "annotate", STORED_IN(struct arguments, annotated), "NAME", 0,
@@ -128,6 +130,10 @@ static struct error *check_arguments(const struct arguments *arguments)
 	    1)
 		return error_usage(
 			"--diff, --function, --annotate and --show do not go together; choose one");
+	if (arguments->group_key &&
+	    (arguments->is_diff || arguments->function || arguments->annotated))
+		return error_usage("--group-by does not go with --diff, --function or --annotate; "
+				   "choose a group with --where KEY=VALUE");
 	if (!arguments->is_diff && (arguments->is_absolute || arguments->threshold_percent >= 0))
 		return error_usage("--absolute and --threshold need --diff");
 	if (arguments->inverts_tree &&
@@ -151,6 +157,7 @@ static struct report_style style_of(const struct arguments *arguments)
 		.as_json = arguments->as_json,
 		.row_limit = arguments->as_json ? 0 : DEFAULT_ROW_LIMIT,
 		.inverts_tree = arguments->inverts_tree,
+		.group_key = arguments->group_key,
 		.is_merged = arguments->merges_by_name,
 	};
 

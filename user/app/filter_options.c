@@ -8,6 +8,7 @@ enum {
 	KEY_MEASURE,
 	KEY_CGROUP,
 	KEY_CONTAINER,
+	KEY_WHERE,
 	KEY_NO_OFF_CPU,
 	KEY_NO_INLINES,
 	KEY_MARKER,
@@ -49,11 +50,19 @@ static error_t parse_task_option(int key, char *argument, struct argp_state *sta
 		add_tasks(&filter->threads, argument);
 		break;
 	case KEY_CGROUP:
-		vec_push(&filter->cgroups, xstrdup(argument));
+		conditions_add(&filter->conditions, ATTRIBUTE_CGROUP, argument);
 		break;
 	case KEY_CONTAINER:
-		vec_push(&filter->containers, xstrdup(argument));
+		conditions_add(&filter->conditions, ATTRIBUTE_CONTAINER, argument);
 		break;
+	case KEY_WHERE: {
+		CLEANUP(error_destroyp)
+		struct error *error = conditions_parse(&filter->conditions, argument);
+
+		if (error)
+			argp_error(state, "--where: %s", error->message);
+		break;
+	}
 	case KEY_MARKER:
 		if (filter->marker)
 			argp_error(state, "give --marker once; a glob can match several names");
@@ -80,6 +89,8 @@ static const struct argp_option task_options[] = {
 	{ "thread", KEY_THREAD, "TID|GLOB", 0, "Keep the threads with these ids or this name" },
 	{ "cgroup", KEY_CGROUP, "PATH", 0, "Keep the processes in this cgroup or below" },
 	{ "container", KEY_CONTAINER, "ID", 0, "Keep the processes of this container" },
+	{ "where", KEY_WHERE, "KEY=GLOB", 0,
+	  "Keep the samples with such an attribute: service, pod, trace_id..." },
 	{ "measure", KEY_MEASURE, MEASURE_NAMES, 0, "Count time on a CPU, time off it, or both" },
 	{ "no-off-cpu", KEY_NO_OFF_CPU, NULL, 0, "Keep only the samples on a CPU" },
 	{ "marker", KEY_MARKER, "NAME[#N]", 0,
@@ -150,7 +161,10 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 	profile_filter(profile, filter);
 	if (!profile->threads.count && !profile_filter_keeps_all(filter))
 		return error_new("no thread in %s passes the filters; "
-				 "`plumbline report` without them lists its processes and threads",
-				 name);
+				 "`plumbline report` without them lists %s",
+				 name,
+				 filter->conditions.count
+					 ? "an attribute's values with --group-by KEY"
+					 : "its processes and threads");
 	return profile_keep_marked(profile, filter->marker);
 }

@@ -1,15 +1,11 @@
 #include "profile/filter.h"
 
-#include <fnmatch.h>
 #include <sys/param.h>
 
-#include "base/text.h"
 #include "profile/inlines.h"
 #include "profile/intervals.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 
 /* [from, to) in the profile's time. An end that cuts nothing off is far away. */
 struct range {
@@ -22,21 +18,14 @@ void profile_filter_deinit(struct profile_filter *filter)
 {
 	string_vec_free(&filter->processes);
 	string_vec_free(&filter->threads);
-	string_vec_free(&filter->cgroups);
-	string_vec_free(&filter->containers);
+	conditions_free(&filter->conditions);
 }
 
 bool profile_filter_keeps_all(const struct profile_filter *filter)
 {
 	return filter->from_ns <= 0 && !filter->has_to && !filter->processes.count &&
-	       !filter->threads.count && !filter->cgroups.count && !filter->containers.count &&
-	       !filter->drops_waits && !filter->folds_inlines;
-}
-
-/* A name such as "[main]" matches itself, too. */
-static bool name_matches(const char *pattern, const char *name)
-{
-	return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+	       !filter->threads.count && !filter->conditions.count && !filter->drops_waits &&
+	       !filter->folds_inlines;
 }
 
 static bool task_passes(const struct string_vec *patterns, struct task_id id, const char *name)
@@ -53,42 +42,6 @@ static bool task_passes(const struct string_vec *patterns, struct task_id id, co
 	return false;
 }
 
-/* With or without the mount point and the slashes at its ends, a path means the same. */
-static char *bare_cgroup(const char *path)
-{
-	path += text_starts_with(path, CGROUP_MOUNT) ? strlen(CGROUP_MOUNT) : 0;
-	path += strspn(path, "/");
-	return xstrndup(path, strlen(path) - text_ends_with(path, "/"));
-}
-
-static bool cgroup_matches(const char *pattern, const char *cgroup)
-{
-	AUTO_FREE char *wanted = bare_cgroup(pattern);
-	AUTO_FREE char *path = bare_cgroup(cgroup);
-
-	/* systemd's names have backslashes in them. */
-	return !*wanted || fnmatch(wanted, path, FNM_LEADING_DIR | FNM_NOESCAPE) == 0;
-}
-
-/* Either id may be the shortened one. */
-static bool container_matches(const char *pattern, const char *container)
-{
-	return name_matches(pattern, container) || text_starts_with(container, pattern) ||
-	       text_starts_with(pattern, container);
-}
-
-static bool attribute_passes(const struct string_vec *patterns, const struct profile *profile,
-			     uint32_t set, const char *key,
-			     bool (*matches)(const char *pattern, const char *text))
-{
-	const char *text = profile_string(profile, profile_attribute(profile, set, key));
-
-	vec_for_each(pattern, patterns)
-		if (text && *text && matches(*pattern, text))
-			return true;
-	return !patterns->count;
-}
-
 static bool thread_passes(const struct profile *profile, const struct profile_thread *thread,
 			  const struct profile_filter *filter)
 {
@@ -96,11 +49,7 @@ static bool thread_passes(const struct profile *profile, const struct profile_th
 
 	return task_passes(&filter->threads, thread->tid, profile_string(profile, thread->name)) &&
 	       task_passes(&filter->processes, process->pid,
-			   profile_string(profile, process->name)) &&
-	       attribute_passes(&filter->cgroups, profile, process->attributes, ATTRIBUTE_CGROUP,
-				cgroup_matches) &&
-	       attribute_passes(&filter->containers, profile, process->attributes,
-				ATTRIBUTE_CONTAINER, container_matches);
+			   profile_string(profile, process->name));
 }
 
 /* How much of a sample of time is at `time_ns` or later, in whole intervals from its end. */
@@ -290,6 +239,52 @@ static bool cut_range(struct profile *profile, const struct profile_filter *filt
 	return true;
 }
 
+/* The first of the united spans that ends after this time. */
+static size_t span_after(const struct span_vec *spans, int64_t time_ns)
+{
+	return PARTITION_POINT(i, spans->count, spans->items[i].end_ns <= time_ns);
+}
+
+/* Yields whether anything is left. An interval stays in one piece, however many spans it meets. */
+static bool cut_marker_to_spans(const struct profile *profile, struct profile_marker *marker,
+				const struct span_vec *spans)
+{
+	int64_t start_ns = marker->phase == MARKER_END ? marker->end_ns : marker->start_ns;
+	size_t first = span_after(spans, start_ns);
+
+	if (marker->schema != NO_INDEX &&
+	    profile_string_is(profile, profile->schemas.items[marker->schema].name, PROCESS_MARKER))
+		return true;
+	if (marker->phase != MARKER_INTERVAL || marker->end_ns <= start_ns)
+		return first < spans->count && spans->items[first].start_ns <= start_ns;
+	size_t end = PARTITION_POINT(i, spans->count, spans->items[i].start_ns < marker->end_ns);
+
+	if (first >= end)
+		return false;
+	marker->start_ns = MAX(start_ns, spans->items[first].start_ns);
+	marker->end_ns = MIN(marker->end_ns, spans->items[end - 1].end_ns);
+	return true;
+}
+
+/* Yields whether anything is left. Markers stay where they meet the samples that do. */
+static bool cut_to_conditions(const struct profile *profile, struct profile_thread *thread,
+			      const struct condition_vec *conditions)
+{
+	CLEANUP(vec_free) struct span_vec spans = { 0 };
+	enum passage passage = conditions_keep_samples(conditions, profile, thread);
+
+	if (passage != PASSES_IN_PART)
+		return passage == PASSES_WHOLE;
+	vec_for_each(sample, &thread->samples)
+		if (sample->value && series_is_time(sample->series))
+			vec_push(&spans,
+				 (struct span){ sample->time_ns - MIN(sample->value, FAR_NS),
+						sample->time_ns });
+	spans_unite(&spans);
+	vec_keep(marker, &thread->markers, cut_marker_to_spans(profile, marker, &spans));
+	return true;
+}
+
 void profile_filter(struct profile *profile, const struct profile_filter *filter)
 {
 	struct range range;
@@ -300,7 +295,8 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 
 	vec_for_each(thread, &profile->threads)
 		if (!has_time || !thread_passes(profile, thread, filter) ||
-		    !cut_thread(profile, thread, range, filter->drops_waits))
+		    !cut_thread(profile, thread, range, filter->drops_waits) ||
+		    !cut_to_conditions(profile, thread, &filter->conditions))
 			thread->process = NO_INDEX;
 	vec_for_each(process, &profile->processes)
 		cut_lifetime(&process->start_ns, &process->end_ns, range);
@@ -311,12 +307,6 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 	if (filter->folds_inlines)
 		profile_fold_inlines(profile);
 	profile_compact(profile);
-}
-
-/* The first of the united spans that ends after this time. */
-static size_t span_after(const struct span_vec *spans, int64_t time_ns)
-{
-	return PARTITION_POINT(i, spans->count, spans->items[i].end_ns <= time_ns);
 }
 
 static void cut_samples_to_spans(struct sample_vec *samples, const struct span_vec *spans,
@@ -340,27 +330,6 @@ static void cut_samples_to_spans(struct sample_vec *samples, const struct span_v
 		}
 	}
 	profile_sort_samples(samples);
-}
-
-/* Yields whether anything is left. An interval stays in one piece, however many spans it meets. */
-static bool cut_marker_to_spans(const struct profile *profile, struct profile_marker *marker,
-				const struct span_vec *spans)
-{
-	int64_t start_ns = marker->phase == MARKER_END ? marker->end_ns : marker->start_ns;
-	size_t first = span_after(spans, start_ns);
-
-	if (marker->schema != NO_INDEX &&
-	    profile_string_is(profile, profile->schemas.items[marker->schema].name, PROCESS_MARKER))
-		return true;
-	if (marker->phase != MARKER_INTERVAL || marker->end_ns <= start_ns)
-		return first < spans->count && spans->items[first].start_ns <= start_ns;
-	size_t end = PARTITION_POINT(i, spans->count, spans->items[i].start_ns < marker->end_ns);
-
-	if (first >= end)
-		return false;
-	marker->start_ns = MAX(start_ns, spans->items[first].start_ns);
-	marker->end_ns = MIN(marker->end_ns, spans->items[end - 1].end_ns);
-	return true;
 }
 
 static bool marker_matches(const struct profile *profile, const struct profile_marker *marker,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "profile/conditions.h"
 #include "profile/measure.h"
 
 /*
@@ -13,8 +14,7 @@ struct profile_filter {
 	int64_t from_ns, to_ns;
 	bool has_to;
 	struct string_vec processes, threads; /* ids such as 100 and 100.1, or globs of names */
-	struct string_vec cgroups;	      /* globs of paths; each covers the cgroups below it */
-	struct string_vec containers;	      /* globs of ids, or their first characters */
+	struct condition_vec conditions;
 	bool drops_waits, folds_inlines;
 	const char *marker;   /* borrowed; only for profile_keep_marked() */
 	enum measure measure; /* only for profile_choose_measure() */

@@ -26,7 +26,7 @@ struct error *merger_add(struct merger *merger, const struct profile *window);
 struct profile *merger_finish(struct merger *merger);
 
 /*
- * Makes one process of all that have one name, and in it one thread of all that have one name.
- * Each keeps the id of the first. All samples and markers stay, and counters add up.
+ * Makes one process of all that have one name and service, and in it one thread of all that have
+ * one name. Each keeps the id of the first. All samples and markers stay, and counters add up.
  */
 void profile_merge_by_name(struct profile *profile);

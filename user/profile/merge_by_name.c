@@ -1,6 +1,12 @@
 /* Joins the tracks of like-named processes and threads; see merge.h. */
 #include "profile/merge.h"
 
+#include "profile/attributes.h"
+
+struct process_name {
+	string_id name, service;
+};
+
 struct thread_key {
 	uint32_t process;
 	string_id name;
@@ -160,11 +166,18 @@ static void merge_counters(struct profile *profile, const uint32_t *process_rows
 
 void profile_merge_by_name(struct profile *profile)
 {
-	CLEANUP(table_deinit) struct table names = TABLE_INIT(string_id, string_id);
+	CLEANUP(table_deinit)
+	struct table names = TABLE_INIT(struct process_name, struct process_name);
 	AUTO_FREE uint32_t *process_rows = xcalloc(profile->processes.count, sizeof(uint32_t));
 
-	for (size_t i = 0; i < profile->processes.count; i++)
-		process_rows[i] = table_intern(&names, &profile->processes.items[i].name, NULL);
+	for (size_t i = 0; i < profile->processes.count; i++) {
+		const struct profile_process *process = &profile->processes.items[i];
+		struct process_name key = { process->name,
+					    profile_attribute(profile, process->attributes,
+							      ATTRIBUTE_SERVICE) };
+
+		process_rows[i] = table_intern(&names, &key, NULL);
+	}
 	merge_threads(profile, process_rows);
 	merge_counters(profile, process_rows);
 	merge_processes(profile, process_rows);

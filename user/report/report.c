@@ -193,11 +193,13 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 
 	tally_init(&tally, profile);
 	origins_init(&origins, &tally);
+	if (style->group_key)
+		vec_push(&tables, groups_by_cpu(&tally, style->group_key));
 	for (size_t i = 0; i < ARRAY_SIZE(all_sections); i++) {
 		const struct section *section = &all_sections[i];
 		size_t first = tables.count;
 
-		if (sections && !(sections & 1U << i))
+		if ((sections || style->group_key) && !(sections & 1U << i))
 			continue;
 		if (!section->if_empty)
 			with_quality = true;

@@ -11,7 +11,7 @@
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);
 
-/* An empty set of sections means all. */
+/* An empty set of sections means all, or none if the style asks for groups. */
 struct error *report_print(const struct profile *profile, uint32_t sections,
 			   const struct report_style *style);
 

@@ -35,6 +35,7 @@ void add_cost(struct result_table *table, const struct tally *tally, const struc
 /* tasks.c: where the time went, by task. */
 struct result_table processes_by_cpu(const struct tally *tally);
 struct result_table threads_by_cpu(const struct tally *tally);
+struct result_table groups_by_cpu(const struct tally *tally, const char *key);
 
 /* functions.c: by code. `is_chosen` says for each of the tally's functions whether it is meant. */
 struct result_table functions_by_self(const struct tally *tally);

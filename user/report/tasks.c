@@ -1,3 +1,4 @@
+#include "profile/attributes.h"
 #include "report/sections.h"
 
 // clang-format off
@@ -25,7 +26,15 @@ static const struct result_column thread_columns[] = {
 	{ "thread", "Thread", CELL_TEXT },
 };
 
-/* Begins a row of either table. */
+static const struct result_column group_columns[] = {
+	USAGE_COLUMNS,
+	{ "value", NULL, CELL_TEXT },
+	{ NULL, "Value", CELL_TEXT },
+};
+
+struct usage_vec VEC_OF(struct task_usage);
+
+/* Begins a row of any of these tables. */
 static void add_usage(struct result_table *table, const struct tally *tally,
 		      const struct task_usage *usage)
 {
@@ -76,6 +85,73 @@ struct result_table threads_by_cpu(const struct tally *tally)
 		result_add(&table, NUMBER(process->pid.number), NUMBER(thread->tid.number),
 			   TEXT(profile_string(profile, process->name)),
 			   TEXT(profile_string(profile, thread->name)));
+	}
+	return table;
+}
+
+/* The first row is for no value, whose number wraps around to 0. */
+static struct task_usage *usage_of(struct usage_vec *usages, uint32_t group)
+{
+	if (++group >= usages->count)
+		vec_extend(usages, group + 1 - usages->count);
+	return &usages->items[group];
+}
+
+/* The kernel accounts for whole threads, so the parts of a thread have their samples' time. */
+static void add_to_groups(struct usage_vec *usages, struct grouping *grouping,
+			  const struct tally *tally, const struct profile_thread *thread)
+{
+	if (!thread_is_divided_by(tally->profile, thread, grouping->key)) {
+		const struct task_usage *whole =
+			&tally->threads[thread - tally->profile->threads.items];
+		struct task_usage *usage =
+			usage_of(usages, grouping_find(grouping, thread, NO_ATTRIBUTES));
+
+		usage->cpu_ns += whole->cpu_ns;
+		weight_add(&usage->weight, whole->weight);
+		return;
+	}
+	vec_for_each(sample, &thread->samples) {
+		struct task_usage *usage =
+			usage_of(usages, grouping_find(grouping, thread, sample->attributes));
+
+		usage->cpu_ns += sample->series == SERIES_CPU ? sample->value : 0;
+		weight_add(&usage->weight, sample_weight(tally, sample));
+	}
+}
+
+struct result_table groups_by_cpu(const struct tally *tally, const char *key)
+{
+	struct result_table table = RESULT_TABLE_INIT("groups", NULL, group_columns);
+	CLEANUP(grouping_deinit) struct grouping grouping = GROUPING_INIT(tally->profile, key);
+	CLEANUP(vec_free) struct usage_vec usages = { 0 };
+	struct tally of_groups = *tally;
+
+	table.title = result_format(&table, "By %s", key);
+	vec_for_each(thread, &tally->profile->threads)
+		if (!thread->is_cpu_track)
+			add_to_groups(&usages, &grouping, tally, thread);
+	of_groups.cpu_ns = 0;
+	vec_for_each(usage, &usages)
+		of_groups.cpu_ns += usage->cpu_ns;
+	vec_for_each(usage, &usages) {
+		size_t row = usage - usages.items;
+		const char *value = row ? result_format(&table, "%s",
+							string_table_get(&grouping.values, row - 1))
+					: NULL;
+
+		if (!value && !usage->cpu_ns && !usage->weight.measured && !usage->weight.wait)
+			continue;
+		add_usage(&table, &of_groups, usage);
+		result_add(&table, TEXT(value), TEXT(value ?: "(none)"));
+	}
+	if (!grouping.values.strings.count) {
+		CLEANUP(string_vec_free)
+		struct string_vec keys = profile_attribute_keys(tally->profile);
+		AUTO_FREE char *list = string_vec_join(&keys, ", ");
+
+		table.note = result_format(
+			&table, "No sample has the attribute %s. The profile has %s.", key, list);
 	}
 	return table;
 }
