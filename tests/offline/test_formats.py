@@ -10,7 +10,7 @@ import pytest
 from support.client import opened
 from support.profiles import Profile, rows
 from support.synthetic import write_synthetic
-from support.tools import need, run
+from support.tools import need, plumbline, run
 
 KINDS = ["json.gz", "jslb", "jslb.gz", "pb.gz", "folded"]
 REAL_THREADS = "^(?!CPU 0)"
@@ -149,7 +149,8 @@ def test_folded_stacks_are_one_line_each_whatever_the_names(files, profile):
 def test_a_further_measure_reaches_pprof_and_leaves_the_clients_time_alone(tmp_path):
     plain, both, encoded = (tmp_path / name for name in ("plain.jslb", "both.jslb", "both.pb.gz"))
     write_synthetic(plain, samples=80)
-    write_synthetic(both, encoded, samples=80, with_bytes=True)
+    write_synthetic(chosen := tmp_path / "chosen.jslb", encoded, samples=80, with_bytes=True)
+    plumbline("convert", chosen, "--measure", "cpu", "-o", both)
     assert pprof_total(encoded, "-unit=B") == sum(range(1, 10)) * 3 * 10**9
     assert pprof_total(encoded, "-unit=B", "-tagfocus=kind=odd") == sum(range(1, 10, 2)) * 3 * 10**9
     question = ("thread", "samples-top-down", "--thread", "t-0", "--include-idle")

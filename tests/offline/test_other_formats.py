@@ -50,7 +50,12 @@ def test_gos_own_profiles_give_the_times_that_its_pprof_does(tmp_path):
     assert "main.spin" in times(ours["total"], "total_ms")
     assert times(ours["self"], "self_ms") == {name: int(ms) for ms, _, name in rows if int(ms)}
     assert times(ours["total"], "total_ms") == {name: int(ms) for _, ms, name in rows}
-    assert "not CPU time" in plumbline("report", tmp_path / "heap.pprof", status=1).stderr
+    for measure, kind in (("allocated", "alloc_space"), ("retained", "inuse_space")):
+        top = run("go", "tool", "pprof", "-top", "-unit=B", f"-sample_index={kind}", "heap.pprof",
+                  cwd=tmp_path)
+        total = int(re.search(r"of (\d+)B? total", top.stdout)[1])
+        ours = report(tmp_path / "heap.pprof", "--measure", measure)
+        assert ours["summary"]["measured_bytes"] == total > 0
 
 
 def test_a_cut_pprof_is_refused(tmp_path):
@@ -91,7 +96,7 @@ def test_waiting_that_was_not_recorded_is_no_measure(tmp_path):
     made.facts.append(("Settings", "sampling.off_cpu", "string", "false"))
     path = made.save(tmp_path / "in.json")
     assert "--off-cpu" in plumbline("report", path, "--measure", "wall", status=1).stderr
-    assert "cpu, waiting or wall" in plumbline("report", path, "--measure", "x", status=2).stderr
+    assert "one of cpu, or" in plumbline("report", path, "--measure", "x", status=2).stderr
 
 
 def test_another_writers_samples_are_cpu_time_only_as_far_as_the_thread_ran(tmp_path):

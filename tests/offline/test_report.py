@@ -70,7 +70,7 @@ def test_json_has_the_documented_keys(save):
     assert {name: " ".join(rows if name == "summary" else rows[0])
             for name, rows in result.items()} == {
         "summary": "title start_unix_ms host system "
-                   "duration_ms interval_ms samples cpu_ms measure measured_ms wait_ms "
+                   "duration_ms interval_ms samples cpu_ms measure measured_ms measures wait_ms "
                    "complete_share "
                    "complete_wait_share lost_samples lost_ms unsampled_ms oversampled_ms "
                    "lost_events unrecorded_ms waits_without_markers advice notes",

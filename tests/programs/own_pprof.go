@@ -3,6 +3,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/pprof"
 	"syscall"
 )
@@ -27,5 +28,8 @@ func main() {
 		syscall.Getrusage(syscall.RUSAGE_SELF, &used)
 	}
 	pprof.StopCPUProfile()
+	kept := make([]byte, 64<<20)
+	runtime.GC()
 	pprof.WriteHeapProfile(heap)
+	runtime.KeepAlive(kept)
 }

@@ -38,14 +38,9 @@ static error_t parse_task_option(int key, char *argument, struct argp_state *sta
 	case 'p':
 		add_tasks(&filter->processes, argument);
 		break;
-	case KEY_MEASURE: {
-		CLEANUP(error_destroyp)
-		struct error *error = measure_parse(argument, &filter->measure);
-
-		if (error)
-			argp_error(state, "%s", error->message);
+	case KEY_MEASURE:
+		filter->measure = argument;
 		break;
-	}
 	case KEY_THREAD:
 		add_tasks(&filter->threads, argument);
 		break;
@@ -91,7 +86,8 @@ static const struct argp_option task_options[] = {
 	{ "container", KEY_CONTAINER, "ID", 0, "Keep the processes of this container" },
 	{ "where", KEY_WHERE, "KEY=GLOB", 0,
 	  "Keep the samples with such an attribute: service, pod, trace_id..." },
-	{ "measure", KEY_MEASURE, MEASURE_NAMES, 0, "Count time on a CPU, time off it, or both" },
+	{ "measure", KEY_MEASURE, "NAME", 0,
+	  "Count cpu, waiting, wall, allocated, retained, or a recorded event" },
 	{ "no-off-cpu", KEY_NO_OFF_CPU, NULL, 0, "Keep only the samples on a CPU" },
 	{ "marker", KEY_MARKER, "NAME[#N]", 0,
 	  "Keep what threads did during these markers, or during the Nth longest" },

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define MAX_TOTAL_NS (UINT64_C(1) << 59)
+#define MAX_INSTANT_VALUE ((UINT64_C(1) << 53) - 1)
 
 struct process_key {
 	string_id name;
@@ -77,17 +78,36 @@ static struct sample_vec *samples_of(struct untimed *untimed, struct untimed_own
 	return &profile->threads.items[thread].samples;
 }
 
+/* Bytes and counts take no time. */
+static struct error *add_instant(struct untimed *untimed, struct untimed_owner owner,
+				 struct profile_sample sample, unsigned __int128 value)
+{
+	if (value > MAX_INSTANT_VALUE)
+		return error_new("it has a value above the limit of 2^53");
+	if (!value)
+		return NULL;
+	struct sample_vec *samples = samples_of(untimed, owner);
+
+	sample.time_ns = vec_last(samples)->time_ns;
+	sample.value = value;
+	sample.count = 1;
+	vec_push(samples, sample);
+	return NULL;
+}
+
 struct error *untimed_add(struct untimed *untimed, struct untimed_owner owner,
 			  struct profile_sample sample, unsigned __int128 value_ns, uint64_t count)
 {
 	const uint64_t interval_ns = untimed->profile->interval_ns;
 	const uint64_t most_ns = MIN(MAX_SAMPLE_CPU_NS / interval_ns, INT32_MAX) * interval_ns;
 
-	if (value_ns > MAX_TOTAL_NS - untimed->total_ns)
-		return error_new("its weights add up to more than the limit of 18 years");
 	if (untimed->profile->stacks.count > UNTIMED_MAX_STACKS)
 		return error_new("it has more than the limit of %d paths of calls",
 				 UNTIMED_MAX_STACKS);
+	if (!series_is_time(sample.series))
+		return add_instant(untimed, owner, sample, value_ns);
+	if (value_ns > MAX_TOTAL_NS - untimed->total_ns)
+		return error_new("its weights add up to more than the limit of 18 years");
 	untimed->total_ns += value_ns;
 	if (sample.series == SERIES_WAIT)
 		sample.stack = profile_add_wait_stack(untimed->profile, sample.stack);

@@ -31,7 +31,10 @@ void untimed_deinit(struct untimed *untimed);
 
 /* The category of a frame that is known by its name alone. */
 uint8_t untimed_category(const char *name);
-/* `sample` has its stack, series and attributes. `count` is that of the real samples. */
+/*
+ * `sample` has its stack, series and attributes. `count` is that of the real samples. The value of
+ * a series that is not of time is in its own unit.
+ */
 struct error *untimed_add(struct untimed *untimed, struct untimed_owner owner,
 			  struct profile_sample sample, unsigned __int128 value_ns, uint64_t count);
 /* A `length_ns` of 0 is unknown, and becomes the longest thread's time. */

@@ -16,8 +16,8 @@ struct profile_filter {
 	struct string_vec processes, threads; /* ids such as 100 and 100.1, or globs of names */
 	struct condition_vec conditions;
 	bool drops_waits, folds_inlines;
-	const char *marker;   /* borrowed; only for profile_keep_marked() */
-	enum measure measure; /* only for profile_choose_measure() */
+	const char *marker;  /* borrowed; only for profile_keep_marked() */
+	const char *measure; /* borrowed; only for profile_choose_measure() */
 };
 
 void profile_filter_deinit(struct profile_filter *filter);

@@ -16,10 +16,10 @@ enum {
 
 /* A listing's row begins with its weight, and shows times only if it has any. */
 static const struct result_column source_columns[] = {
-	{ "total_samples", NULL, CELL_INTEGER },
-	{ "total_ms", "Total", CELL_MS },
+	{ "total_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME },
+	{ "total_ms", "Total", CELL_MS, COLUMN_MEASURED },
 	{ "total_share", "%", CELL_SHARE },
-	{ "self_ms", "Self", CELL_MS },
+	{ "self_ms", "Self", CELL_MS, COLUMN_MEASURED },
 	{ "wait_ms", "Waiting", CELL_MS },
 	{ "file", NULL, CELL_TEXT },
 	{ "line", NULL, CELL_INTEGER },
@@ -29,9 +29,12 @@ static const struct result_column source_columns[] = {
 };
 
 static const struct result_column instruction_columns[] = {
-	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "Total", CELL_MS },
-	{ "total_share", "%", CELL_SHARE },	 { "line", "Line", CELL_INTEGER },
-	{ "library", NULL, CELL_TEXT },		 { "address", "Address", CELL_TEXT },
+	{ "total_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME },
+	{ "total_ms", "Total", CELL_MS, COLUMN_MEASURED },
+	{ "total_share", "%", CELL_SHARE },
+	{ "line", "Line", CELL_INTEGER },
+	{ "library", NULL, CELL_TEXT },
+	{ "address", "Address", CELL_TEXT },
 	{ "text", "Instruction", CELL_TEXT },
 };
 
@@ -92,20 +95,23 @@ struct listing {
 	uint64_t pending_address;
 };
 
-static union cell ms_cell(const struct listing *listing, double weight)
+static union cell blank_if_0(const struct listing *listing, double number)
 {
-	bool is_blank = !weight && !listing->inquiry->style->as_json;
+	return NUMBER(!number && !listing->inquiry->style->as_json ? NAN : number);
+}
 
-	return NUMBER(is_blank ? NAN : weight_to_ms(listing->inquiry->tally->profile, weight));
+static union cell amount_cell(const struct listing *listing, double weight)
+{
+	return blank_if_0(listing, weight_to_amount(listing->inquiry->tally->profile, weight));
 }
 
 static void begin_row(struct listing *listing, double weight)
 {
-	union cell ms = ms_cell(listing, weight);
+	union cell amount = amount_cell(listing, weight);
 
-	result_add(listing->table, NUMBER(weight), ms,
-		   isnan(ms.number)
-			   ? ms
+	result_add(listing->table, NUMBER(weight), amount,
+		   isnan(amount.number)
+			   ? amount
 			   : NUMBER(share_of(weight, listing->inquiry->tally->sum.measured)));
 }
 
@@ -129,7 +135,9 @@ static void add_line(struct listing *listing, const char *file, uint32_t line, c
 	vec_push(&table->owned_texts, without_tabs(text ?: "-"));
 	const char *shown = *vec_last(&table->owned_texts);
 
-	result_add(table, ms_cell(listing, cost.self.measured), ms_cell(listing, cost.total.wait),
+	result_add(table, amount_cell(listing, cost.self.measured),
+		   blank_if_0(listing,
+			      weight_to_ms(listing->inquiry->tally->profile, cost.total.wait)),
 		   TEXT(file), NUMBER(line), TEXT(text ? result_format(table, "%s", text) : NULL),
 		   TEXT(result_format(table, "%s:%u", basename(file), line)), TEXT(shown));
 }

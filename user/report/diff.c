@@ -101,7 +101,7 @@ static void weigh_side(struct diff *diff, int side, const uint32_t *names)
 	struct diff_side *own = &diff->sides[side];
 	struct tally *tally = &own->tally;
 	const uint32_t name_count = diff->names.strings.count;
-	const double interval_ms = weight_to_ms(tally->profile, 1);
+	const double step = weight_to_amount(tally->profile, 1);
 
 	own->counts = weigh_groups(tally, WEIGH_COUNT, names, name_count);
 	own->whole.samples = tally->sum.measured;
@@ -109,8 +109,8 @@ static void weigh_side(struct diff *diff, int side, const uint32_t *names)
 	double variance = tally->sum.measured;
 
 	own->costs = weigh_groups(tally, WEIGH_VALUE, names, name_count);
-	own->whole.ms = tally->sum.measured * interval_ms;
-	own->whole.variance = variance * interval_ms * interval_ms;
+	own->whole.amount = tally->sum.measured * step;
+	own->whole.variance = variance * step * step;
 	own->unit = variance ? variance / tally->sum.measured : 1;
 	for (uint32_t i = 0; i < name_count; i++) {
 		take_in(&diff->self[i], side, own->costs[i].self.measured,
@@ -210,8 +210,8 @@ static void judge_functions(struct diff *diff, bool takes_out_speed)
 	const struct diff_side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
 	const size_t count = diff->names.strings.count;
 	const double old_samples = old->tally.sum.measured / old->unit;
-	const double rate_ratio = weight_to_ms(old->tally.profile, old->unit) /
-				  weight_to_ms(new->tally.profile, new->unit);
+	const double rate_ratio = weight_to_amount(old->tally.profile, old->unit) /
+				  weight_to_amount(new->tally.profile, new->unit);
 	const struct threshold threshold = { diff->options.threshold,
 					     diff->options.threshold * WHOLE_RUN_THRESHOLD_SHARE *
 						     old_samples };
@@ -270,11 +270,19 @@ static size_t count_changed(const struct diff *diff, enum verdict verdict)
 struct error *diff_init(struct diff *diff, const struct profile *const profiles[SIDE_COUNT],
 			const char *const paths[SIDE_COUNT], struct diff_options options)
 {
-	/* The machine's speed stretches all CPU time alike, but not waits. */
-	const bool is_cpu_time = !profile_measures(profiles[OLD], SERIES_WAIT);
+	/* The machine's speed stretches all CPU time alike, but nothing else. */
+	const bool is_cpu_time =
+		profiles[OLD]->measure == SERIES_CPU && profiles[OLD]->waits != WAITS_ADDED;
+	const struct measure_words measures[] = { profile_measure_words(profiles[OLD]),
+						  profile_measure_words(profiles[NEW]) };
 	struct diff_side *sides = diff->sides;
 
 	*diff = (struct diff){ .options = options, .is_per_second = !options.is_absolute };
+	if (strcmp(measures[OLD].name, measures[NEW].name) != 0 ||
+	    measures[OLD].unit != measures[NEW].unit)
+		return error_new("%s counts %s and %s counts %s; choose one with --measure",
+				 paths[OLD], measures[OLD].amount, paths[NEW],
+				 measures[NEW].amount);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		sides[side].path = paths[side];
 		tally_init(&sides[side].tally, profiles[side]);
@@ -285,8 +293,7 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 			is_timed_recording(profiles[side]) && recorded_ms(profiles[side]) > 0;
 	}
 	if (!sides[OLD].tally.sum.measured && !sides[NEW].tally.sum.measured)
-		return error_new("neither profile has any %s to compare",
-				 profile_measure_words(profiles[OLD]).amount);
+		return error_new("neither profile has any %s to compare", measures[OLD].amount);
 	diff->length_ratio =
 		diff->is_per_second ? recorded_ms(profiles[NEW]) / recorded_ms(profiles[OLD]) : 1;
 	diff->self = xcalloc(diff->names.strings.count, sizeof(struct change));

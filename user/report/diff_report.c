@@ -11,14 +11,14 @@ static const struct result_column change_columns[] = {
 	{ NULL, NULL, CELL_MS },
 	{ "old_samples", NULL, CELL_INTEGER },
 	{ "new_samples", NULL, CELL_INTEGER },
-	{ "old_ms", "Old", CELL_MS },
-	{ "new_ms", "New", CELL_MS },
-	{ "measured_change_ms", "Change", CELL_CHANGE_MS },
+	{ "old_ms", "Old", CELL_MS, COLUMN_MEASURED },
+	{ "new_ms", "New", CELL_MS, COLUMN_MEASURED },
+	{ "measured_change_ms", "Change", CELL_CHANGE_MS, COLUMN_MEASURED },
 	{ "measured_change_share", "%", CELL_CHANGE_SHARE },
-	{ "scaled_new_ms", NULL, CELL_MS },
-	{ "change_ms", NULL, CELL_CHANGE_MS },
+	{ "scaled_new_ms", NULL, CELL_MS, COLUMN_MEASURED },
+	{ "change_ms", NULL, CELL_CHANGE_MS, COLUMN_MEASURED },
 	{ "change_share", "Scaled", CELL_CHANGE_SHARE },
-	{ "noise_ms", "Noise", CELL_MS },
+	{ "noise_ms", "Noise", CELL_MS, COLUMN_MEASURED },
 	{ "verdict", "Verdict", CELL_TEXT },
 	{ "function", "Function", CELL_TEXT },
 };
@@ -37,9 +37,14 @@ static const char *const outcome_names[] = {
 	[OUTCOME_FASTER] = "faster",
 };
 
-static double side_ms(const struct diff *diff, int side, double weight)
+static double side_amount(const struct diff *diff, int side, double weight)
 {
-	return weight_to_ms(diff->sides[side].tally.profile, weight);
+	return weight_to_amount(diff->sides[side].tally.profile, weight);
+}
+
+static struct measure_words measure_of(const struct diff *diff)
+{
+	return profile_measure_words(diff->sides[OLD].tally.profile);
 }
 
 static double part_of(const struct cost *cost, bool is_total)
@@ -54,20 +59,20 @@ static struct result_table list_changes(struct result_table table, const struct 
 
 	for (size_t i = 0; i < diff->names.strings.count; i++) {
 		const struct change *change = is_total ? &diff->total[i] : &diff->self[i];
-		double old_ms = side_ms(diff, OLD, part_of(&old->costs[i], is_total));
-		double new_ms = side_ms(diff, NEW, part_of(&new->costs[i], is_total));
-		double scaled_ms = side_ms(diff, OLD, change->scaled_new_samples * old->unit);
+		double before = side_amount(diff, OLD, part_of(&old->costs[i], is_total));
+		double after = side_amount(diff, NEW, part_of(&new->costs[i], is_total));
+		double scaled = side_amount(diff, OLD, change->scaled_new_samples * old->unit);
 
-		if (!old_ms && !new_ms)
+		if (!before && !after)
 			continue;
 		result_add(&table, NUMBER(verdict_is_significant(change->verdict)),
-			   NUMBER(fabs(new_ms / diff->length_ratio - old_ms)),
+			   NUMBER(fabs(after / diff->length_ratio - before)),
 			   NUMBER(part_of(&old->counts[i], is_total)),
-			   NUMBER(part_of(&new->counts[i], is_total)), NUMBER(old_ms),
-			   NUMBER(new_ms), NUMBER(new_ms - old_ms),
-			   NUMBER(share_of(new_ms - old_ms, old_ms)), NUMBER(scaled_ms),
-			   NUMBER(scaled_ms - old_ms), NUMBER(share_of(scaled_ms - old_ms, old_ms)),
-			   NUMBER(side_ms(diff, OLD, change->margin_samples * old->unit)),
+			   NUMBER(part_of(&new->counts[i], is_total)), NUMBER(before),
+			   NUMBER(after), NUMBER(after - before),
+			   NUMBER(share_of(after - before, before)), NUMBER(scaled),
+			   NUMBER(scaled - before), NUMBER(share_of(scaled - before, before)),
+			   NUMBER(side_amount(diff, OLD, change->margin_samples * old->unit)),
 			   TEXT(verdict_names[change->verdict]),
 			   TEXT(string_table_get(&diff->names, i)));
 	}
@@ -92,21 +97,21 @@ static void put_summary(struct json_writer *json, const void *subject)
 	const struct overall *overall = &diff->overall;
 
 	json_put_string(json, "verdict", outcome_names[overall->verdict]);
-	json_put_string(json, "measure",
-			profile_measure_words(diff->sides[OLD].tally.profile).name);
+	json_put_string(json, "measure", measure_of(diff).name);
 	json_put_bool(json, "per_second", diff->is_per_second);
 	json_put_share(json, "measured_change_share", overall->change);
 	json_put_share(json, "elapsed_change_share", elapsed_change(overall));
 	json_put_double(json, "samples_needed", overall->samples_needed);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct diff_side *own = &diff->sides[side];
+		const struct profile *profile = own->tally.profile;
 
 		json_begin_object(json, side == OLD ? "old" : "new");
 		json_put_double(json, "duration_ms", duration_ms(diff, side));
-		json_put_double(json, "interval_ms", side_ms(diff, side, 1));
+		json_put_double(json, "interval_ms", weight_to_ms(profile, 1));
 		json_put_double(json, "samples", own->whole.samples);
-		json_put_double(json, "measured_ms", own->whole.ms);
-		json_put_double(json, "cpu_ms", side_ms(diff, side, tally_on_cpu(&own->tally)));
+		json_put_amount(json, "measured", measure_of(diff).unit, own->whole.amount);
+		json_put_double(json, "cpu_ms", weight_to_ms(profile, tally_on_cpu(&own->tally)));
 		json_put_double(json, "queued_ms", overall->queued_ms[side]);
 		json_end_object(json);
 	}
@@ -122,8 +127,7 @@ static void say_verdict(const struct terminal *terminal, const struct diff *diff
 
 	terminal_say(
 		terminal, "Verdict: %s. %s%s %s%s%s; a change counts from %s.",
-		outcome_names[overall->verdict],
-		profile_measure_words(diff->sides[OLD].tally.profile).title,
+		outcome_names[overall->verdict], measure_of(diff).title,
 		diff->is_per_second ? " per second" : "",
 		isfinite(overall->change) ? number_text(CELL_CHANGE_SHARE, overall->change).text
 					  : "is new",
@@ -133,8 +137,12 @@ static void say_verdict(const struct terminal *terminal, const struct diff *diff
 	if (isfinite(overall->samples_needed))
 		terminal_say(terminal,
 			     "That takes about %.0f samples in each profile; record for longer, "
-			     "or raise -F.",
-			     overall->samples_needed);
+			     "or %s.",
+			     overall->samples_needed,
+			     measure_of(diff).unit == UNIT_TIME ? "raise -F" : "sample more often");
+	if (measure_of(diff).unit != UNIT_TIME)
+		terminal_say(terminal, "Slower means more %s, and faster less.",
+			     measure_of(diff).amount);
 	if (overall->by_elapsed == OUTCOME_SAME && fabs(elapsed_change(overall)) > overall->bar &&
 	    overall->queued_ms[OLD] + overall->queued_ms[NEW] > 0)
 		terminal_say(terminal,
@@ -150,10 +158,10 @@ static void say_summary(const struct terminal *terminal, const void *subject)
 	say_verdict(terminal, diff);
 	for (int side = 0; side < SIDE_COUNT; side++) {
 		const struct diff_side *own = &diff->sides[side];
+		AUTO_FREE char *amount = amount_phrase(measure_of(diff), own->whole.amount);
 
-		terminal_say(terminal, "%s: %s of %s (%.0f samples) in %s, from %s",
-			     side == OLD ? "Old" : "New", number_text(CELL_MS, own->whole.ms).text,
-			     profile_measure_words(own->tally.profile).amount, own->whole.samples,
+		terminal_say(terminal, "%s: %s (%.0f samples) in %s, from %s",
+			     side == OLD ? "Old" : "New", amount, own->whole.samples,
 			     number_text(CELL_MS, duration_ms(diff, side)).text, own->path);
 	}
 	if (diff->slower || diff->faster)
@@ -178,8 +186,9 @@ struct error *diff_print(const struct diff *diff, const struct report_style *sty
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("total", "Changes in total time", change_columns),
 			      diff, true));
-	return print_report(style, (struct report_summary){ diff, say_summary, put_summary },
-			    &tables);
+	return print_report(
+		style, (struct report_summary){ diff, say_summary, put_summary, measure_of(diff) },
+		&tables);
 }
 
 struct error *diff_save_flame_graph(const struct diff *diff, const char *path)
@@ -198,7 +207,7 @@ struct error *diff_save_flame_graph(const struct diff *diff, const char *path)
 			.profile = diff->sides[side].tally.profile,
 			.title = diff->sides[side].path,
 			.name_of_func = diff->sides[side].name_of_func,
-			.ms_per_sample = side_ms(diff, side, 1),
+			.ms_per_sample = side_amount(diff, side, 1),
 		};
 	return flame_save_difference(&difference, path);
 }

@@ -21,9 +21,12 @@ static const struct result_column label_columns[] = {
 };
 
 static const struct result_column neighbour_columns[] = {
-	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "CPU", CELL_MS },
-	{ "total_share", "%", CELL_SHARE },	 { "wait_ms", "Waiting", CELL_MS },
-	{ "library", "Library", CELL_TEXT },	 { "function", "Function", CELL_TEXT },
+	{ "total_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME },
+	{ "total_ms", "CPU", CELL_MS, COLUMN_MEASURED },
+	{ "total_share", "%", CELL_SHARE },
+	{ "wait_ms", "Waiting", CELL_MS },
+	{ "library", "Library", CELL_TEXT },
+	{ "function", "Function", CELL_TEXT },
 };
 
 void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
@@ -32,9 +35,9 @@ void add_cost(struct result_table *table, const struct tally *tally, const struc
 	double self = cost->self.measured, total = cost->total.measured;
 
 	result_add(table, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
-		   NUMBER(weight_to_ms(tally->profile, self)),
+		   NUMBER(weight_to_amount(tally->profile, self)),
 		   NUMBER(share_of(self, tally->sum.measured)),
-		   NUMBER(weight_to_ms(tally->profile, total)),
+		   NUMBER(weight_to_amount(tally->profile, total)),
 		   NUMBER(share_of(total, tally->sum.measured)));
 }
 
@@ -205,7 +208,7 @@ static struct result_table list_neighbours(struct result_table table, const stru
 
 		if (total.measured || total.wait)
 			result_add(&table, NUMBER(total.measured),
-				   NUMBER(weight_to_ms(profile, total.measured)),
+				   NUMBER(weight_to_amount(profile, total.measured)),
 				   NUMBER(share_of(total.measured, tally->sum.measured)),
 				   NUMBER(weight_to_ms(profile, total.wait)),
 				   TEXT(tally_function_library(tally, i)),

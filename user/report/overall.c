@@ -65,14 +65,13 @@ static enum outcome beyond(double change, double limit)
 static void judge_measure(struct overall *overall, const struct run_total totals[SIDE_COUNT],
 			  double length_ratio)
 {
-	double old_ms = totals[OLD].ms, new_ms = totals[NEW].ms / length_ratio;
-	double margin_ms = CRITICAL_DEVIATIONS *
-			   sqrt(totals[OLD].variance + totals[NEW].variance / pow(length_ratio, 2));
+	double old = totals[OLD].amount, new = totals[NEW].amount / length_ratio;
+	double margin = CRITICAL_DEVIATIONS *
+			sqrt(totals[OLD].variance + totals[NEW].variance / pow(length_ratio, 2));
 
-	overall->change = share_of(new_ms - old_ms, old_ms);
-	overall->by_measure =
-		beyond(new_ms - old_ms, fmax(overall->bar * fmin(old_ms, new_ms), margin_ms));
-	if (overall->by_measure != OUTCOME_SAME || margin_ms <= overall->bar * fmax(old_ms, new_ms))
+	overall->change = share_of(new - old, old);
+	overall->by_measure = beyond(new - old, fmax(overall->bar * fmin(old, new), margin));
+	if (overall->by_measure != OUTCOME_SAME || margin <= overall->bar * fmax(old, new))
 		return;
 	overall->by_measure = OUTCOME_UNSURE;
 	/* Samples of unequal weight tell less than as many equal ones. */
@@ -80,7 +79,7 @@ static void judge_measure(struct overall *overall, const struct run_total totals
 
 	for (int side = 0; side < SIDE_COUNT; side++)
 		waste = fmax(waste, totals[side].samples * totals[side].variance /
-					    pow(totals[side].ms, 2));
+					    pow(totals[side].amount, 2));
 	overall->samples_needed =
 		ceil(SIDE_COUNT * waste * pow(CRITICAL_DEVIATIONS / overall->bar, 2));
 }

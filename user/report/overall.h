@@ -13,8 +13,8 @@ enum outcome {
 
 /* One run's whole measure. */
 struct run_total {
-	double ms;
-	double variance; /* of `ms`, from sampling */
+	double amount;
+	double variance; /* of `amount`, from sampling */
 	double samples;	 /* real ones */
 };
 

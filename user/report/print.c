@@ -23,6 +23,14 @@ static void put_row(struct json_writer *json, const struct result_table *table,
 	json_end_object(json);
 }
 
+void json_put_amount(struct json_writer *json, const char *stem, enum measure_unit unit,
+		     double amount)
+{
+	AUTO_FREE char *key = xasprintf("%s_%s", stem, unit_key(unit));
+
+	json_put_double(json, key, amount);
+}
+
 static struct error *print_json(FILE *out, struct report_summary summary,
 				const struct result_vec *tables)
 {
@@ -48,8 +56,10 @@ static struct error *print_json(FILE *out, struct report_summary summary,
 struct error *print_report(const struct report_style *style, struct report_summary summary,
 			   struct result_vec *tables)
 {
-	vec_for_each(table, tables)
+	vec_for_each(table, tables) {
+		result_follow_measure(table, summary.measure);
 		result_sort(table, style->row_limit);
+	}
 	if (style->as_json)
 		return print_json(style->terminal.out, summary, tables);
 	summary.say(&style->terminal, summary.subject);

@@ -19,7 +19,12 @@ struct report_summary {
 	const void *subject;
 	void (*say)(const struct terminal *terminal, const void *subject);
 	void (*put_members)(struct json_writer *json, const void *subject);
+	struct measure_words measure; /* which the tables follow */
 };
+
+/* Under the key STEM_ms, STEM_bytes or STEM_count. */
+void json_put_amount(struct json_writer *json, const char *stem, enum measure_unit unit,
+		     double amount);
 
 /* Sorts the tables, and cuts them to the limit. */
 struct error *print_report(const struct report_style *style, struct report_summary summary,

@@ -9,9 +9,9 @@ enum {
 };
 
 static const struct result_column break_columns[] = {
-	[BREAK_CPU_SAMPLES] = { "cpu_samples", NULL, CELL_INTEGER },
+	[BREAK_CPU_SAMPLES] = { "cpu_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME },
 	[BREAK_WAIT_SAMPLES] = { "wait_samples", NULL, CELL_INTEGER },
-	[BREAK_CPU_SHARE] = { "cpu_share", "Of CPU", CELL_SHARE },
+	[BREAK_CPU_SHARE] = { "cpu_share", "Of CPU", CELL_SHARE, COLUMN_MEASURED },
 	[BREAK_WAIT_SHARE] = { "wait_share", "Of waits", CELL_SHARE },
 	[BREAK_REASON] = { "reason", "Reason", CELL_TEXT },
 	[BREAK_LIBRARY] = { "library", "Library", CELL_TEXT },

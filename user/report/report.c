@@ -11,7 +11,7 @@ static struct result_table all_hot_lines(const struct tally *tally)
 	return hot_lines(tally, NULL);
 }
 
-#define NO_SAMPLES "the profile has no samples on a CPU."
+#define NO_SAMPLES "the profile has no samples of the measure."
 #define NO_WAITS "none were recorded."
 
 static const struct section {
@@ -26,8 +26,8 @@ static const struct section {
 	{ "threads", "the profile has none.", threads_by_cpu },
 	{ "self", NO_SAMPLES, .ask = functions_with_holders },
 	{ "total", NO_SAMPLES, .ask = functions_by_total },
-	{ "tree", "no function has 1% of the samples on a CPU.", .ask = call_tree },
-	{ "lines", "no sample on a CPU has a line. Build with -g, or install debug packages.",
+	{ "tree", "no function has 1% of the samples.", .ask = call_tree },
+	{ "lines", "no sample has a line. Build with -g, or install debug packages.",
 	  all_hot_lines },
 	{ "labels", "the profile has no labels. A session file defines them.", time_by_label },
 	{ "waits", NO_WAITS, .ask = top_waits, idle_threads },
@@ -104,6 +104,16 @@ static void say_summary(const struct terminal *terminal, const void *subject)
 	say_when_and_where(terminal, overview->tally->profile);
 }
 
+static void put_measures(struct json_writer *json, const struct profile *profile)
+{
+	CLEANUP(string_vec_free) struct string_vec names = profile_list_measures(profile);
+
+	json_begin_array(json, "measures");
+	vec_for_each(name, &names)
+		json_put_string(json, NULL, *name);
+	json_end_array(json);
+}
+
 static void put_summary(struct json_writer *json, const void *subject)
 {
 	const struct tally *tally = ((const struct overview *)subject)->tally;
@@ -116,10 +126,12 @@ static void put_summary(struct json_writer *json, const void *subject)
 	json_put_string(json, "system", profile_string(profile, profile->system));
 	json_put_double(json, "duration_ms", ns_to_ms((double)profile->end_ns - profile->begin_ns));
 	json_put_ms(json, "interval_ms", profile->interval_ns);
-	json_put_double(json, "samples", tally->sum.measured);
+	json_put_double(json, "samples", summary_sample_count(tally));
 	json_put_double(json, "cpu_ms", weight_to_ms(profile, tally_on_cpu(tally)));
 	json_put_string(json, "measure", profile_measure_words(profile).name);
-	json_put_double(json, "measured_ms", weight_to_ms(profile, tally->sum.measured));
+	json_put_amount(json, "measured", profile_measure_words(profile).unit,
+			weight_to_amount(profile, tally->sum.measured));
+	put_measures(json, profile);
 	json_put_double(json, "wait_ms", weight_to_ms(profile, tally->sum.wait));
 	json_put_share(json, "complete_share",
 		       share_of(quality->complete.measured, tally->sum.measured));
@@ -163,7 +175,8 @@ static struct error *print_tables(const struct tally *tally, struct result_vec *
 	}
 	TRY(print_report(style,
 			 (struct report_summary){ &(struct overview){ tally, &quality, tables },
-						  say_summary, put_summary },
+						  say_summary, put_summary,
+						  profile_measure_words(tally->profile) },
 			 tables));
 	if (with_quality && !style->as_json)
 		summary_print_advice(&style->terminal, tally->profile, &quality);

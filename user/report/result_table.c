@@ -4,6 +4,7 @@ void result_deinit(struct result_table *table)
 {
 	vec_free(&table->cells);
 	string_vec_free(&table->owned_texts);
+	free(table->owned_columns);
 }
 
 void result_vec_free(struct result_vec *tables)
@@ -30,6 +31,58 @@ const char *result_format(struct result_table *table, const char *format, ...)
 	vec_push(&table->owned_texts, xvasprintf(format, arguments));
 	va_end(arguments);
 	return *vec_last(&table->owned_texts);
+}
+
+enum cell_kind amount_kind(enum measure_unit unit)
+{
+	return unit == UNIT_TIME ? CELL_MS : unit == UNIT_BYTES ? CELL_BYTES : CELL_INTEGER;
+}
+
+static const char *with_word(struct result_table *table, const char *text, const char *old_word,
+			     const char *new_word)
+{
+	const char *at = text ? strcasestr(text, old_word) : NULL;
+
+	return at ? result_format(table, "%.*s%s%s", (int)(at - text), text, new_word,
+				  at + strlen(old_word))
+		  : text;
+}
+
+static void follow_in_column(struct result_table *table, struct result_column *column,
+			     struct measure_words measure)
+{
+	column->heading = with_word(table, column->heading, "CPU", measure.title);
+	if (column->kind != CELL_MS && column->kind != CELL_CHANGE_MS)
+		return;
+	if (column->key)
+		column->key =
+			result_format(table, "%.*s%s", (int)(strlen(column->key) - strlen("ms")),
+				      column->key, unit_key(measure.unit));
+	if (column->kind == CELL_MS)
+		column->kind = amount_kind(measure.unit);
+	else
+		column->kind = measure.unit == UNIT_BYTES ? CELL_CHANGE_BYTES : CELL_CHANGE_INTEGER;
+}
+
+void result_follow_measure(struct result_table *table, struct measure_words measure)
+{
+	const bool is_time = measure.unit == UNIT_TIME;
+	bool is_measured = false;
+
+	table->owned_columns = xcalloc(table->column_count, sizeof(*table->columns));
+	for (size_t i = 0; i < table->column_count; i++) {
+		struct result_column *column = &table->owned_columns[i];
+
+		*column = table->columns[i];
+		is_measured |= column->role == COLUMN_MEASURED;
+		if (column->role == (is_time ? COLUMN_OF_OTHERS : COLUMN_OF_TIME))
+			column->key = column->heading = NULL;
+		else if (column->role != COLUMN_FIXED && !is_time)
+			follow_in_column(table, column, measure);
+	}
+	table->columns = table->owned_columns;
+	if (is_measured && !is_time)
+		table->title = with_word(table, table->title, "time", measure.amount);
 }
 
 static int compare_rows(const void *left, const void *right, void *context)

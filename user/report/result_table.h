@@ -5,20 +5,33 @@
 #pragma once
 
 #include "base/vec.h"
+#include "profile/measure.h"
 
 enum cell_kind {
 	CELL_TEXT,
 	CELL_INTEGER,
 	CELL_MS,
+	CELL_BYTES,
 	CELL_SHARE,	/* 1 is 100% */
-	CELL_CHANGE_MS, /* these two show their sign */
+	CELL_CHANGE_MS, /* these show their sign */
+	CELL_CHANGE_BYTES,
+	CELL_CHANGE_INTEGER,
 	CELL_CHANGE_SHARE,
+};
+
+/* How a column, which is declared for CPU time, depends on the measure. */
+enum column_role {
+	COLUMN_FIXED,
+	COLUMN_MEASURED,  /* its unit, its key's `_ms` and any "CPU" in its heading follow it */
+	COLUMN_OF_TIME,	  /* left out unless the measure is a time */
+	COLUMN_OF_OTHERS, /* left out if it is a time, else as COLUMN_MEASURED */
 };
 
 struct result_column {
 	const char *key;     /* NULL: left out of JSON */
 	const char *heading; /* NULL: left out of text */
 	enum cell_kind kind;
+	enum column_role role;
 };
 
 /* A NULL text, or a number that is not finite, means "none". */
@@ -38,6 +51,7 @@ struct result_table {
 	VEC(union cell) cells; /* row after row */
 	size_t omitted_rows;
 	struct string_vec owned_texts;
+	struct result_column *owned_columns;
 	bool is_arranged; /* its maker has put the rows in order, and applied the limit */
 	const char *note; /* follows the rows; may be NULL */
 };
@@ -54,6 +68,11 @@ void result_deinit(struct result_table *table);
 void result_vec_free(struct result_vec *tables);
 /* A table with the same rows, which borrows their texts. */
 struct result_table result_view(const struct result_table *table);
+
+/* The kind of cell that holds an amount in this unit. */
+enum cell_kind amount_kind(enum measure_unit unit);
+/* Gives the columns, and the title, the measure's unit and name. Call it once. */
+void result_follow_measure(struct result_table *table, struct measure_words measure);
 
 /* Adds a row: one TEXT() or NUMBER() for each column. */
 #define result_add(table, ...)                                       \

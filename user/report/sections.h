@@ -20,11 +20,11 @@ static inline bool is_left_out(const struct inquiry *inquiry, uint32_t function)
 // clang-format off
 #define COST_COLUMNS \
 	{ NULL, NULL, CELL_INTEGER }, \
-	{ "self_samples", NULL, CELL_INTEGER }, \
-	{ "total_samples", NULL, CELL_INTEGER }, \
-	{ "self_ms", "Self", CELL_MS }, \
+	{ "self_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME }, \
+	{ "total_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME }, \
+	{ "self_ms", "Self", CELL_MS, COLUMN_MEASURED }, \
 	{ "self_share", "%", CELL_SHARE }, \
-	{ "total_ms", "Total", CELL_MS }, \
+	{ "total_ms", "Total", CELL_MS, COLUMN_MEASURED }, \
 	{ "total_share", "%", CELL_SHARE }
 // clang-format on
 

@@ -26,6 +26,15 @@ struct seam {
 	int64_t time_ns;
 };
 
+double summary_sample_count(const struct tally *tally)
+{
+	if (series_is_time(tally->profile->measure))
+		return tally->sum.measured;
+	AUTO_FREE struct series_total *totals = total_each_series(tally->profile);
+
+	return totals[tally->profile->measure].samples;
+}
+
 static void print_samples(const struct terminal *terminal, const struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
@@ -51,13 +60,37 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 		processes += !is_exec && !is_counted[thread->process];
 		is_counted[thread->process] = true;
 	}
+	AUTO_FREE char *amount = amount_phrase(profile_measure_words(profile),
+					       weight_to_amount(profile, tally->sum.measured));
+	double samples = summary_sample_count(tally);
+
 	terminal_say(
-		terminal, "%.0f sample%s (%s of %s) in %s, from %zu thread%s of %zu process%s.",
-		tally->sum.measured, plural(tally->sum.measured, "s"),
-		number_text(CELL_MS, weight_to_ms(profile, tally->sum.measured)).text,
-		profile_measure_words(profile).amount,
+		terminal, "%.0f sample%s (%s) in %s, from %zu thread%s of %zu process%s.", samples,
+		plural(samples, "s"), amount,
 		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
 		threads, plural(threads, "s"), processes, plural(processes, "es"));
+}
+
+static void print_other_measures(const struct terminal *terminal, const struct profile *profile)
+{
+	CLEANUP(string_vec_free) struct string_vec parts = { 0 };
+
+	if (profile->series.count == SERIES_OF_TIME_COUNT)
+		return;
+	AUTO_FREE struct series_total *totals = total_each_series(profile);
+
+	for (uint32_t i = SERIES_OF_TIME_COUNT; i < profile->series.count; i++)
+		if (i != profile->measure)
+			vec_push(&parts, xasprintf("%s (%s)",
+						   profile_string(profile,
+								  profile_series(profile, i)->name),
+						   amount_text(profile_series_unit(profile, i),
+							       totals[i].value)
+							   .text));
+	AUTO_FREE char *list = string_vec_join(&parts, ", ");
+
+	if (parts.count)
+		terminal_say(terminal, "Also recorded, for --measure: %s.", list);
 }
 
 static void print_completeness(const struct terminal *terminal, struct weight complete,
@@ -67,7 +100,8 @@ static void print_completeness(const struct terminal *terminal, struct weight co
 	struct number_text cpu = number_text(CELL_SHARE, share_of(complete.measured, all.measured));
 	struct number_text wait = number_text(CELL_SHARE, share_of(complete.wait, all.wait));
 
-	if (all.measured && all.wait && !profile_measures(tally->profile, SERIES_WAIT))
+	if (all.measured && all.wait && tally->profile->measure == SERIES_CPU &&
+	    tally->profile->waits != WAITS_ADDED)
 		terminal_say(terminal, "Complete stacks: %s on a CPU, %s of waits.", cpu.text,
 			     wait.text);
 	else if (all.measured)
@@ -132,6 +166,7 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 	double peak_bytes = fact_number(tally->profile, COST_SECTION, "Peak memory");
 
 	print_samples(terminal, tally);
+	print_other_measures(terminal, tally->profile);
 	print_completeness(terminal, quality->complete, tally);
 	print_losses(terminal, tally->profile);
 	print_difference(terminal, tally->profile, QUALITY_UNSAMPLED_TIME, "more");
@@ -214,6 +249,7 @@ void summary_print(FILE *out, const struct profile *profile)
 	CLEANUP(result_deinit) struct result_table functions = functions_by_self(&tally);
 
 	functions.title = "Hottest functions";
+	result_follow_measure(&functions, profile_measure_words(profile));
 	result_sort(&functions, FUNCTION_LIMIT);
 	summary_print_totals(&terminal, &tally, &quality);
 	terminal_print_table(&terminal, &functions);

@@ -7,6 +7,8 @@
 /* The close of a recording: samples, losses, the hottest functions, flaws and their remedies. */
 void summary_print(FILE *out, const struct profile *profile);
 
+/* Time counts in sampling intervals; any other measure in its real samples. */
+double summary_sample_count(const struct tally *tally);
 /* Its opening sentences and its closing ones, which a report shares. */
 void summary_print_totals(const struct terminal *terminal, const struct tally *tally,
 			  const struct quality *quality);

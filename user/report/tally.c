@@ -62,6 +62,20 @@ void tally_deinit(struct tally *tally)
 	free(tally->subtree_sizes);
 }
 
+struct series_total *total_each_series(const struct profile *profile)
+{
+	struct series_total *totals = xcalloc(profile->series.count, sizeof(*totals));
+
+	vec_for_each(thread, &profile->threads)
+		vec_for_each(sample, &thread->samples) {
+			if (thread->is_cpu_track || sample->stack == NO_INDEX)
+				continue;
+			totals[sample->series].value += sample->value;
+			totals[sample->series].samples += sample->count;
+		}
+	return totals;
+}
+
 static struct task_usage count_thread(struct tally *tally, const struct sample_vec *samples,
 				      int64_t from_ns, int64_t to_ns)
 {
@@ -166,6 +180,11 @@ double unrecorded_ms(const struct profile *profile)
 	vec_for_each(gap, &profile->gaps)
 		total_ns += gap->end_ns - gap->start_ns;
 	return ns_to_ms(total_ns);
+}
+
+double weight_to_amount(const struct profile *profile, double weight)
+{
+	return series_is_time(profile->measure) ? weight_to_ms(profile, weight) : weight;
 }
 
 double weight_to_ms(const struct profile *profile, double weight)

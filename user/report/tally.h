@@ -82,6 +82,13 @@ static inline struct weight sample_weight(const struct tally *tally,
 				sample->series == SERIES_WAIT ? weight : 0 };
 }
 
+struct series_total {
+	double value, samples; /* in the series' unit; the real ones */
+};
+
+/* By series, for the caller to free. */
+struct series_total *total_each_series(const struct profile *profile);
+
 /* The weight of the samples on a CPU, whichever time is the measure. Not finite if left out. */
 static inline double tally_on_cpu(const struct tally *tally)
 {
@@ -100,6 +107,8 @@ bool is_made_up_name(const char *name);
 /* The length of all the profile's gaps. */
 double unrecorded_ms(const struct profile *profile);
 double ns_to_ms(double ns);
+/* Of a weight of the measure: in milliseconds if that is a time, else in its own unit. */
+double weight_to_amount(const struct profile *profile, double weight);
 double weight_to_ms(const struct profile *profile, double weight);
 
 /* Not finite if the whole is 0. */

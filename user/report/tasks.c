@@ -3,9 +3,11 @@
 
 // clang-format off
 #define USAGE_COLUMNS \
+	{ "measured_ms", "CPU", CELL_MS, COLUMN_OF_OTHERS }, \
+	{ NULL, "%", CELL_SHARE, COLUMN_OF_OTHERS }, \
 	{ "cpu_ms", "CPU", CELL_MS }, \
 	{ "cpu_share", "%", CELL_SHARE }, \
-	{ "samples", "Samples", CELL_INTEGER }, \
+	{ "samples", "Samples", CELL_INTEGER, COLUMN_OF_TIME }, \
 	{ "share", NULL, CELL_SHARE }, \
 	{ "wait_ms", "Waiting", CELL_MS }
 // clang-format on
@@ -38,8 +40,12 @@ struct usage_vec VEC_OF(struct task_usage);
 static void add_usage(struct result_table *table, const struct tally *tally,
 		      const struct task_usage *usage)
 {
-	result_add(table, NUMBER(ns_to_ms(usage->cpu_ns)),
-		   NUMBER(share_of(usage->cpu_ns, tally->cpu_ns)), NUMBER(usage->weight.measured),
+	/* Rows are in the order of a measure that is not a time, and else in that of CPU time. */
+	double other = series_is_time(tally->profile->measure) ? 0 : usage->weight.measured;
+
+	result_add(table, NUMBER(other), NUMBER(share_of(other, tally->sum.measured)),
+		   NUMBER(ns_to_ms(usage->cpu_ns)), NUMBER(share_of(usage->cpu_ns, tally->cpu_ns)),
+		   NUMBER(usage->weight.measured),
 		   NUMBER(share_of(usage->weight.measured, tally->sum.measured)),
 		   NUMBER(weight_to_ms(tally->profile, usage->weight.wait)));
 }

@@ -6,6 +6,7 @@
 #include <uniwidth.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 #define ENCODING "UTF-8"
 
@@ -68,7 +69,8 @@ void terminal_say(const struct terminal *terminal, const char *format, ...)
 struct number_text number_text(enum cell_kind kind, double number)
 {
 	struct number_text result = { "-" };
-	bool is_change = kind == CELL_CHANGE_MS || kind == CELL_CHANGE_SHARE;
+	bool is_change = kind >= CELL_CHANGE_MS;
+	bool is_time = kind == CELL_MS || kind == CELL_CHANGE_MS;
 	const char *sign = is_change && number > 0 ? "+" : "", *unit = "";
 	int decimals = 0;
 
@@ -79,16 +81,35 @@ struct number_text number_text(enum cell_kind kind, double number)
 		number = number < 1 ? fmin(number * 100, 99.9) : number * 100;
 		unit = "%";
 		decimals = 1;
-	} else if (kind != CELL_INTEGER && fabs(number) >= MS_PER_SECOND) {
+	} else if (kind == CELL_BYTES || kind == CELL_CHANGE_BYTES) {
+		static const char *const units[] = { " B", " KiB", " MiB", " GiB", " TiB" };
+		size_t power = 0;
+
+		for (; fabs(number) >= KIB && power + 1 < ARRAY_SIZE(units); power++)
+			number /= KIB;
+		unit = units[power];
+		decimals = power > 0;
+	} else if (is_time && fabs(number) >= MS_PER_SECOND) {
 		number /= MS_PER_SECOND;
 		unit = " s";
 		decimals = 2;
-	} else if (kind != CELL_INTEGER) {
+	} else if (is_time) {
 		unit = " ms";
 		decimals = number != 0 && fabs(number) < 1 ? 3 : 1;
 	}
 	snprintf(result.text, sizeof(result.text), "%s%.*f%s", sign, decimals, number, unit);
 	return result;
+}
+
+struct number_text amount_text(enum measure_unit unit, double amount)
+{
+	return number_text(amount_kind(unit), amount);
+}
+
+char *amount_phrase(struct measure_words measure, double amount)
+{
+	return xasprintf("%s%s %s", amount_text(measure.unit, amount).text,
+			 measure.unit == UNIT_COUNT ? "" : " of", measure.amount);
 }
 
 /* One shown column: its heading, then its cells. */

@@ -22,3 +22,6 @@ struct number_text {
 
 /* "12.5 ms", "+3.0%". In a call's arguments, `number_text(...).text` lasts for that call. */
 struct number_text number_text(enum cell_kind kind, double number);
+struct number_text amount_text(enum measure_unit unit, double amount);
+/* "2.00 s of CPU", "512 page-faults". The caller frees it. */
+char *amount_phrase(struct measure_words measure, double amount);

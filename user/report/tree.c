@@ -12,10 +12,14 @@ enum {
 };
 
 static const struct result_column tree_columns[] = {
-	{ "total_samples", NULL, CELL_INTEGER }, { "total_ms", "Total", CELL_MS },
-	{ "total_share", "%", CELL_SHARE },	 { "self_ms", "Self", CELL_MS },
-	{ "depth", NULL, CELL_INTEGER },	 { "library", "Library", CELL_TEXT },
-	{ "function", NULL, CELL_TEXT },	 { NULL, "Function", CELL_TEXT },
+	{ "total_samples", NULL, CELL_INTEGER, COLUMN_OF_TIME },
+	{ "total_ms", "Total", CELL_MS, COLUMN_MEASURED },
+	{ "total_share", "%", CELL_SHARE },
+	{ "self_ms", "Self", CELL_MS, COLUMN_MEASURED },
+	{ "depth", NULL, CELL_INTEGER },
+	{ "library", "Library", CELL_TEXT },
+	{ "function", NULL, CELL_TEXT },
+	{ NULL, "Function", CELL_TEXT },
 };
 
 /* Some of a node's samples, and the frame that they have reached. */
@@ -220,9 +224,9 @@ static void add_rows(const struct drawing *drawing, const struct node *parent, s
 		AUTO_FREE char *below = xasprintf("%s%s", indent, tails[shape]);
 
 		result_add(drawing->table, NUMBER(node->total),
-			   NUMBER(weight_to_ms(tally->profile, node->total)),
+			   NUMBER(weight_to_amount(tally->profile, node->total)),
 			   NUMBER(share_of(node->total, tally->sum.measured)),
-			   NUMBER(weight_to_ms(tally->profile, node->self)), NUMBER(depth),
+			   NUMBER(weight_to_amount(tally->profile, node->self)), NUMBER(depth),
 			   TEXT(tally_function_library(tally, node->function)), TEXT(name),
 			   TEXT(result_format(drawing->table, "%s%s%s%s", indent, heads[shape],
 					      node == child ? "" : "… ", name)));

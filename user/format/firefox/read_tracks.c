@@ -101,7 +101,7 @@ static void read_samples(struct file_object table, struct sample_vec *samples)
 	struct file_array counts = member_column(table, "count", OPTIONAL);
 	struct file_array attributes = member_column(table, "attributes", OPTIONAL);
 	struct clock clock = table_clock(table);
-	double unit = weight_unit(table);
+	double unit = series.node || !table.length ? 1 : weight_unit(table);
 	int64_t max_weight = MIN(MAX_TIME_NS / MAX(reader->profile->interval_ns, 1), UINT32_MAX);
 
 	firefox_list_unstated_series(reader->profile, &reader->unstated_series);
@@ -161,6 +161,10 @@ static void read_sample_kinds(struct file_object own)
 
 		vec_push(&reader->series, profile_add_series(reader->profile, type));
 	}
+	uint32_t measure = member_row(own, "measure", &reader->series);
+
+	if (measure != NO_INDEX && !reader->error)
+		reader->profile->measure = measure;
 	FOR_ROWS(i, sets.length, reader) {
 		uint32_t rest = row_at(&rests, i, &reader->attributes, REQUIRED);
 		const char *key = profile_string(reader->profile,
@@ -306,6 +310,22 @@ static uint32_t process_of_thread(struct file_object thread, struct table *pids)
 	return row;
 }
 
+/* The times come first among rows of one instant, so that the row whose CPU time is void stays so.
+ */
+static void read_thread_samples(struct file_object thread, struct sample_vec *samples)
+{
+	bool has_others = json_member(thread.node, "otherSamples");
+	bool others_are_times = !series_is_time(thread.reader->profile->measure);
+
+	if (has_others && others_are_times)
+		read_samples(member_table(thread, "otherSamples", REQUIRED), samples);
+	read_samples(member_table(thread, "samples", REQUIRED), samples);
+	if (has_others && !others_are_times)
+		read_samples(member_table(thread, "otherSamples", REQUIRED), samples);
+	if (has_others)
+		profile_sort_samples(samples);
+}
+
 static void read_thread(struct file_object object, struct file_object own, struct table *pids)
 {
 	struct profile_thread thread = {
@@ -321,11 +341,7 @@ static void read_thread(struct file_object object, struct file_object own, struc
 
 	thread.identity = read_identity(own, thread.tid);
 	firefox_read_tables(object);
-	read_samples(member_table(object, "samples", REQUIRED), &thread.samples);
-	if (json_member(object.node, "otherSamples")) {
-		read_samples(member_table(object, "otherSamples", REQUIRED), &thread.samples);
-		profile_sort_samples(&thread.samples);
-	}
+	read_thread_samples(object, &thread.samples);
 	read_markers(member_table(object, "markers", REQUIRED), &thread);
 	vec_push(&object.reader->profile->threads, thread);
 	if (object.node)

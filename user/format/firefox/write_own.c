@@ -52,8 +52,7 @@ static void write_process_attributes(struct firefox_writer *writer, uint32_t set
 {
 	bool has_others = false;
 
-	attributes_for_each(each, writer->profile, set)
-	{
+	attributes_for_each(each, writer->profile, set) {
 		const char *key = profile_string(writer->profile, each->key);
 
 		if (strcmp(key, ATTRIBUTE_CGROUP) == 0 || strcmp(key, ATTRIBUTE_CONTAINER) == 0)
@@ -98,5 +97,7 @@ void firefox_write_own_key(struct firefox_writer *writer)
 	}
 	json_end_array(json);
 	write_sample_kinds(writer);
+	if (!series_is_time(writer->profile->measure))
+		json_put_int(json, "measure", writer->profile->measure);
 	json_end_object(json);
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "format/firefox/writer.h"
+#include "profile/measure.h"
 
 static void put_tid(struct json_writer *json, const char *key, struct task_id id)
 {
@@ -21,7 +22,7 @@ static void put_start(struct firefox_writer *writer, const char *key, int64_t st
 
 /* A column that says only what a reader assumes without it is left out. */
 static void write_sample_table(struct firefox_writer *writer, const char *key,
-			       const struct sample_vec *samples)
+			       const struct sample_vec *samples, enum measure_unit unit)
 {
 	const struct profile *profile = writer->profile;
 	const struct profile_sample *rows = samples->items;
@@ -37,7 +38,8 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 		has_attributes |= row->attributes != NO_ATTRIBUTES;
 	}
 	document_begin_table(&writer->document, key, count);
-	json_put_string(writer->document.json, "weightType", "samples");
+	json_put_string(writer->document.json, "weightType",
+			unit == UNIT_BYTES ? "bytes" : "samples");
 	COLUMN("stack", COLUMN_PLAIN,
 	       rows[i].stack == NO_INDEX ? COLUMN_NULL : writer->stack_rows[rows[i].stack]);
 	COLUMN("timeDeltas", COLUMN_MS, rows[i].time_ns - (i ? rows[i - 1].time_ns : 0));
@@ -49,7 +51,8 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 			       : rows[i].value);
 	else
 		json_put_null(writer->document.json, "weight");
-	COLUMN("threadCPUDelta", COLUMN_PLAIN, rows[i].cpu_ns);
+	if (unit == UNIT_TIME)
+		COLUMN("threadCPUDelta", COLUMN_PLAIN, rows[i].cpu_ns);
 	if (has_series)
 		COLUMN("series", COLUMN_PLAIN, rows[i].series);
 	if (has_counts)
@@ -60,19 +63,28 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 	document_end_table(&writer->document, count);
 }
 
-/* Clients take all of `samples` for time, so other measures get a table that they do not read. */
+/*
+ * Clients add up all of `samples`, so it holds either the times or the one other measure that was
+ * chosen. The rest gets a table that they do not read.
+ */
 static void write_samples(struct firefox_writer *writer, const struct sample_vec *samples)
 {
-	CLEANUP(vec_free) struct sample_vec times = { 0 };
+	const struct profile *profile = writer->profile;
+	const enum measure_unit unit = profile_series_unit(profile, profile->measure);
+	CLEANUP(vec_free) struct sample_vec shown = { 0 };
 	CLEANUP(vec_free) struct sample_vec others = { 0 };
-	bool has_others = writer->profile->series.count > SERIES_OF_TIME_COUNT;
+	bool has_others = profile->series.count > SERIES_OF_TIME_COUNT;
 
-	for (size_t i = 0; has_others && i < samples->count; i++)
-		vec_push(series_is_time(samples->items[i].series) ? &times : &others,
-			 samples->items[i]);
-	write_sample_table(writer, "samples", has_others ? &times : samples);
+	for (size_t i = 0; has_others && i < samples->count; i++) {
+		uint32_t series = samples->items[i].series;
+		bool is_shown =
+			unit == UNIT_TIME ? series_is_time(series) : series == profile->measure;
+
+		vec_push(is_shown ? &shown : &others, samples->items[i]);
+	}
+	write_sample_table(writer, "samples", has_others ? &shown : samples, unit);
 	if (others.count)
-		write_sample_table(writer, "otherSamples", &others);
+		write_sample_table(writer, "otherSamples", &others, UNIT_TIME);
 }
 
 static void write_field(struct firefox_writer *writer, const struct marker_field *field,

@@ -17,6 +17,10 @@ struct pprof_sample {
 	uint64_t value;
 };
 
+/* A series' usual name as a sample type, and the way back. Most names stay as they are. */
+const char *pprof_type_name(const char *series_name);
+const char *pprof_series_name(const char *type_name);
+
 /* Adds a thread's samples to a table of struct pprof_sample. A CPU track has none. */
 void pprof_collect(const struct profile *profile, uint32_t thread, bool with_labels,
 		   struct table *samples);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "format/pprof/fields.h"
 #include "format/untimed.h"
+#include "profile/measure.h"
 
 enum {
 	SNIFFED_BYTES = 256,
@@ -24,7 +25,7 @@ struct entry {
 	uint32_t first_frame, frame_count; /* of a location, once it is used */
 };
 
-/* Which of a sample's values says something, and how many nanoseconds 1 is. */
+/* Which of a sample's values says something, and how many nanoseconds 1 is, if it is a time. */
 struct column {
 	int64_t index;
 	uint64_t unit_ns;
@@ -36,7 +37,7 @@ struct decoder {
 	struct untimed untimed;
 	struct u32_vec strings, frames;
 	struct table mappings, functions, locations;
-	struct column columns[SERIES_OF_TIME_COUNT], counts;
+	struct column columns[MAX_SERIES], counts;
 	struct u64_vec numbers;
 	bool is_corrupt;
 };
@@ -130,6 +131,31 @@ static uint64_t unit_ns(struct decoder *decoder, struct bytes type)
 	return 0;
 }
 
+/* Yields the series of a sample type in bytes or counts; or none. */
+static uint32_t add_series(struct decoder *decoder, struct bytes type)
+{
+	const char *unit = text_of(decoder, type, VALUE_TYPE_UNIT);
+	bool is_bytes = strcmp(unit, "bytes") == 0;
+
+	if (!is_bytes && strcmp(unit, "count") != 0)
+		return NO_INDEX;
+	return profile_name_series(decoder->profile,
+				   pprof_series_name(text_of(decoder, type, VALUE_TYPE_NAME)),
+				   is_bytes ? UNIT_BYTES : UNIT_COUNT);
+}
+
+/* As in pprof itself, the type shown is the one that the file names, or else its last. */
+static void choose_measure(struct decoder *decoder, bool has_time)
+{
+	struct profile *profile = decoder->profile;
+	uint32_t named = profile_find_series(
+		profile,
+		pprof_series_name(text_of(decoder, decoder->file, PROFILE_DEFAULT_SAMPLE_TYPE)));
+
+	if (named != NO_INDEX || !has_time)
+		profile->measure = named != NO_INDEX ? named : profile->series.count - 1;
+}
+
 static struct error *read_heading(struct decoder *decoder)
 {
 	struct profile *profile = decoder->profile;
@@ -145,6 +171,7 @@ static struct error *read_heading(struct decoder *decoder)
 	*cpu = *wait = decoder->counts = (struct column){ NO_COLUMN };
 	FOR_FIELDS(type, decoder, decoder->file, PROFILE_SAMPLE_TYPE) {
 		struct column column = { index++, unit_ns(decoder, type.bytes) };
+		uint32_t series;
 
 		name = text_of(decoder, type.bytes, VALUE_TYPE_NAME);
 		if (column.unit_ns && strcmp(name, "cpu") == 0)
@@ -154,11 +181,17 @@ static struct error *read_heading(struct decoder *decoder)
 			*wait = column;
 		else if (!column.unit_ns && strcmp(name, "samples") == 0)
 			decoder->counts = (struct column){ column.index, period_ns };
+		else if ((series = add_series(decoder, type.bytes)) != NO_INDEX)
+			decoder->columns[series] = (struct column){ column.index, 1 };
 	}
 	if (!cpu->unit_ns && strcmp(text_of(decoder, period_type, VALUE_TYPE_NAME), "cpu") == 0)
 		*cpu = decoder->counts;
-	if (!cpu->unit_ns && !wait->unit_ns && !decoder->is_corrupt)
-		return error_new("its samples count '%s', not CPU time or waiting", name);
+	bool has_time = cpu->unit_ns || wait->unit_ns;
+
+	if (!has_time && profile->series.count == SERIES_OF_TIME_COUNT && !decoder->is_corrupt)
+		return error_new("its samples count '%s', not CPU time, waiting, bytes or events",
+				 name);
+	choose_measure(decoder, has_time);
 	profile->interval_ns = period_ns ? MAX(period_ns, NS_PER_US) : NS_PER_MS;
 	profile->start_unix_ns = start_ns < MAX_START_UNIX_NS ? start_ns - start_ns % NS_PER_MS : 0;
 	return NULL;
@@ -305,10 +338,10 @@ static struct error *read_sample(struct decoder *decoder, struct bytes message)
 	FOR_FIELDS(label, decoder, message, SAMPLE_LABEL)
 		read_label(decoder, label.bytes, &owner, &sample);
 	list_numbers(decoder, message, SAMPLE_VALUES);
-	for (uint32_t series = 0; series < SERIES_OF_TIME_COUNT; series++) {
+	for (uint32_t series = 0; series < decoder->profile->series.count; series++) {
 		uint64_t value = value_in(decoder, decoder->columns[series]);
 		unsigned __int128 ns = (unsigned __int128)value * decoder->columns[series].unit_ns;
-		uint64_t count = series == SERIES_WAIT ? 1 : value_in(decoder, decoder->counts);
+		uint64_t count = series != SERIES_CPU ? 1 : value_in(decoder, decoder->counts);
 
 		if (value > INT64_MAX)
 			return error_new(

@@ -74,20 +74,20 @@ static void write_heading(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
 	const bool is_wall = profile->waits == WAITS_ADDED;
+	const char *measure =
+		profile_string(profile, profile_series(profile, profile->measure)->name);
 
 	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
 	table_for_each(struct profile_series, series, &profile->series)
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE,
-				 profile_string(profile, series->name),
+				 pprof_type_name(profile_string(profile, series->name)),
 				 profile_string(profile, series->unit));
 	if (is_wall)
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
 	write_value_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
 	protobuf_number(&encoder->top, PROFILE_PERIOD, profile->interval_ns);
-	protobuf_number(
-		&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
-		is_wall ? text_index(encoder, "wall")
-			: string_index(encoder, profile_series(profile, profile->measure)->name));
+	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
+			text_index(encoder, is_wall ? "wall" : pprof_type_name(measure)));
 	protobuf_number(&encoder->top, PROFILE_TIME_NANOS,
 			profile->start_unix_ns + profile->begin_ns);
 	protobuf_number(&encoder->top, PROFILE_DURATION_NANOS, profile->end_ns - profile->begin_ns);
