@@ -54,6 +54,7 @@ static struct error *start_sampling(struct daemon *daemon)
 	const char *store = settings->continuous.store.directory;
 
 	TRY(rotation_start(daemon->rotation, &daemon->services));
+	daemon->shared.metrics.sampled_ns = clock_ns(CLOCK_MONOTONIC);
 	if (!settings->quiet)
 		fprintf(stderr, "Sampling at %d Hz, with %s%s.\n", (int)settings->sampling.rate_hz,
 			store ? "the store in " : "no store", store ?: "");
@@ -127,6 +128,7 @@ static struct error *tick(struct daemon *daemon)
 	TRY(rotation_run(daemon->rotation, MIN(end_ns, clock_ns(CLOCK_MONOTONIC) + TICK_NS),
 			 daemon->wake_fd));
 	notify_manager("WATCHDOG=1");
+	daemon->shared.metrics.sampled_ns = clock_ns(CLOCK_MONOTONIC);
 	daemon->is_stopping = clock_ns(CLOCK_MONOTONIC) >= end_ns;
 	if (!daemon->is_stopping && read(daemon->signal_fd, &received, sizeof(received)) > 0)
 		TRY(obey_signal(daemon, (int)received.ssi_signo));

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
+#include "base/fault.h"
+#include "base/secret_file.h"
 #include "base/units.h"
 #include "format/format.h"
 #include "serve/http.h"
@@ -16,24 +18,19 @@ enum {
 	MAX_PROFILES_AT_ONCE = 4,
 };
 
+/* The sampling thread comes round every second. */
+#define STALL_NS NS_PER_MINUTE
+
 struct endpoints {
+	const struct listen_settings *settings;
 	struct history *history;
 	const struct metrics *metrics;
 	struct http_server *server;
 	int stop_fd;
 	atomic_int open_profiles;
+	pthread_mutex_t token_lock;
+	struct fault token_fault;
 };
-
-/* Takes the error. */
-static void refuse(struct http_response *response, unsigned int status, struct error *error)
-{
-	response->status = status;
-	response->body.count = 0;
-	http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
-	vec_append(&response->body, error->message, strlen(error->message));
-	vec_push(&response->body, '\n');
-	error_destroy(error);
-}
 
 static struct error *profile_next(struct endpoints *endpoints, int64_t seconds,
 				  struct byte_vec *pprof)
@@ -58,8 +55,8 @@ static void serve_profile(struct endpoints *endpoints, const struct http_request
 	if (text)
 		error_destroy(parse_count(text, &seconds));
 	if (seconds < 1 || seconds > MAX_SECONDS) {
-		refuse(response, MHD_HTTP_BAD_REQUEST,
-		       error_new("seconds must be a whole number from 1 to %d", MAX_SECONDS));
+		http_refuse(response, MHD_HTTP_BAD_REQUEST,
+			    error_new("seconds must be a whole number from 1 to %d", MAX_SECONDS));
 		return;
 	}
 	struct error *error =
@@ -69,50 +66,121 @@ static void serve_profile(struct endpoints *endpoints, const struct http_request
 
 	endpoints->open_profiles--;
 	if (error) {
-		refuse(response, MHD_HTTP_SERVICE_UNAVAILABLE, error);
+		http_refuse(response, MHD_HTTP_SERVICE_UNAVAILABLE, error);
 		return;
 	}
 	response->status = MHD_HTTP_OK;
 	http_add_header(response, "Content-Type", "application/octet-stream");
 }
 
-static void serve_metrics(const struct metrics *metrics, struct http_response *response)
+static void serve_metrics(struct endpoints *endpoints,
+			  const struct http_request *request __attribute__((unused)),
+			  struct http_response *response)
 {
 	CLEANUP(sink_close) struct sink sink = sink_to_memory(&response->body, COMPRESS_NONE);
 
-	metrics_write(metrics, &sink);
+	metrics_write(endpoints->metrics, &sink);
 	response->status = MHD_HTTP_OK;
 	http_add_header(response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
+}
+
+/* A receiver that is down, or a full disk, is no ill health: a restart would only lose data. */
+static void serve_health(struct endpoints *endpoints,
+			 const struct http_request *request __attribute__((unused)),
+			 struct http_response *response)
+{
+	int64_t sampled_ns = endpoints->metrics->sampled_ns;
+
+	if (!sampled_ns || clock_ns(CLOCK_MONOTONIC) - sampled_ns > STALL_NS) {
+		http_refuse(response, MHD_HTTP_SERVICE_UNAVAILABLE,
+			    error_new("sampling has %s", sampled_ns ? "stalled" : "not begun"));
+		return;
+	}
+	response->status = MHD_HTTP_OK;
+	http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
+	vec_append(&response->body, "ok\n", strlen("ok\n"));
+}
+
+static const struct route {
+	const char *path;
+	void (*serve)(struct endpoints *endpoints, const struct http_request *request,
+		      struct http_response *response);
+	bool is_public; /* needs no token */
+} routes[] = {
+	{ "/debug/pprof/profile", serve_profile },
+	{ "/metrics", serve_metrics },
+	{ "/healthz", serve_health, .is_public = true },
+};
+
+static const struct route *find_route(const char *path)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++)
+		if (strcmp(path, routes[i].path) == 0)
+			return &routes[i];
+	return NULL;
+}
+
+static struct error *read_token(const char *path, char **token)
+{
+	return error_wrap(secret_read_line(path, token), "cannot use the token in %s", path);
+}
+
+/* The file is read for each request, so that the token can be rotated without a reload. */
+static bool is_allowed(struct endpoints *endpoints, const struct http_request *request)
+{
+	AUTO_FREE char *token = NULL;
+
+	if (!endpoints->settings->token_file)
+		return true;
+	struct error *error = read_token(endpoints->settings->token_file, &token);
+	WHILE_LOCKED(&endpoints->token_lock);
+
+	return fault_note(&endpoints->token_fault, error_advise(error, "every client is refused"),
+			  "the token can be read again") &&
+	       http_request_has_token(request, token);
 }
 
 static void handle(void *context, const struct http_request *request,
 		   struct http_response *response)
 {
 	struct endpoints *endpoints = context;
+	const struct route *route = find_route(request->path);
 
 	http_add_header(response, "X-Content-Type-Options", "nosniff");
-	if (strcmp(request->method, "GET") != 0) {
+	if (!(route && route->is_public) && !is_allowed(endpoints, request)) {
+		http_add_header(response, "WWW-Authenticate", "Bearer realm=\"plumbline\"");
+		http_add_header(response, "WWW-Authenticate", "Basic realm=\"plumbline\"");
+		http_refuse(
+			response, MHD_HTTP_UNAUTHORIZED,
+			error_new("send the daemon's token as `Authorization: Bearer TOKEN`, or as "
+				  "the password of any user"));
+	} else if (strcmp(request->method, "GET") != 0) {
 		http_add_header(response, "Allow", "GET");
-		refuse(response, MHD_HTTP_METHOD_NOT_ALLOWED, error_new("use GET"));
-	} else if (strcmp(request->path, "/metrics") == 0) {
-		serve_metrics(endpoints->metrics, response);
-	} else if (strcmp(request->path, "/debug/pprof/profile") == 0) {
-		serve_profile(endpoints, request, response);
+		http_refuse(response, MHD_HTTP_METHOD_NOT_ALLOWED, error_new("use GET"));
+	} else if (route) {
+		route->serve(endpoints, request, response);
 	} else {
-		refuse(response, MHD_HTTP_NOT_FOUND,
-		       error_new("the routes are /metrics and /debug/pprof/profile"));
+		http_refuse(
+			response, MHD_HTTP_NOT_FOUND,
+			error_new("the routes are /debug/pprof/profile, /metrics and /healthz"));
 	}
 }
 
-struct error *endpoints_create(const char *address, struct history *history,
+struct error *endpoints_create(const struct listen_settings *settings, struct history *history,
 			       const struct metrics *metrics, struct endpoints **out)
 {
 	CLEANUP(endpoints_destroyp) struct endpoints *endpoints = xcalloc(1, sizeof(*endpoints));
+	AUTO_FREE char *token = NULL;
 
-	*endpoints = (struct endpoints){ history, metrics, .stop_fd = eventfd(0, EFD_CLOEXEC) };
+	*endpoints =
+		(struct endpoints){ settings, history, metrics, .stop_fd = eventfd(0, EFD_CLOEXEC),
+				    .token_lock = PTHREAD_MUTEX_INITIALIZER };
 	if (endpoints->stop_fd < 0)
-		return error_errno(errno, "cannot listen on %s", address);
-	TRY(http_server_create(address, HTTP_CONCURRENT, handle, endpoints, &endpoints->server));
+		return error_errno(errno, "cannot listen on %s", settings->address);
+	if (settings->token_file)
+		TRY(read_token(settings->token_file, &token));
+	TRY(http_server_create(settings->address, settings->tls.key_file ? &settings->tls : NULL,
+			       HTTP_CONCURRENT, handle, endpoints, &endpoints->server));
 	*out = TAKE(endpoints);
 	return NULL;
 }

@@ -10,6 +10,7 @@ struct metrics {
 	struct push_figures push;
 	atomic_ullong reloads, failed_reloads;
 	atomic_ullong rate_hz, history_bytes, store_bytes, kernel_memory_bytes;
+	atomic_llong sampled_ns; /* when the rings were last drained, on CLOCK_MONOTONIC */
 };
 
 /* In Prometheus's text format, with this process's CPU time and memory. */

@@ -16,8 +16,8 @@ static struct error *start_each(struct services *services, const struct settings
 	history_open(&shared->history, continuous->memory_bytes);
 	TRY(control_server_create(continuous->control_socket, &shared->history,
 				  &services->control));
-	if (continuous->listen)
-		TRY(endpoints_create(continuous->listen, &shared->history, &shared->metrics,
+	if (continuous->listen.address)
+		TRY(endpoints_create(&continuous->listen, &shared->history, &shared->metrics,
 				     &services->endpoints));
 	return NULL;
 }

@@ -5,16 +5,10 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/regular_file.h"
-#include "base/text.h"
+#include "base/secret_file.h"
 #include "export/late_curl.h"
 
-#define BYTE_ORDER_MARK "\ufeff"
-#define BLANKS " \t\r\n"
-
 enum {
-	CREDENTIALS_LIMIT_BYTES = 16 << 10,
 	ANSWER_LIMIT_BYTES = 300,
 };
 
@@ -74,29 +68,6 @@ static int is_past_deadline(void *context, curl_off_t expected __attribute__((un
 	return clock_ns(CLOCK_MONOTONIC) > *((struct push_client *)context)->deadline_ns;
 }
 
-static struct error *read_secret(const char *path, char **secret)
-{
-	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
-	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
-
-	if (fd < 0)
-		return error_new("%s", strerror(errno));
-	TRY(file_read_all(fd, CREDENTIALS_LIMIT_BYTES, &bytes));
-	while (bytes.count && strchr(BLANKS, *vec_last(&bytes)))
-		bytes.count--;
-	bool is_text = text_is_utf8((char *)bytes.items, bytes.count);
-
-	vec_push(&bytes, '\0');
-	const char *line = (char *)bytes.items;
-
-	line += text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-	line += strspn(line, BLANKS);
-	if (!is_text || !*line || strpbrk(line, "\r\n"))
-		return error_new("it must hold one line of UTF-8: USER:PASSWORD, or a token");
-	*secret = xstrdup(line);
-	return NULL;
-}
-
 /* For each request, so that credentials can be rotated without a reload. */
 static struct error *load_credentials(struct push_client *client)
 {
@@ -105,7 +76,7 @@ static struct error *load_credentials(struct push_client *client)
 
 	if (!path)
 		return NULL;
-	TRY(error_wrap(read_secret(path, &secret), "cannot use the credentials in %s", path));
+	TRY(error_wrap(secret_read_line(path, &secret), "cannot use the credentials in %s", path));
 	bool is_password = secret && strchr(secret, ':');
 
 	curl_easy_setopt(client->curl, CURLOPT_HTTPAUTH,

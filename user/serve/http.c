@@ -5,17 +5,25 @@
 #include <netdb.h>
 
 #include "base/late_library.h"
+#include "base/secret_file.h"
 #include "base/signals.h"
 
 #define MHD_LIBRARY "libmicrohttpd.so.12"
 #define MHD_add_response_header LATE_FUNCTION(MHD_LIBRARY, MHD_add_response_header)
+#define MHD_basic_auth_get_username_password \
+	LATE_FUNCTION(MHD_LIBRARY, MHD_basic_auth_get_username_password)
 #define MHD_create_response_from_buffer LATE_FUNCTION(MHD_LIBRARY, MHD_create_response_from_buffer)
 #define MHD_destroy_response LATE_FUNCTION(MHD_LIBRARY, MHD_destroy_response)
+#define MHD_free LATE_FUNCTION(MHD_LIBRARY, MHD_free)
+#define MHD_get_connection_values LATE_FUNCTION(MHD_LIBRARY, MHD_get_connection_values)
 #define MHD_get_daemon_info LATE_FUNCTION(MHD_LIBRARY, MHD_get_daemon_info)
 #define MHD_lookup_connection_value LATE_FUNCTION(MHD_LIBRARY, MHD_lookup_connection_value)
 #define MHD_queue_response LATE_FUNCTION(MHD_LIBRARY, MHD_queue_response)
 #define MHD_start_daemon LATE_FUNCTION(MHD_LIBRARY, MHD_start_daemon)
 #define MHD_stop_daemon LATE_FUNCTION(MHD_LIBRARY, MHD_stop_daemon)
+
+#define BEARER "Bearer "
+#define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
 
 enum {
 	BODY_LIMIT_BYTES = 64 << 10,
@@ -37,6 +45,63 @@ const char *http_request_header(const struct http_request *request, const char *
 const char *http_request_parameter(const struct http_request *request, const char *name)
 {
 	return MHD_lookup_connection_value(request->connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+static enum MHD_Result add_parameter(void *parameters,
+				     enum MHD_ValueKind kind __attribute__((unused)),
+				     const char *name, const char *value)
+{
+	if (*name || value)
+		vec_push((struct http_parameter_vec *)parameters,
+			 (struct http_header){ name, value ?: "" });
+	return MHD_YES;
+}
+
+struct http_parameter_vec http_request_parameters(const struct http_request *request)
+{
+	struct http_parameter_vec parameters = { 0 };
+
+	MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, add_parameter,
+				  &parameters);
+	return parameters;
+}
+
+/* The time taken does not say how much of a guess was right. */
+static bool is_secret(const char *guess, const char *secret)
+{
+	size_t length = strlen(secret), guess_length = strlen(guess);
+	volatile size_t difference = length ^ guess_length;
+
+	for (size_t i = 0; i < guess_length; i++)
+		difference |= (uint8_t)(guess[i] ^ secret[i % (length + 1)]);
+	return !difference;
+}
+
+DEFINE_CLEANUP(char *, MHD_free)
+
+bool http_request_has_token(const struct http_request *request, const char *token)
+{
+	const char *given = http_request_header(request, "Authorization");
+
+	if (given && strncasecmp(given, BEARER, strlen(BEARER)) == 0) {
+		given += strlen(BEARER);
+		return is_secret(given + strspn(given, " "), token);
+	}
+	CLEANUP(MHD_freep) char *password = NULL;
+	CLEANUP(MHD_freep)
+	char *user = MHD_basic_auth_get_username_password(request->connection, &password);
+
+	return user && password && is_secret(password, token);
+}
+
+void http_refuse(struct http_response *response, unsigned int status, struct error *error)
+{
+	response->status = status;
+	response->body.count = 0;
+	http_add_header(response, "Content-Type", "text/plain; charset=utf-8");
+	vec_append(&response->body, error->message, strlen(error->message));
+	vec_push(&response->body, '\n');
+	error_destroy(error);
 }
 
 static enum MHD_Result respond(const struct http_server *server, const struct http_request *request)
@@ -106,9 +171,10 @@ static struct error *listen_at(const char *address, int *out_fd)
 		return error_usage("'%s' is not an address such as 127.0.0.1:7070", address);
 	int brackets = *address == '[' && colon[-1] == ']';
 	AUTO_FREE char *host = xstrndup(address + brackets, colon - address - 2 * brackets);
-	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+	const struct addrinfo hints = { .ai_flags = AI_NUMERICSERV | AI_PASSIVE,
+					.ai_socktype = SOCK_STREAM };
 	CLEANUP(freeaddrinfop) struct addrinfo *found = NULL;
-	int failure = getaddrinfo(host, colon + 1, &hints, &found);
+	int failure = getaddrinfo(*host ? host : NULL, colon + 1, &hints, &found);
 
 	if (failure)
 		return error_usage("cannot listen on %s: %s", address, gai_strerror(failure));
@@ -121,24 +187,39 @@ static struct error *listen_at(const char *address, int *out_fd)
 	return NULL;
 }
 
-struct error *http_server_create(const char *address, enum http_threading threading,
-				 http_handler *handler, void *context, struct http_server **out)
+struct error *http_server_create(const char *address, const struct http_tls *tls,
+				 enum http_threading threading, http_handler *handler,
+				 void *context, struct http_server **out)
 {
 	WITH_SIGNALS_HELD;
+	AUTO_FREE char *certificate = NULL;
+	AUTO_FREE char *key = NULL;
 	int fd = -1;
 
+	if (tls) {
+		TRY(error_wrap(secret_read(tls->certificate_file, &certificate),
+			       "cannot use the certificate in %s", tls->certificate_file));
+		TRY(error_wrap(secret_read(tls->key_file, &key), "cannot use the key in %s",
+			       tls->key_file));
+	}
 	TRY(late_library_load(MHD_LIBRARY));
 	TRY(listen_at(address, &fd));
 	AUTO_FREE struct http_server *server = xcalloc(1, sizeof(*server));
 
 	*server = (struct http_server){ .handler = handler, .context = context };
 	server->daemon = MHD_start_daemon(
-		MHD_USE_AUTO_INTERNAL_THREAD |
+		MHD_USE_AUTO_INTERNAL_THREAD | (tls ? MHD_USE_TLS : 0) |
 			(threading == HTTP_CONCURRENT ? MHD_USE_THREAD_PER_CONNECTION : 0),
 		0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
 		MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL, MHD_OPTION_CONNECTION_LIMIT,
 		CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SECONDS,
+		tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, certificate,
+		MHD_OPTION_HTTPS_MEM_KEY, key, MHD_OPTION_HTTPS_PRIORITIES, TLS_PRIORITIES,
 		MHD_OPTION_END);
+	if (!server->daemon && tls)
+		return error_new("cannot serve HTTPS on %s; %s must hold a certificate and %s its "
+				 "key, both in PEM format and without a passphrase",
+				 address, tls->certificate_file, tls->key_file);
 	if (!server->daemon)
 		return error_new("cannot start the HTTP server on %s", address);
 	*out = TAKE(server);

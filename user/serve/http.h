@@ -34,9 +34,18 @@ enum http_threading {
 	HTTP_CONCURRENT, /* a thread for each connection, so that the handler may wait */
 };
 
-/* `address` is "HOST:PORT" or "[IPV6]:PORT". Port 0 means any free one. */
-struct error *http_server_create(const char *address, enum http_threading threading,
-				 http_handler *handler, void *context, struct http_server **out);
+/* The names of two files in PEM format. */
+struct http_tls {
+	char *certificate_file, *key_file;
+};
+
+/*
+ * `address` is "HOST:PORT", "[IPV6]:PORT", or ":PORT" for every IPv4 address. Port 0 means any free
+ * one. With `tls`, which may be NULL, the server speaks only HTTPS.
+ */
+struct error *http_server_create(const char *address, const struct http_tls *tls,
+				 enum http_threading threading, http_handler *handler,
+				 void *context, struct http_server **out);
 /* Waits for a running handler to return. */
 void http_server_destroy(struct http_server *server);
 DEFINE_CLEANUP(struct http_server *, http_server_destroy)
@@ -46,6 +55,15 @@ uint16_t http_server_port(const struct http_server *server);
 const char *http_request_header(const struct http_request *request, const char *name);
 /* NULL if the query has no such parameter. */
 const char *http_request_parameter(const struct http_request *request, const char *name);
+
+/* The query's parameters in order, borrowed from the request. One without `=` has the value "". */
+struct http_parameter_vec VEC_OF(struct http_header);
+struct http_parameter_vec http_request_parameters(const struct http_request *request);
+/* Whether it brings this as a bearer token or, as a browser can, as the password of any user. */
+bool http_request_has_token(const struct http_request *request, const char *token);
+
+/* Answers with the error's message, and destroys it. */
+void http_refuse(struct http_response *response, unsigned int status, struct error *error);
 
 static inline void http_add_header(struct http_response *response, const char *name,
 				   const char *value)

@@ -126,7 +126,7 @@ struct error *viewer_server_create(const struct viewer_options *options, struct 
 		return error_errno(errno, "cannot make a random token");
 	server->token = xasprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
 	server->views = (struct code_views){ server->profile, options->symbol_directories };
-	TRY(http_server_create(address, HTTP_SERIAL, handle, server, &server->http));
+	TRY(http_server_create(address, NULL, HTTP_SERIAL, handle, server, &server->http));
 	*out = TAKE(server);
 	return NULL;
 }

@@ -41,7 +41,7 @@ struct setting {
 };
 
 enum {
-	SETTING_COUNT = 67
+	SETTING_COUNT = 70
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

@@ -117,6 +117,17 @@ static struct error *check_triggers(struct draft *draft)
 	return NULL;
 }
 
+static struct error *check_listening(struct draft *draft)
+{
+	const char *certificate = "continuous.listen_certificate_file";
+	const char *key = "continuous.listen_key_file";
+
+	TRY(check_needs(draft, "continuous.listen_token_file", "continuous.listen"));
+	TRY(check_needs(draft, certificate, "continuous.listen"));
+	TRY(check_needs(draft, certificate, key));
+	return check_needs(draft, key, certificate);
+}
+
 struct error *draft_finish(struct draft *draft)
 {
 	TRY(finish_targets(draft));
@@ -127,6 +138,7 @@ struct error *draft_finish(struct draft *draft)
 			draft, setting_find("continuous.push.labels"),
 			error_usage("Pyroscope leaves room for only %d", MAX_PUSH_LABELS));
 	TRY(check_needs(draft, "continuous.push.credentials_file", "continuous.push.url"));
+	TRY(check_listening(draft));
 	return check_triggers(draft);
 }
 

@@ -11,6 +11,7 @@
 #include "export/exporter.h"
 #include "profile/labels.h"
 #include "runtime/runtime.h"
+#include "serve/http.h"
 #include "store/store.h"
 #include "symbol/symbolizer.h"
 
@@ -97,12 +98,17 @@ struct trigger_settings {
 	int64_t max_size_bytes;
 };
 
+struct listen_settings {
+	char *address, *token_file;
+	struct http_tls tls; /* both files or neither */
+};
+
 struct continuous_settings {
 	int64_t window_ns;
 	struct store_settings store;
 	int64_t memory_bytes;
 	char *control_socket;
-	char *listen;
+	struct listen_settings listen;
 	struct trigger_settings triggers;
 	struct push_settings push;
 };

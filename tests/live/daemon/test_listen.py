@@ -1,0 +1,68 @@
+"""Who may use the daemon's routes, and what a scraper gets from them."""
+
+import base64
+import http.client
+import signal
+import ssl
+
+import pytest
+
+from support.certificates import make_certificate
+from support.daemon import eventually, own_server
+
+
+@pytest.fixture
+def server(tmp_path):
+    with own_server(tmp_path) as made:
+        yield made
+
+
+def status(server, route, authorization=None, tls=None):
+    connection = (http.client.HTTPSConnection(server.address, context=tls) if tls
+                  else http.client.HTTPConnection(server.address))
+    try:
+        connection.request("GET", route,
+                           headers={"Authorization": authorization} if authorization else {})
+        return connection.getresponse().status
+    finally:
+        connection.close()
+
+
+def test_all_but_the_health_check_needs_the_present_token(server):
+    token = server.folder / "token"
+    token.write_text("\ufeffsesame\r\n")
+    server.start("listen_token_file: token")
+    assert status(server, "/healthz") == 200
+    for route in "/metrics", "/debug/pprof/profile?seconds=1", "/", "/nowhere":
+        for wrong in None, "Bearer ", "Bearer sesam", "Bearer sesamee", "sesame", "Basic !":
+            assert status(server, route, wrong) == 401
+    assert status(server, "/metrics", "bearer sesame") == 200
+    assert status(server, "/metrics", "Basic " + base64.b64encode(b"any:sesame").decode()) == 200
+    token.write_text("")
+    assert [status(server, "/metrics", each) for each in ("Bearer ", "Bearer sesame")] == [401, 401]
+    assert server.log().count("token: it is empty") == 1
+    token.write_text("new")
+    assert status(server, "/metrics", "Bearer sesame") == 401
+    assert status(server, "/metrics", "Bearer new") == 200
+
+
+def test_tls_replaces_plain_http_unless_its_files_are_wrong(server):
+    make_certificate(server.folder)
+    server.start()
+    server.configure("listen_certificate_file: key\n  listen_key_file: ca")
+    server.signal(signal.SIGHUP)
+    eventually(lambda: "PEM format" in server.log())
+    eventually(lambda: answers(server))
+    server.configure("listen_certificate_file: ca\n  listen_key_file: key")
+    server.signal(signal.SIGHUP)
+    eventually(lambda: server.log().count("Sampling at") == 2)
+    tls = ssl.create_default_context(cafile=server.folder / "ca")
+    assert status(server, "/metrics", tls=tls) == 200
+    assert not answers(server)
+
+
+def answers(server):
+    try:
+        return status(server, "/healthz") == 200
+    except (OSError, http.client.HTTPException):
+        return False
