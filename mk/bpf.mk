@@ -1,9 +1,9 @@
 # The BPF programs: objects for both architectures, built into the program as skeleton headers.
-# One is the core with the samplers, and each folder in bpf/runtimes makes another.
+# One is the core with the samplers, and each runtime in bpf/runtimes makes another.
 
 BPF_SOURCES := $(sort $(shell find bpf -name '*.bpf.c'))
 BPF_OBJECTS := $(BPF_SOURCES:%.c=$(BUILD)/%.o)
-BPF_RUNTIMES := $(notdir $(patsubst %/,%,$(wildcard bpf/runtimes/*/)))
+BPF_RUNTIMES := $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard bpf/runtimes/*/*.bpf.c)))))
 SKELETONS := $(patsubst %,$(BUILD)/generated/%.skel.h,programs $(BPF_RUNTIMES:%=%_programs))
 # The compiler that runs here knows where the kernel's <asm/types.h> is.
 BPF_FLAGS := -target bpf -mcpu=v3 -std=gnu11 -ffreestanding -O2 -g -Iinclude -Ibpf \

@@ -18,7 +18,7 @@ SEARCH_PATH = ["include", "user", "arch", "bpf"]
 # Each folder in these is a row of a table, and only the table, a .c file beside them, includes it.
 TABLES = {"user/sampler": "sampler", "user/runtime": "runtime", "bpf/runtimes": "runtime",
           "user/format": "format"}
-SHARED_BY_ROWS = ["user/runtime/jit"]
+SHARED_BY_ROWS = ["user/runtime/jit", "user/runtime/interpreter", "bpf/runtimes/interpreter"]
 # Code that needs one particular row, and would be wrong with any other.
 USERS_OF_ONE_ROW = {
     "user/export/pyroscope.c": "user/format/pprof",  # the protocol carries pprof
@@ -67,7 +67,8 @@ def fault_of_include(path: Path, header: Path) -> str | None:
         return f"which is in no part before {own}"
     row = row_of(header)
     if other.startswith("bpf/") and not own.startswith("bpf/") and other != "bpf/abi":
-        if header.name != "abi.h" or not row or row != row_of(path):
+        is_own = row == row_of(path) if row else own == "user/runtime"
+        if header.name != "abi.h" or not is_own:
             return "but user space sees only bpf/abi, and a runtime its own abi.h"
     is_table = str(path.parent) == other and other in TABLES and path.suffix == ".c"
     if row and row != row_of(path) and not is_table:

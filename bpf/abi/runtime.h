@@ -7,7 +7,7 @@
 enum {
 	RUNTIME_LIMIT = 16, /* their ids count from 1, in the order in which they are first seen */
 	RUNTIME_PROCESS_LIMIT = 4096,
-	RUNTIME_FACT_WORDS = 8,
+	RUNTIME_FACT_WORDS = 16,
 	RUNTIME_THREAD_WORDS = 4,
 	/* Before each scratch slot. Runtimes share it, so one may find anything there. */
 	RUNTIME_ROOM_BYTES = 40 << 10,

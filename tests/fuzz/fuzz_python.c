@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "fuzz.h"
 #include "runtime/python/code.h"
-#include "runtime/python/interpreter.h"
+#include "runtime/python/recognize.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

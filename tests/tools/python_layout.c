@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/python/interpreter.h"
+#include "runtime/python/recognize.h"
 
 static void equal(const char *expression, unsigned int value)
 {

@@ -2,13 +2,7 @@
 /* What the BPF programs are told about a CPython process, and what they send back. */
 #pragma once
 
-#include "abi/runtime.h"
-
-enum {
-	PYTHON_FRAME_LIMIT = 2048,
-	PYTHON_STRING_LIMIT_BYTES = 2 << 10,
-	PYTHON_LINES_LIMIT_BYTES = 48 << 10,
-};
+#include "runtimes/interpreter/abi.h"
 
 /* What is the same in every supported version. Offsets are in bytes. */
 enum {
@@ -51,50 +45,19 @@ struct python_layout {
 	uint8_t ascii_data, unicode_data;
 };
 
-/* The facts of its `struct runtime_process`. */
-struct python_process {
-	uint64_t runtime_address; /* of _PyRuntime */
+struct python_facts {
+	uint64_t runtime; /* the relative address of _PyRuntime */
 	struct python_layout layout;
 	uint32_t padding;
 };
 
-enum python_cut {
-	PYTHON_WHOLE,
-	PYTHON_TORN,
-	PYTHON_TOO_DEEP,
-};
+_Static_assert(sizeof(struct python_facts) <= INTERPRETER_FACT_WORDS * sizeof(uint64_t), "no room");
 
-/*
- * The data of a BLOCK_RUNTIME; these come innermost first. One call of the evaluation loop
- * runs several frames. The block of the outermost has an address inside that call's native frame.
+/* Each is a whole object. The first fact is the first line, and a position is an offset in bytes.
  */
-struct python_frame {
-	uint64_t code_id; /* 0 if there is no function to show */
-	uint32_t offset;  /* of the instruction, in bytes */
-	uint32_t cut;	  /* why there are no more frames, though the stack goes on */
-};
-
 enum python_code_part {
 	PYTHON_PART_NAME,
 	PYTHON_PART_FILE,
 	PYTHON_PART_LINES,
 	PYTHON_PART_COUNT,
-};
-
-/* Sent before the first frame that has its id. Each part is a whole object, or empty. */
-struct python_code_event {
-	struct event header;
-	uint64_t code_id;
-	int32_t first_line;
-	uint32_t part_bytes[PYTHON_PART_COUNT];
-	uint8_t parts[];
-};
-
-enum {
-	PYTHON_SENT_CODE_SLOTS = 8 << 10
-};
-
-/* The high halves of the ids sent lately. User space clears it when it forgets them. */
-struct python_sent_codes {
-	uint32_t marks[PYTHON_SENT_CODE_SLOTS];
 };

@@ -1,5 +1,5 @@
 /* The layouts of CPython's structures. A test compares them with each version's headers. */
-#include "runtime/python/interpreter.h"
+#include "runtime/python/recognize.h"
 
 /* clang-format off */
 static const struct python_layout layouts[] = {

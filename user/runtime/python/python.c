@@ -1,102 +1,37 @@
-/* CPython as a runtime: telling the kernel of each interpreter, and naming its frames. */
-#include "kernel/runtime_programs.h"
-#include "kernel/source.h"
-#include "runtime/python/interpreter.h"
-#include "runtime/python/mix.h"
+/* CPython as a runtime: naming its frames. */
+#include "abi/control.h"
+#include "base/text.h"
+#include "runtime/python/code.h"
+#include "runtime/python/recognize.h"
 
 #include "python_programs.skel.h"
 
-struct recording {
-	struct source *const *kernel;
-	struct python_functions functions;
+static struct interpreted_function decode(const void *facts, const struct function_parts *sent)
+{
+	const struct python_layout *layout = &((const struct python_facts *)facts)->layout;
+	int32_t first_line = (int32_t)sent->facts[0];
+
+	return (struct interpreted_function){
+		python_decode_string(sent->parts[PYTHON_PART_NAME], layout),
+		python_decode_string(sent->parts[PYTHON_PART_FILE], layout),
+		first_line > 0 ? first_line : 0,
+		sent->parts[PYTHON_PART_LINES],
+	};
+}
+
+static uint32_t line_at(const void *facts, struct bytes lines, uint32_t first_line,
+			uint32_t position)
+{
+	(void)facts;
+	return python_decode_line(lines, first_line, position);
+}
+
+const struct interpreter python_interpreter = {
+	decode,
+	line_at,
+	.torn = "Python frames changed while being read",
+	.unnamed = "Python function not readable",
 };
-
-struct attachment {
-	struct recording *recording;
-	struct process_key key;
-	struct python_process process;
-	uint64_t loop_start, loop_end; /* as in `struct python_stack` */
-};
-
-static void *create(struct source *const *kernel)
-{
-	struct recording *recording = NEW(struct recording, kernel);
-
-	python_functions_init(&recording->functions);
-	return recording;
-}
-
-static void destroy(void *state)
-{
-	python_functions_deinit(&((struct recording *)state)->functions);
-	free(state);
-}
-
-static void close_chunk(void *state)
-{
-	python_functions_forget_frames(&((struct recording *)state)->functions);
-}
-
-/* NULL without a kernel. */
-static struct runtime_programs *programs_of(const struct attachment *attachment)
-{
-	struct source *const *kernel = attachment->recording->kernel;
-
-	return kernel && *kernel ? source_runtime_programs(*kernel) : NULL;
-}
-
-static void *attach(void *state, const struct process_key *key, const struct runtime_file *file,
-		    uint64_t bias)
-{
-	const struct python_interpreter *python = (const struct python_interpreter *)file;
-
-	if (!python->layout)
-		return NULL;
-	struct attachment *attachment =
-		NEW(struct attachment, state, *key, { bias + python->runtime, *python->layout },
-		    bias + python->loop_start, bias + python->loop_end);
-
-	if (programs_of(attachment))
-		runtime_programs_add_process(programs_of(attachment), python_programs__elf_bytes,
-					     key, &attachment->process,
-					     sizeof(attachment->process));
-	return attachment;
-}
-
-static void detach(void *opaque)
-{
-	struct attachment *attachment = opaque;
-
-	if (programs_of(attachment))
-		runtime_programs_remove_process(programs_of(attachment), &attachment->key);
-	free(attachment);
-}
-
-static void handle(void *opaque, const struct event *event, size_t size_bytes)
-{
-	const struct attachment *attachment = opaque;
-
-	if (python_functions_add(&attachment->recording->functions, &attachment->process.layout,
-				 (const struct python_code_event *)event, size_bytes) &&
-	    programs_of(attachment))
-		runtime_programs_put(programs_of(attachment), python_programs__elf_bytes,
-				     "sent_codes", &(uint32_t){ 0 },
-				     &(struct python_sent_codes){ 0 });
-}
-
-static const char *mix_frames(void *opaque, struct profile *profile,
-			      const struct stack_event *event, struct unwind_result native,
-			      struct mixed_frame_vec *mixed)
-{
-	const struct attachment *attachment = opaque;
-	struct python_stack stack = { NULL, 0, attachment->key.pid, attachment->loop_start,
-				      attachment->loop_end };
-
-	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
-		if (block->kind == BLOCK_RUNTIME && !stack.block_count++)
-			stack.blocks = (const struct python_block *)block;
-	return python_mix(&attachment->recording->functions, profile, &stack, native, mixed);
-}
 
 /* With "-X perf", each call goes through a stub named "py::FUNCTION:FILE". */
 static bool describe(char *name, struct script_code *code)
@@ -117,13 +52,7 @@ const struct runtime runtime_python = {
 	.color = "blue",
 	.recognize = python_recognize,
 	.programs = python_programs__elf_bytes,
-	.create = create,
-	.destroy = destroy,
-	.close_chunk = close_chunk,
-	.attach = attach,
-	.detach = detach,
-	.handle = handle,
-	.mix = mix_frames,
+	INTERPRETER_HOOKS,
 	.describe = describe,
 	.naming_advice =
 		"A Python process shows native frames only: Python frames need CPython 3.11 "

@@ -1,4 +1,4 @@
-#include "runtime/python/interpreter.h"
+#include "runtime/python/recognize.h"
 
 #include "base/text.h"
 #include "object/symbol_table.h"
@@ -22,7 +22,7 @@ static bool has_other_objects(const struct object *object)
 	       object_find_symbol(object, "_Py_ForgetReference", &symbol);
 }
 
-static bool examine(const struct object *object, struct python_interpreter *out)
+static bool examine(const struct object *object, struct interpreter_file *out)
 {
 	struct symbol loop, runtime, version;
 
@@ -33,20 +33,22 @@ static bool examine(const struct object *object, struct python_interpreter *out)
 		return true;
 	struct reader reader = { object_bytes_at(object, version.relative_address) };
 	uint32_t number = reader_u32(&reader);
+	const struct python_layout *layout =
+		number >> 24 == 3 ? python_layout_of(number >> 16 & 0xff) : NULL;
 
-	*out = (struct python_interpreter){
-		.file = out->file,
-		.layout = number >> 24 == 3 ? python_layout_of(number >> 16 & 0xff) : NULL,
-		.runtime = runtime.relative_address,
-		.loop_start = loop.relative_address,
-		.loop_end = loop.relative_address + loop.size_bytes,
-	};
+	if (!layout)
+		return true;
+	out->interpreter = &python_interpreter;
+	memcpy(out->facts, &(struct python_facts){ runtime.relative_address, *layout },
+	       sizeof(struct python_facts));
+	out->loops[0] = (struct relative_range){ loop.relative_address,
+						 loop.relative_address + loop.size_bytes };
 	return true;
 }
 
 struct runtime_file *python_recognize(const struct object *object)
 {
-	struct python_interpreter python = { { &runtime_python } };
+	struct interpreter_file python = { { &runtime_python } };
 
 	return may_hold_python(object) && examine(object, &python)
 		       ? xduplicate(&python, sizeof(python))
