@@ -2,7 +2,7 @@
 
 import json
 
-CATEGORIES = ["Other", "User", "Kernel", "Idle", "Label"]
+CATEGORIES = ["Other", "User", "Kernel", "Idle", "Label", "Script"]
 WAKEUP_SCHEMA = {"name": "Wakeup", "display": ["marker-table"],
                  "fields": [{"key": "waker", "format": "string"}]}
 
@@ -41,7 +41,7 @@ class MadeUp:
     def add_frame(self, name, lib, category, file, line, address):
         lib = intern(self.libs, lib) if lib else -1
         source = intern(self.sources, (intern(self.strings, file),)) if file else None
-        func = intern(self.funcs, (intern(self.strings, name), lib, source))
+        func = intern(self.funcs, (intern(self.strings, name), lib, source, category == "Script"))
         return intern(self.frames, (func, lib, CATEGORIES.index(category), line, address))
 
     def add_stack(self, frames):
@@ -90,7 +90,7 @@ class MadeUp:
             "frameTable": table(self.frames, "func", "lib", "category", "line", "address",
                                 inlineDepth=0, subcategory=0, nativeSymbol=None, column=None,
                                 innerWindowID=0, originalLocation=None),
-            "funcTable": table(self.funcs, "name", "resource", "source", isJS=False,
+            "funcTable": table(self.funcs, "name", "resource", "source", "isJS",
                                relevantForJS=False, lineNumber=None, columnNumber=None,
                                originalLocation=None),
             "resourceTable": table(((intern(self.strings, lib),) for lib in self.libs), "name",

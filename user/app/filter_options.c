@@ -1,6 +1,7 @@
 #include "app/filter_options.h"
 
 #include "base/units.h"
+#include "profile/scripts.h"
 
 enum {
 	/* Above the keys of the commands' own options. */
@@ -11,6 +12,7 @@ enum {
 	KEY_WHERE,
 	KEY_NO_OFF_CPU,
 	KEY_NO_INLINES,
+	KEY_SCRIPTS_ONLY,
 	KEY_MARKER,
 	KEY_FROM,
 	KEY_TO,
@@ -66,6 +68,9 @@ static error_t parse_task_option(int key, char *argument, struct argp_state *sta
 	case KEY_NO_INLINES:
 		filter->folds_inlines = true;
 		return 0;
+	case KEY_SCRIPTS_ONLY:
+		filter->keeps_scripts = true;
+		return 0;
 	case KEY_NO_OFF_CPU:
 		filter->drops_waits = true;
 		return 0;
@@ -93,6 +98,8 @@ static const struct argp_option task_options[] = {
 	  "Keep what threads did during these markers, or during the Nth longest" },
 	{ "no-inlines", KEY_NO_INLINES, NULL, 0,
 	  "Count inlined code as the function that holds it" },
+	{ "scripts-only", KEY_SCRIPTS_ONLY, NULL, 0,
+	  "Hide native frames above and between those of scripts" },
 	{ 0 },
 };
 
@@ -154,6 +161,10 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 		return error_new("--from is past the end of %s, which lasts %.3f s", name,
 				 (double)length_ns / NS_PER_SECOND);
 	TRY(error_wrap(profile_choose_measure(profile, filter->measure), "%s", name));
+	if (filter->keeps_scripts && !profile_has_scripts(profile))
+		warning("--scripts-only hides nothing, as no frame in %s is marked as a script's; "
+			"folded and pprof files have no such marks",
+			name);
 	profile_filter(profile, filter);
 	if (!profile->threads.count && !profile_filter_keeps_all(filter))
 		return error_new("no thread in %s passes the filters; "

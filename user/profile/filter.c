@@ -5,6 +5,7 @@
 #include "profile/inlines.h"
 #include "profile/intervals.h"
 #include "profile/row_copier.h"
+#include "profile/scripts.h"
 #include "profile/spans.h"
 
 /* [from, to) in the profile's time. An end that cuts nothing off is far away. */
@@ -25,7 +26,7 @@ bool profile_filter_keeps_all(const struct profile_filter *filter)
 {
 	return filter->from_ns <= 0 && !filter->has_to && !filter->processes.count &&
 	       !filter->threads.count && !filter->conditions.count && !filter->drops_waits &&
-	       !filter->folds_inlines;
+	       !filter->folds_inlines && !filter->keeps_scripts;
 }
 
 static bool task_passes(const struct string_vec *patterns, struct task_id id, const char *name)
@@ -306,6 +307,8 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 	profile_clip_gaps(profile);
 	if (filter->folds_inlines)
 		profile_fold_inlines(profile);
+	if (filter->keeps_scripts)
+		profile_keep_scripts(profile);
 	profile_compact(profile);
 }
 

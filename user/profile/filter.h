@@ -15,7 +15,7 @@ struct profile_filter {
 	bool has_to;
 	struct string_vec processes, threads; /* ids such as 100 and 100.1, or globs of names */
 	struct condition_vec conditions;
-	bool drops_waits, folds_inlines;
+	bool drops_waits, folds_inlines, keeps_scripts;
 	const char *marker;  /* borrowed; only for profile_keep_marked() */
 	const char *measure; /* borrowed; only for profile_choose_measure() */
 };
