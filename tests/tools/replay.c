@@ -42,6 +42,8 @@ static void send_processes(struct collector *collector, struct stack_event *stac
 				  (struct event){ time_ns, pid, pid, EVENT_SAMPLE });
 		events_send_task(collector, EVENT_EXIT, pid, pid, time_ns);
 		events_send_task(collector, EVENT_GONE, pid, pid, time_ns);
+		if (pid % BATCH_SAMPLES == 0)
+			events_catch_up(collector);
 	}
 }
 
