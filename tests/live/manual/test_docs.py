@@ -11,14 +11,10 @@ import time
 import pytest
 
 from support.made_up import MadeUp
+from support.manual import blocks
 from support.tools import PROGRAMS, ROOT, build, isolated, need
 
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"(?P<mark><!-- needs: [^>]+ -->\n+)?(?:"
-                   r"^```(?P<language>\w*)\n(?P<fenced>(?s:.*?))^```$"
-                   r"|(?<=\n\n)(?P<indented>(?: {4}\S.*\n)+)"
-                   r"|(?P<table>(?:^\|.*\n)+))", re.MULTILINE)
-SYNOPSIS = re.compile(r"\[|\.\.\.|\b[A-Z]{2,}\b")
 
 # Stands for the person at the keyboard, who is patient with the daemon but not with a recording.
 STAND_IN = """#!/bin/sh
@@ -40,22 +36,6 @@ SURROUNDINGS = """
     mkdir /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
     nice ./postgres 1000000 &
 """
-
-
-def blocks(page):
-    """Yields (language, text) for what is not marked; commands have the language `sh`."""
-    for block in BLOCK.finditer(page.read_text()):
-        if block["mark"]:
-            continue
-        if block["table"]:
-            cells = re.findall(r"(?<=\|) `((?:sudo )?plumbline \w+ [^`]+)` \|", block["table"])
-            yield from (("sh", cell) for cell in cells if not SYNOPSIS.search(cell))
-        elif block["language"] == "console":
-            yield "sh", "\n".join(re.findall(r"^\$ (.*)", block["fenced"], re.MULTILINE))
-        elif block["indented"] or block["language"] in ("bash", "shell"):
-            yield "sh", block["indented"] or block["fenced"]
-        else:
-            yield block["language"], block["fenced"]
 
 
 @pytest.fixture(scope="module")
@@ -86,7 +66,9 @@ def zone_where_it_is_03_12():
 
 
 def has_examples(page):
-    return any(language in ("sh", "yaml") for language, _ in blocks(page))
+    """The tutorial's have a test of their own."""
+    return page.name != "tutorial.md" and any(language in ("sh", "yaml")
+                                              for language, _ in blocks(page))
 
 
 @pytest.mark.parametrize("page", filter(has_examples, PAGES), ids=lambda page: page.name)
