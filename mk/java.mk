@@ -2,16 +2,27 @@
 
 MICROMAMBA ?= $(shell command -v micromamba)
 java_tools = $(if $(MICROMAMBA),$(1:%=$(BUILD)/java%/bin/java))
+GUEST_JAVA_TESTS := $(addprefix test-guest-java,8 11 17 21 25)
 
-.PHONY: javas test-runtimes test-javas
+.PHONY: javas test-runtimes test-javas $(GUEST_JAVA_TESTS)
 
 $(BUILD)/java%/bin/java:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/java$*) --no-deps \
 		--override-channels --channel conda-forge openjdk=$*
+
+$(BUILD)/vm/arm64-java%/fetched: scripts/fetch_guest_java.sh
+	$< $* $(@D)
+	@touch $@
+
+guests: $(BUILD)/vm/arm64-java17/fetched
 
 javas test-programs test-needs bench: $(call java_tools,8 25)
 
 test-javas: all $(call java_tools,8 11 21 25)
 	EVERY_RUNTIME=1 $(PYTEST) tests/live/runtimes/test_java.py $(TESTS)
 
-test-runtimes: test-javas
+# One boot for each, as the guest holds its JVM in memory.
+$(GUEST_JAVA_TESTS): test-guest-java%: vm-programs $(BUILD)/vm/arm64-java%/fetched
+	GUEST_JAVA=$* EVERY_RUNTIME=1 $(PYTEST) tests/vm/test_java_frames.py $(TESTS)
+
+test-runtimes: test-javas $(GUEST_JAVA_TESTS)

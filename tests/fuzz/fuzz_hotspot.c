@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < EXPORT_COUNT; i++)
 		exports[i] = 8 * i;
 	memory.task.proc = "/nonexistent";
-	bool is_ready = jvm_get_ready(&jvm, &arch_x86_64, exports) == JVM_READY;
+	bool is_ready = jvm_get_ready(&jvm, exports) == JVM_READY;
 
 	/* The second walk finds what the first cached, and the third starts afresh. */
 	for (int64_t i = 1; is_ready && i <= 3; i++) {

@@ -95,7 +95,7 @@ static void warn_once(struct recording *recording, const char *name)
 
 	if (is_first_warning(recording, name))
 		warning("the JVM %s shows native frames only: Java frames need HotSpot "
-			"8, 11, 17, 21 or 25 on x86_64",
+			"8, 11, 17, 21 or 25",
 			printable);
 }
 
@@ -125,11 +125,11 @@ static void detach(void *opaque)
 	free(attachment);
 }
 
-static bool get_ready(struct attachment *attachment, const struct arch *arch)
+static bool get_ready(struct attachment *attachment)
 {
 	struct jvm *jvm = &attachment->jvm;
 	char release[JVM_TEXT_BYTES];
-	enum jvm_readiness readiness = jvm_get_ready(jvm, arch, attachment->exports);
+	enum jvm_readiness readiness = jvm_get_ready(jvm, attachment->exports);
 
 	attachment->is_ready = readiness == JVM_READY;
 	attachment->is_refused = readiness == JVM_UNSUPPORTED;
@@ -149,8 +149,7 @@ static enum generated_step step(void *opaque, const struct runtime_reading *read
 	struct jvm *jvm = &attachment->jvm;
 
 	jvm->memory = reading->memory;
-	if (!attachment->is_ready &&
-	    (attachment->is_refused || !get_ready(attachment, reading->machine->arch)))
+	if (!attachment->is_ready && (attachment->is_refused || !get_ready(attachment)))
 		return GENERATED_UNKNOWN;
 	if (!jvm->walked.count && jvm->counted_ns < jvm->memory->sample_ns)
 		methods_notice_unloading(jvm);

@@ -9,11 +9,12 @@ enum {
 	ENTRY_REACH_BYTES = 1024,
 };
 
-struct interpreter_registers interpreter_registers(const struct arch *arch)
+struct interpreter_registers interpreter_registers(const struct jvm *jvm, const struct arch *arch)
 {
 	if (arch == &arch_x86_64)
 		return (struct interpreter_registers){ X86_R13, X86_RBX, X86_R13, X86_RAX };
-	return (struct interpreter_registers){ 22, 12, 13, ARM64_LR };
+	return (struct interpreter_registers){ 22, 12, jvm->layout.version >= 21 ? 19 : 13,
+					       ARM64_LR };
 }
 
 /*
@@ -69,7 +70,7 @@ const struct method_entry *interpreter_entry_at(const struct jvm *jvm, uint64_t 
 struct place *interpreter_place(struct jvm *jvm, struct machine *machine, uint64_t fp,
 				uint64_t bytecode)
 {
-	uint64_t slot = machine->arch != &arch_x86_64 ? 9 : jvm->layout.version == 8 ? 7 : 8;
+	uint64_t slot = jvm->layout.version == 8 ? 7 : machine->arch == &arch_x86_64 ? 8 : 9;
 	uint64_t address, saved = 0;
 
 	if (!machine_read(machine, fp - 8ULL * SLOT_METHOD, 8, &address))

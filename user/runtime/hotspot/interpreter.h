@@ -15,7 +15,7 @@ struct interpreter_registers {
 	uint8_t method, callers_sp, return_address; /* these only until a frame is built */
 };
 
-struct interpreter_registers interpreter_registers(const struct arch *arch);
+struct interpreter_registers interpreter_registers(const struct jvm *jvm, const struct arch *arch);
 /* Notes its bounds and its entries. It must have run. */
 void interpreter_find(struct jvm *jvm, const struct arch *arch);
 /* NULL if the address is in none. */

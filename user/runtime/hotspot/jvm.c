@@ -20,12 +20,11 @@ static void replace_cache(struct jvm *jvm, struct arena *arena)
 	jvm->arena = arena;
 }
 
-enum jvm_readiness jvm_get_ready(struct jvm *jvm, const struct arch *arch,
-				 const uint64_t exports[static EXPORT_COUNT])
+enum jvm_readiness jvm_get_ready(struct jvm *jvm, const uint64_t exports[static EXPORT_COUNT])
 {
 	if (!jvm->layout.version && !jvm_layout_read(&jvm->layout, jvm->memory, exports))
 		return JVM_NOT_READY;
-	if (!jvm_layout_is_supported(&jvm->layout, arch))
+	if (!jvm_layout_is_supported(&jvm->layout))
 		return JVM_UNSUPPORTED;
 	if (!code_find_heaps(jvm))
 		return JVM_NOT_READY;

@@ -88,8 +88,7 @@ enum jvm_readiness {
 };
 
 /* For a JVM that is zeroed but for its `memory`, until it is ready. */
-enum jvm_readiness jvm_get_ready(struct jvm *jvm, const struct arch *arch,
-				 const uint64_t exports[static EXPORT_COUNT]);
+enum jvm_readiness jvm_get_ready(struct jvm *jvm, const uint64_t exports[static EXPORT_COUNT]);
 /* Forgets the walk in progress, and all that is cached if that has outgrown the limit. */
 void jvm_end_walk(struct jvm *jvm, size_t cache_limit_bytes);
 void jvm_deinit(struct jvm *jvm);

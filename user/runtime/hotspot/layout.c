@@ -203,7 +203,7 @@ bool jvm_layout_read(struct jvm_layout *layout, struct process_memory *memory,
 	return true;
 }
 
-bool jvm_layout_is_supported(const struct jvm_layout *layout, const struct arch *arch)
+bool jvm_layout_is_supported(const struct jvm_layout *layout)
 {
 	uint32_t version = layout->version;
 	struct bytes bytes = { (const uint8_t *)layout, sizeof(*layout) };
@@ -213,7 +213,5 @@ bool jvm_layout_is_supported(const struct jvm_layout *layout, const struct arch 
 		    jvm_field(bytes, each->at, 8) == JVM_ABSENT)
 			return false;
 	/* The tables say nothing of registers and frames, which tests must vouch for. */
-	if (arch != &arch_x86_64)
-		return false;
 	return version == 8 || version == 11 || version == 17 || version == 21 || version == 25;
 }

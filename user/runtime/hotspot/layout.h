@@ -47,7 +47,7 @@ bool jvm_find_exports(const struct object *object, uint64_t exports[static EXPOR
 /* From runtime addresses. False if the process cannot be read. */
 bool jvm_layout_read(struct jvm_layout *layout, struct process_memory *memory,
 		     const uint64_t exports[static EXPORT_COUNT]);
-bool jvm_layout_is_supported(const struct jvm_layout *layout, const struct arch *arch);
+bool jvm_layout_is_supported(const struct jvm_layout *layout);
 
 /* An unsigned number of up to 8 bytes in the process, or in a copy; 0 if it is not there. */
 uint64_t jvm_peek(struct process_memory *memory, uint64_t runtime_address, size_t size_bytes);

@@ -151,7 +151,7 @@ static bool try_past_pushes(struct stepper *stepper)
 /* On the way into the interpreter, the arguments and the return address are being moved. */
 static bool try_entering(struct stepper *stepper)
 {
-	struct interpreter_registers names = interpreter_registers(stepper->arch);
+	struct interpreter_registers names = interpreter_registers(stepper->jvm, stepper->arch);
 	uint64_t sp = register_of(stepper, names.callers_sp), fp = stepper->fp;
 
 	if (sp - stepper->sp > ARGUMENTS_LIMIT_BYTES)
@@ -164,7 +164,7 @@ static bool try_entering(struct stepper *stepper)
 /* An adapter has made room for arguments, and put the return address below them. */
 static bool is_return_address_moved(const struct stepper *stepper)
 {
-	uint8_t callers_sp = interpreter_registers(stepper->arch).callers_sp;
+	uint8_t callers_sp = interpreter_registers(stepper->jvm, stepper->arch).callers_sp;
 
 	return register_of(stepper, callers_sp) - stepper->sp <= ARGUMENTS_LIMIT_BYTES &&
 	       stepper->arch == &arch_x86_64 &&
@@ -242,7 +242,8 @@ static bool step_interpreted(struct stepper *stepper)
 	if (stepper->is_return) {
 		place = interpreter_place(jvm, stepper->machine, fp, 0);
 	} else {
-		struct interpreter_registers names = interpreter_registers(stepper->arch);
+		struct interpreter_registers names =
+			interpreter_registers(stepper->jvm, stepper->arch);
 		const struct method_entry *entry = interpreter_entry_at(jvm, stepper->pc);
 		bool is_unbuilt = entry && stepper->pc < entry->framed;
 
@@ -273,8 +274,12 @@ static bool step_interpreted(struct stepper *stepper)
 	}
 	add_places(jvm, &place, place != NULL);
 	jvm->callee_is_java = true;
-	return fp >= stepper->sp && sp > fp &&
-	       set_caller(stepper, word_at(stepper, fp + 8), sp, word_at(stepper, fp)) &&
+	uint64_t pc = word_at(stepper, fp + 8);
+
+	/* On aarch64 a frame may lie in room that its interpreted caller has not used. */
+	if (sp <= fp && (is_in_interpreter(jvm, pc) || pc == jvm->call_stub_return))
+		sp = fp + 16;
+	return fp >= stepper->sp && sp > fp && set_caller(stepper, pc, sp, word_at(stepper, fp)) &&
 	       (place || is_caller_sound(stepper));
 }
 
