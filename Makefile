@@ -17,7 +17,7 @@ LINK = -pie -Wl,--as-needed,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 LIBS := -lbpf -lelf -lz -ldeflate -lzstd -llzma -lZydis -liberty -lcyaml -lyaml -lyajl -lunistring \
 	-lm -pthread
 # Loaded on first use; see user/base/late_library.h.
-LATE_LIBS := -lcurl -ldebuginfod -lmicrohttpd
+LATE_LIBS := -lcurl -ldebuginfod -lmicrohttpd -lpfm
 
 SOURCES := $(sort $(shell find user arch -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

@@ -8,6 +8,7 @@
 struct bpf_settings {
 	uint64_t pid_namespace_inode;
 	uint64_t lifetime_ring_bytes, stack_ring_bytes;
+	uint64_t shortest_stall_ns;
 	uint32_t stack_ring_count;
 	uint32_t own_pid;
 	uint32_t command_pid; /* becomes a target when it execs */

@@ -14,6 +14,8 @@ enum event_kind {
 	EVENT_WAIT_END,	   /* struct wait_end_event */
 	EVENT_WAIT_SAMPLE, /* struct stack_event: a share of waits that were too many to send */
 	EVENT_PROBE,	   /* struct stack_event */
+	EVENT_COUNT,	   /* struct stack_event: a sample of a software event or a counter */
+	EVENT_STALL,	   /* struct stall_event */
 	EVENT_FORK,	   /* struct task_event: a new thread or process */
 	EVENT_FOUND,	   /* struct task_event: an older one, which is a target from now on */
 	EVENT_EXEC,    /* struct task_event: the old program is gone, the new one not yet mapped */
@@ -113,6 +115,17 @@ struct cpu_sample {
 	uint64_t lost_ns;    /* the weight of its samples that were lost since the last one */
 };
 
+struct count_sample {
+	uint64_t weight; /* how many of the event it stands for */
+	uint64_t number; /* of the event */
+};
+
+/* The thread was away from its event loop, from `begin_ns` until the header's time. */
+struct stall_event {
+	struct event header;
+	uint64_t begin_ns;
+};
+
 struct waker {
 	uint32_t pid, tid; /* 0 for the idle task and for tasks outside our namespace */
 	uint32_t is_idle_task;
@@ -127,14 +140,22 @@ enum probe_role {
 	PROBE_ENTRY,
 	PROBE_RETURN,
 	PROBE_RETURNED,
+	PROBE_COUNT, /* a tracepoint that is only a measure, and makes no markers */
 };
 
 enum {
 	PROBE_ARGUMENT_LIMIT = 6,
-	TRACEPOINT_RECORD_LIMIT_BYTES = 512
+	TRACEPOINT_RECORD_LIMIT_BYTES = 512,
+	/* In the record of a system call's entry. */
+	FIRST_ARGUMENT_OFFSET = 16,
+	PATH_LIMIT_BYTES = 4096,
+	DETAIL_PATHS_SHIFT = 10,
 };
 
-/* The detail of a function's probe says that it is Go's; a tracepoint's is its record's size. */
+/*
+ * The detail of a function's probe says that it is Go's. A tracepoint's is its record's size, and
+ * from DETAIL_PATHS_SHIFT on has a bit for each argument of a system call that is a path.
+ */
 static inline uint64_t probe_cookie(uint32_t probe, enum probe_role role, uint16_t detail)
 {
 	return (uint64_t)detail << 48 | (uint64_t)role << 32 | probe;
@@ -159,8 +180,9 @@ struct probe_hit {
 	uint64_t cookie;
 	uint64_t losses;		/* of probe events, so far */
 	uint64_t frame, return_address; /* equal at the two ends of one call */
-	uint32_t phase;			/* of the marker header's probe */
-	uint32_t field_count;		/* how many of an instant's fields have values, at most */
+	uint64_t weight;      /* the hits of a tracepoint that this one's stack stands for */
+	uint32_t phase;	      /* of the marker header's probe */
+	uint32_t field_count; /* how many of an instant's fields have values, at most */
 };
 
 enum capture_flags {
@@ -176,7 +198,8 @@ enum capture_flags {
 
 enum block_kind {
 	BLOCK_KERNEL_STACK,   /* addresses, innermost first */
-	BLOCK_PROBE_DATA,     /* a name and a text, arguments, or a tracepoint's record */
+	BLOCK_PROBE_DATA,     /* a name and a text, arguments, a tracepoint's record, or the path at
+				 that offset in it */
 	BLOCK_USER_STACK,     /* the bytes at `runtime_address` */
 	BLOCK_GOROUTINE,      /* a struct goroutine */
 	BLOCK_NEXT_CODE,      /* the instructions at an interrupted pc */
@@ -199,6 +222,7 @@ struct stack_event {
 		struct cpu_sample sample;
 		struct wait wait;
 		struct wait_sample wait_sample;
+		struct count_sample count;
 		struct waker waker;
 		struct probe_hit probe;
 	};

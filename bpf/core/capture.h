@@ -9,6 +9,7 @@
 enum {
 	X86_32_BIT_CODE_SEGMENT = 0x23,
 	ARM64_32_BIT_STATE = 0x10,
+	ARM64_EXCEPTION_LEVEL = 0xc,
 	NEXT_CODE_BYTES = 64,
 };
 
@@ -65,6 +66,24 @@ static __always_inline void capture_registers(struct scratch *slot, struct task_
 					     << CAPTURE_VECTOR_SHIFT;
 	}
 	slot->event.registers.pc = true_pc(task, slot->event.registers.pc);
+}
+
+/* A perf event's context begins with the interrupted registers. */
+static __always_inline uint64_t interrupted_pc(const void *context)
+{
+	if (!is_x86())
+		return ((const struct pt_regs___arm64 *)context)->pc;
+	uint64_t pc = ((const struct pt_regs___x86 *)context)->ip;
+
+	PIN(pc); /* or both become one read through a moved pointer, which a context forbids */
+	return pc;
+}
+
+static __always_inline bool interrupts_kernel(const void *context)
+{
+	if (is_x86())
+		return (int64_t)interrupted_pc(context) < 0;
+	return ((const struct pt_regs___arm64 *)context)->pstate & ARM64_EXCEPTION_LEVEL;
 }
 
 /* In the middle of an exec, the registers are still the old program's but the memory is not. */

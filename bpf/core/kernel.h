@@ -19,6 +19,7 @@
 #define PF_IO_WORKER 0x10
 #define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
+#define PERF_THROTTLED (~0ULL)
 #define RQCF_REQ_SKIP 0x1
 #define TASK_UNINTERRUPTIBLE 0x2
 #define TASK_DEAD 0x80
@@ -36,7 +37,7 @@ struct pt_regs___x86 {
 };
 
 struct pt_regs___arm64 {
-	uint64_t regs[31], sp, pc, pstate;
+	uint64_t regs[31], sp, pc, pstate, orig_x0;
 	int syscallno;
 };
 
@@ -233,6 +234,23 @@ struct task_struct {
 	uint64_t start_time, self_exec_id;
 	unsigned long sas_ss_sp, sas_ss_size;
 	char comm[16];
+};
+
+struct hw_perf_event {
+	uint64_t interrupts;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+struct perf_sample_data {
+	uint64_t period;
+};
+
+struct bpf_perf_event_data_kern {
+	struct perf_sample_data *data;
+	struct perf_event *event;
 };
 
 struct linux_binprm {

@@ -52,6 +52,7 @@ static __always_inline void count_loss(uint64_t *counter, uint32_t tid)
 /* How many eighths of its ring may be full after an event of this sort. */
 enum priority {
 	PRIORITY_WAIT = 4,
+	PRIORITY_COUNT = 6,
 	PRIORITY_SAMPLE = 7,
 	PRIORITY_ESSENTIAL = 8
 };

@@ -5,10 +5,6 @@
 
 enum {
 	NEW_CODE_WAKEUP_GAP_NS = 10 * NS_PER_MS,
-	ARM64_EXCEPTION_LEVEL = 0xc,
-	/* Past this many sixteenths of the ring, each one more halves the rate. */
-	CALM_RING_SIXTEENTHS = 5,
-	PRESSURE_SHIFT_LIMIT = 6,
 };
 
 struct runtime_table on_sample_runtimes SEC(".maps");
@@ -33,14 +29,6 @@ static __always_inline bool has_new_code(struct task_struct *task, struct task_s
 	return true;
 }
 
-/* The context begins with the interrupted registers. */
-static __always_inline bool interrupts_kernel(const void *context)
-{
-	if (is_x86())
-		return (int64_t)((const struct pt_regs___x86 *)context)->ip < 0;
-	return ((const struct pt_regs___arm64 *)context)->pstate & ARM64_EXCEPTION_LEVEL;
-}
-
 /*
  * A timer that comes late skips ticks, and tells nobody. They were this thread's if it has not left
  * its CPU, unless a hypervisor took the CPU away; the kernel's account will show which.
@@ -52,16 +40,6 @@ static __always_inline uint64_t count_ticks(struct task_state *state, bool is_un
 
 	state->tick_ns = is_unbroken ? at_most(state->tick_ns + ticks * period_ns, now_ns) : now_ns;
 	return ticks;
-}
-
-static __always_inline uint64_t pressure_shift(void)
-{
-	uint64_t used = bpf_ringbuf_query(own_stack_ring(), BPF_RB_AVAIL_DATA);
-	uint64_t sixteenths = used * 16 / settings.stack_ring_bytes;
-
-	return sixteenths > CALM_RING_SIXTEENTHS
-		       ? at_most(sixteenths - CALM_RING_SIXTEENTHS, PRESSURE_SHIFT_LIMIT)
-		       : 0;
 }
 
 /*

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* The probes that become markers: the marker header's, USDT probes, functions and tracepoints. */
-#include "core/capture.h"
+#include "samplers/thinning.h"
 
 /* libbpf's USDT header wants one architecture's registers, on a path that cookies make dead. */
 #define __TARGET_ARCH_x86
@@ -17,6 +17,14 @@ enum {
 	STACK_WINDOW_NS = 500 * NS_PER_MS,
 	GO_STACK_TOP_OFFSET = 8,
 };
+
+/* By the number of the probe. User space sets the size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct thinning);
+} tracepoint_thinnings SEC(".maps");
 
 struct runtime_table on_uprobe_runtimes SEC(".maps"), on_usdt_runtimes SEC(".maps");
 struct runtime_table on_tracepoint_runtimes SEC(".maps");
@@ -66,7 +74,9 @@ static __always_inline bool has_stack_budget(struct scratch *slot)
 
 static __always_inline void send_probe(struct scratch *slot, const struct task_state *state)
 {
-	if (!send_capture(slot, PRIORITY_WAIT, false))
+	/* A stack that stands for many hits is kept when the hits themselves fill the ring. */
+	if (!send_capture(slot, slot->event.probe.weight > 1 ? PRIORITY_COUNT : PRIORITY_WAIT,
+			  false))
 		lose_probe(state);
 	__sync_lock_test_and_set(&slot->is_claimed, false);
 }
@@ -171,6 +181,41 @@ int on_usdt(void *context)
 	return 0;
 }
 
+/* A global function, so that the verifier checks it once. A path whose page is absent is left out.
+ */
+__noinline int add_path(uint32_t slot_index, uint64_t record_address, uint32_t argument)
+{
+	struct scratch *slot = scratch_at(slot_index);
+	struct block *block = slot ? next_block(slot) : NULL;
+	uint64_t offset = FIRST_ARGUMENT_OFFSET + argument * sizeof(uint64_t);
+	const char *path = NULL;
+
+	if (!slot || !block)
+		return 0;
+	bpf_probe_read_kernel(&path, sizeof(path), (void *)(record_address + offset));
+	long size = bpf_probe_read_user_str(block + 1, PATH_LIMIT_BYTES, path);
+
+	if (size > 0)
+		close_block(slot, block, BLOCK_PROBE_DATA, offset, (size + 7) & ~7L);
+	return 0;
+}
+
+static __always_inline void add_record(struct scratch *slot, const void *context, uint16_t detail)
+{
+	uint64_t size = detail % (1 << DETAIL_PATHS_SHIFT), address = 0;
+	void *record = add_data(slot, size);
+
+	slot->event.probe.field_count = UINT32_MAX;
+	PIN(size);
+	if (record && size <= TRACEPOINT_RECORD_LIMIT_BYTES)
+		bpf_probe_read_kernel(record, size, context);
+	/* A plain copy of the pointer, which a global function can take. */
+	bpf_probe_read_kernel(&address, sizeof(address), &context);
+	for (uint32_t i = 0; i < PROBE_ARGUMENT_LIMIT; i++)
+		if (detail >> (DETAIL_PATHS_SHIFT + i) & 1)
+			add_path(slot->index, address, i);
+}
+
 /* Returning 0 would hide the event from the tracepoint's other users. */
 SEC("tracepoint")
 int on_tracepoint(void *context)
@@ -178,21 +223,26 @@ int on_tracepoint(void *context)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_state *state = target_state_of(task);
 	uint64_t cookie = bpf_get_attach_cookie(context);
-	struct scratch *slot = begin_probe(state, cookie);
-	uint64_t size = cookie_detail(cookie);
+	uint32_t number = cookie_probe(cookie);
+	struct thinning *thinning = bpf_map_lookup_elem(&tracepoint_thinnings, &number);
+	bool is_marker = cookie_role(cookie) == PROBE_INSTANT;
 
-	if (!slot || !state)
+	if (!state || !thinning)
 		return 1;
-	void *record = add_data(slot, size);
+	uint64_t weight = draw_weight(thinning, bpf_ktime_get_ns(),
+				      is_marker ? STACK_COST_NS : status.interval_ns);
+	struct scratch *slot = is_marker || weight ? begin_probe(state, cookie) : NULL;
 
-	slot->event.probe.field_count = UINT32_MAX;
-	PIN(size);
-	if (record && size <= TRACEPOINT_RECORD_LIMIT_BYTES)
-		bpf_probe_read_kernel(record, size, context);
-	if (has_stack_budget(slot)) {
+	if (!slot)
+		return 1;
+	slot->event.probe.weight = weight;
+	if (is_marker)
+		add_record(slot, context, cookie_detail(cookie));
+	if (slot->event.probe.weight) {
 		if (settings.kernel_stacks)
 			capture_own_kernel(slot, context);
 		capture_user(context, &on_tracepoint_runtimes, slot, task, state);
+		note_capture(thinning, slot->event.header.time_ns);
 	}
 	send_probe(slot, state);
 	return 1;

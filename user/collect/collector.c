@@ -264,6 +264,7 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 {
 	struct profile *profile = collector->chunk->profile;
 
+	collector->end_ns = now_ns;
 	lifetimes_reap(collector, now_ns, collector->figures.lost_events);
 	table_for_each(struct live_entry, entry, &collector->threads)
 		flush_samplers(collector, entry->task, now_ns);

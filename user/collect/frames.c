@@ -134,6 +134,7 @@ uint32_t frames_add(struct collector *collector, struct image *image,
 	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
 		if (block->kind == BLOCK_KERNEL_STACK)
 			push_kernel_frames(builder, collector->chunk, block,
-					   event->header.kind == EVENT_SAMPLE);
+					   event->header.kind == EVENT_SAMPLE ||
+						   event->header.kind == EVENT_COUNT);
 	return builder->top;
 }

@@ -96,6 +96,7 @@ struct collector {
 	struct chunk *chunk;
 	uint64_t chunk_serial; /* from 1; sampling begins with the second */
 	struct moment begin;
+	int64_t end_ns;	 /* while the chunk is being closed */
 	int64_t zero_ns; /* the chunk's time 0 */
 	int64_t interval_ns;
 	struct u32_vec chunk_modules; /* for each module, its row in the chunk plus one, or 0 */

@@ -68,6 +68,18 @@ void track_add_sample(struct collector *collector, struct thread *thread, uint8_
 	counters_add_cpu(collector, thread->process, time_ns, (int64_t)used_ns);
 }
 
+void track_add_count(struct collector *collector, struct thread *thread, uint32_t series,
+		     int64_t time_ns, uint32_t stack, uint64_t count)
+{
+	if (series == NO_INDEX)
+		return;
+	if (stack == NO_INDEX)
+		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
+	track_append(collector, track_row(collector, thread),
+		     (struct profile_sample){ time_ns, count, .count = 1, .stack = stack,
+					      .series = series });
+}
+
 void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns)
 {
 	if (thread->row == NO_INDEX && !collector->options.keeps_quiet_threads)

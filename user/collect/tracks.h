@@ -24,6 +24,9 @@ void track_append(struct collector *collector, uint32_t row, struct profile_samp
 /* Adds a sample of `weight` intervals that carries the thread's CPU time up to `cpu_total_ns`. */
 void track_add_sample(struct collector *collector, struct thread *thread, uint8_t series,
 		      int64_t time_ns, uint32_t stack, uint32_t weight, uint64_t cpu_total_ns);
+/* Adds a sample that stands for `count` of some event. A stack of none becomes `[kernel]`. */
+void track_add_count(struct collector *collector, struct thread *thread, uint32_t series,
+		     int64_t time_ns, uint32_t stack, uint64_t count);
 /* Makes the track's CPU time agree with a total from the thread's end. */
 void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns);
 /* The marker's times are on the events' clock. */

@@ -1,6 +1,7 @@
 #include "model/markers.h"
 
 #include "profile/spans.h"
+#include "profile/stalls.h"
 
 #define TEXT "unique-string"
 
@@ -63,6 +64,12 @@ static const struct schema_definition definitions[MARKER_KIND_COUNT] = {
 	[MARKER_USER] = PROBE_SCHEMA("UserMarker", "A marker in the program's source."),
 	[MARKER_CALL] = PROBE_SCHEMA("FunctionCall", "One call of a traced function."),
 	[MARKER_PROBE] = PROBE_SCHEMA("Probe", "A USDT probe or a tracepoint was hit."),
+	[MARKER_STALL] = { STALL_MARKER,
+			   "The thread stayed away from its event loop.",
+			   "{marker.data.note}",
+			   { { "note", "Note", TEXT } },
+			   SHOW_IN_TIMELINE,
+			   CATEGORY_USER },
 	/* Command lines seldom repeat, so an index would only add to them. */
 	[MARKER_RUN] = { "Run",
 			 "A brief process. Until the next run, the track's samples are its.",

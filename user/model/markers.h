@@ -15,6 +15,7 @@ enum marker_kind {
 	MARKER_USER,	 /* text, note */
 	MARKER_CALL,	 /* text, note */
 	MARKER_PROBE,	 /* text, note */
+	MARKER_STALL,	 /* note */
 	MARKER_RUN,	 /* enum run_value; only on shared tracks */
 	MARKER_KIND_COUNT,
 	MARKER_PLAIN = MARKER_KIND_COUNT, /* none */

@@ -37,7 +37,8 @@ typedef void batch_handler(void *context, const struct record *records, size_t c
 static inline const struct stack_event *own_user_stack(const struct event *event)
 {
 	bool is_stack = event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN ||
-			event->kind == EVENT_WAIT_SAMPLE || event->kind == EVENT_PROBE;
+			event->kind == EVENT_WAIT_SAMPLE || event->kind == EVENT_PROBE ||
+			event->kind == EVENT_COUNT;
 	const struct stack_event *stack = (const struct stack_event *)event;
 
 	return is_stack && (stack->flags & CAPTURE_HAS_USER) ? stack : NULL;

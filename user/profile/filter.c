@@ -178,6 +178,8 @@ static void cut_lifetime(int64_t *start_ns, int64_t *end_ns, struct range range)
 static bool cut_thread(struct profile *profile, struct profile_thread *thread, struct range range,
 		       bool drops_waits)
 {
+	bool was_bare = thread->is_cpu_track && !thread->samples.count;
+
 	cut_samples(profile, &thread->samples, range, drops_waits);
 	if (range.from_ns == -FAR_NS && range.to_ns == FAR_NS)
 		return true;
@@ -186,14 +188,15 @@ static bool cut_thread(struct profile *profile, struct profile_thread *thread, s
 
 	cut_markers(thread, range);
 	cut_lifetime(&thread->start_ns, &thread->end_ns, range);
-	if (!thread->samples.count && !thread->markers.count)
+	/* An energy counter's track has neither. */
+	if (!thread->samples.count && !thread->markers.count && !was_bare)
 		return false;
 	if (is_described)
 		vec_push(&thread->markers, description);
 	return true;
 }
 
-/* Memory holds its level from `before` on; CPU time grows evenly until the next point. */
+/* Memory holds its level from `before` on; the others grow evenly until the next point. */
 static int64_t level_at(const struct profile_counter *counter, const struct counter_point *before,
 			int64_t time_ns)
 {
@@ -215,7 +218,7 @@ static void cut_counter(struct profile_counter *counter, struct range range)
 		int64_t level = level_at(counter, &points[--first], range.from_ns);
 
 		points[first] = (struct counter_point){ range.from_ns, level };
-		for (size_t i = first; i < end && counter->kind == COUNTER_CPU; i++)
+		for (size_t i = first; i < end && counter->kind != COUNTER_MEMORY; i++)
 			points[i].level -= level;
 	}
 	counter->points.count = end;

@@ -199,7 +199,12 @@ static inline void thread_deinit(struct profile_thread *thread)
 enum counter_kind {
 	COUNTER_MEMORY, /* a point is the resident size in bytes */
 	COUNTER_CPU,	/* a point is the CPU time used since the profile began, in ns */
+	COUNTER_ENERGY, /* likewise of energy, in picowatt-hours, as clients want it */
 };
+
+#define PWH_PER_JOULE (1e12 / 3600)
+/* An energy counter's process stands for a part of the machine, whose name follows this. */
+#define ENERGY_TRACK_PREFIX "Power: "
 
 struct counter_point {
 	int64_t time_ns;

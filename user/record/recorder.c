@@ -48,6 +48,11 @@ static struct sampler *choose_samplers(const struct settings *settings)
 		.rate_hz = settings->sampling.rate_hz,
 		.off_cpu = settings->sampling.off_cpu,
 		.cpu_tracks = settings->tracks.per_cpu,
+		.power = settings->counters.power,
+		.shortest_stall_ns = settings->sampling.responsiveness
+					     ? settings->sampling.stall_threshold_ns
+					     : 0,
+		.events = settings->sampling.events,
 		.probes = { settings->probes.markers, settings->probes.usdt,
 			    settings->probes.functions, settings->probes.tracepoints,
 			    &settings->symbols.directories },

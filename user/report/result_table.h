@@ -12,6 +12,7 @@ enum cell_kind {
 	CELL_INTEGER,
 	CELL_MS,
 	CELL_BYTES,
+	CELL_RATIO,	/* a plain number with two decimals */
 	CELL_SHARE,	/* 1 is 100% */
 	CELL_CHANGE_MS, /* these show their sign */
 	CELL_CHANGE_BYTES,

@@ -81,6 +81,8 @@ struct number_text number_text(enum cell_kind kind, double number)
 		number = number < 1 ? fmin(number * 100, 99.9) : number * 100;
 		unit = "%";
 		decimals = 1;
+	} else if (kind == CELL_RATIO) {
+		decimals = 2;
 	} else if (kind == CELL_BYTES || kind == CELL_CHANGE_BYTES) {
 		static const char *const units[] = { " B", " KiB", " MiB", " GiB", " TiB" };
 		size_t power = 0;

@@ -15,6 +15,9 @@ struct sampler_options {
 	uint32_t rate_hz;
 	bool off_cpu;
 	bool cpu_tracks;
+	bool power;
+	int64_t shortest_stall_ns; /* 0 if stalls are not watched for */
+	struct string_vec events;  /* borrowed */
 	struct probe_choice probes;
 };
 

@@ -36,12 +36,13 @@ struct setting {
 	int64_t min, max;
 	bool zero_is_off; /* 0 is allowed, though below `min` */
 	bool is_secret;
+	bool is_set_of_words; /* a list whose items commas also part, and which has each once */
 	enum settings_use only_for;		  /* 0 for both */
 	struct error *(*check)(const char *text); /* of a text, or of each item of a list */
 };
 
 enum {
-	SETTING_COUNT = 70
+	SETTING_COUNT = 74
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

@@ -1,5 +1,6 @@
 #include "settings/draft.h"
 
+#include "abi/counter.h"
 #include "base/text.h"
 #include "settings/keys.h"
 
@@ -91,6 +92,19 @@ static struct error *check_needs(struct draft *draft, const char *key, const cha
 			   error_usage("has no effect without %s", needed));
 }
 
+static struct error *check_stall_threshold(struct draft *draft)
+{
+	const struct setting *setting = setting_find("sampling.stall_threshold");
+	const struct sampling_settings *sampling = &draft->settings->sampling;
+	int64_t usual_ns;
+
+	TRY(parse_duration(setting->initial, &usual_ns));
+	if (sampling->responsiveness || sampling->stall_threshold_ns == usual_ns)
+		return NULL;
+	return draft_blame(draft, setting,
+			   error_usage("has no effect without sampling.responsiveness"));
+}
+
 static struct error *check_not_empty(struct draft *draft, const char *key)
 {
 	if (!is_empty(draft, setting_find(key)))
@@ -138,6 +152,11 @@ struct error *draft_finish(struct draft *draft)
 			draft, setting_find("continuous.push.labels"),
 			error_usage("Pyroscope leaves room for only %d", MAX_PUSH_LABELS));
 	TRY(check_needs(draft, "continuous.push.credentials_file", "continuous.push.url"));
+	if (draft->settings->sampling.events.count > SAMPLED_EVENT_LIMIT)
+		return draft_blame(
+			draft, setting_find("sampling.events"),
+			error_usage("at most %d can be sampled at once", SAMPLED_EVENT_LIMIT));
+	TRY(check_stall_threshold(draft));
 	TRY(check_listening(draft));
 	return check_triggers(draft);
 }

@@ -44,6 +44,9 @@ struct sampling_settings {
 	int64_t readers;	   /* 0 for automatic */
 	bool kernel_stacks;
 	bool allow_unsafe_kernel;
+	struct string_vec events; /* each once */
+	bool responsiveness;
+	int64_t stall_threshold_ns;
 };
 
 /* Each entry has the right number of colons; a C++ symbol or a path may hold more. */
@@ -55,7 +58,7 @@ struct probe_settings {
 };
 
 struct counter_settings {
-	bool memory, cpu;
+	bool memory, cpu, power;
 };
 
 struct track_settings {

@@ -31,6 +31,12 @@ struct error *check_tracepoint(const char *text)
 	return check_form(text, "^[^:/]+:[^:/]+$", "of the form GROUP:NAME");
 }
 
+struct error *check_event(const char *text)
+{
+	return check_form(text, "^[^:/]+(:[^:/]+)?$",
+			  "an event's name, such as cycles, cycles:u, r01c2 or sched:sched_switch");
+}
+
 struct error *check_output(const char *text)
 {
 	TRY(output_check_format(text));

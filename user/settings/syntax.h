@@ -6,6 +6,7 @@
 struct error *check_usdt(const char *text);
 struct error *check_function(const char *text);
 struct error *check_tracepoint(const char *text);
+struct error *check_event(const char *text);
 struct error *check_output(const char *text);
 struct error *check_socket_path(const char *text);
 struct error *check_listen_address(const char *text);

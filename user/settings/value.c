@@ -129,6 +129,24 @@ static struct error *parse_item(const struct setting *setting, const char *text,
 	return NULL;
 }
 
+static struct error *parse_words(const struct setting *setting, const char *text,
+				 struct string_vec *items)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	char *rest = copy;
+
+	if (!text[strspn(text, ", \t")])
+		return parse_item(setting, "", items);
+	for (const char *word; (word = strtok_r(rest, ", \t", &rest));) {
+		bool is_new = true;
+
+		vec_for_each(item, items)
+			is_new &= strcasecmp(*item, word) != 0;
+		TRY(is_new ? parse_item(setting, word, items) : NULL);
+	}
+	return NULL;
+}
+
 struct error *setting_parse(struct settings *settings, const struct setting *setting,
 			    const char *text)
 {
@@ -148,7 +166,7 @@ struct error *setting_parse(struct settings *settings, const struct setting *set
 	case SETTING_LIST:
 	case SETTING_PAIRS:
 	case SETTING_COMMAND:
-		return parse_item(setting, text, value);
+		return (setting->is_set_of_words ? parse_words : parse_item)(setting, text, value);
 	default:
 		return parse_number(setting, text, value);
 	}

@@ -28,9 +28,9 @@ struct error *firefox_read_slabs(struct source *source, struct profile *empty);
 		"marker-chart", "marker-table", "timeline-overview" \
 	}
 /* The categories of the counters, by kind. */
-#define FIREFOX_COUNTER_CATEGORIES                                 \
-	{                                                          \
-		[COUNTER_MEMORY] = "Memory", [COUNTER_CPU] = "CPU" \
+#define FIREFOX_COUNTER_CATEGORIES                                                             \
+	{                                                                                      \
+		[COUNTER_MEMORY] = "Memory", [COUNTER_CPU] = "CPU", [COUNTER_ENERGY] = "power" \
 	}
 
 /*

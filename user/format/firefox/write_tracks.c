@@ -3,6 +3,7 @@
 
 #include "format/firefox/writer.h"
 #include "profile/measure.h"
+#include "profile/stalls.h"
 
 static void put_tid(struct json_writer *json, const char *key, struct task_id id)
 {
@@ -22,7 +23,8 @@ static void put_start(struct firefox_writer *writer, const char *key, int64_t st
 
 /* A column that says only what a reader assumes without it is left out. */
 static void write_sample_table(struct firefox_writer *writer, const char *key,
-			       const struct sample_vec *samples, enum measure_unit unit)
+			       const struct sample_vec *samples, enum measure_unit unit,
+			       const struct span_vec *stalls)
 {
 	const struct profile *profile = writer->profile;
 	const struct profile_sample *rows = samples->items;
@@ -53,6 +55,8 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
 		json_put_null(writer->document.json, "weight");
 	if (unit == UNIT_TIME)
 		COLUMN("threadCPUDelta", COLUMN_PLAIN, rows[i].cpu_ns);
+	if (stalls->count)
+		COLUMN("eventDelay", COLUMN_MS_TEXT, stalled_for_ns(stalls, rows[i].time_ns));
 	if (has_series)
 		COLUMN("series", COLUMN_PLAIN, rows[i].series);
 	if (has_counts)
@@ -67,8 +71,10 @@ static void write_sample_table(struct firefox_writer *writer, const char *key,
  * Clients add up all of `samples`, so it holds either the times or the one other measure that was
  * chosen. The rest gets a table that they do not read.
  */
-static void write_samples(struct firefox_writer *writer, const struct sample_vec *samples)
+static void write_samples(struct firefox_writer *writer, const struct profile_thread *thread)
 {
+	const struct sample_vec *samples = &thread->samples;
+	CLEANUP(vec_free) struct span_vec stalls = thread_stalls(writer->profile, thread);
 	const struct profile *profile = writer->profile;
 	const enum measure_unit unit = profile_series_unit(profile, profile->measure);
 	CLEANUP(vec_free) struct sample_vec shown = { 0 };
@@ -82,9 +88,10 @@ static void write_samples(struct firefox_writer *writer, const struct sample_vec
 
 		vec_push(is_shown ? &shown : &others, samples->items[i]);
 	}
-	write_sample_table(writer, "samples", has_others ? &shown : samples, unit);
+	write_sample_table(writer, "samples", has_others ? &shown : samples, unit, &stalls);
 	if (others.count)
-		write_sample_table(writer, "otherSamples", &others, UNIT_TIME);
+		write_sample_table(writer, "otherSamples", &others, UNIT_TIME,
+				   &(struct span_vec){ 0 });
 }
 
 static void write_field(struct firefox_writer *writer, const struct marker_field *field,
@@ -179,7 +186,7 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
 	json_put_string(json, "processType", "default");
 	json_put_literal(json, "pausedRanges", "[]");
 	json_put_bool(json, "showMarkersInTimeline", true);
-	write_samples(writer, &thread->samples);
+	write_samples(writer, thread);
 	write_markers(writer, thread);
 	json_end_object(json);
 }
@@ -251,6 +258,17 @@ static void write_counter(struct firefox_writer *writer, const struct profile_co
 				  "null,"
 				  "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"cpu-ratio\","
 				  "\"label\":\"CPU\",\"format\":{\"unit\":\"percent\"}}]}" },
+		[COUNTER_ENERGY] = { "Power", "The energy that a part of the machine used",
+				     "{\"graphType\":\"line-rate\",\"unit\":\"pWh\",\"color\":"
+				     "\"grey\","
+				     "\"label\":\"Power\",\"sortWeight\":30,"
+				     "\"markerSchemaLocation\":null,"
+				     "\"tooltipRows\":[{\"type\":\"value\",\"source\":\"count\","
+				     "\"label\":\"Power\","
+				     "\"format\":{\"unit\":\"number\",\"scale\":\"power\"}},"
+				     "{\"type\":\"value\",\"source\":\"committed-range-total\","
+				     "\"label\":\"Energy in view\","
+				     "\"format\":{\"unit\":\"number\",\"scale\":\"energy\"}}]}" },
 	};
 	struct json_writer *json = writer->document.json;
 

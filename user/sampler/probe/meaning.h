@@ -6,6 +6,8 @@
 enum probe_field_kind {
 	PROBE_FIELD_UNSIGNED,
 	PROBE_FIELD_SIGNED,
+	PROBE_FIELD_UNTYPED,
+	PROBE_FIELD_PATH, /* an address; a block of its own has the text, if that could be read */
 	PROBE_FIELD_TEXT,
 	PROBE_FIELD_TEXT_LOCATION, /* 16 bits of offset, then 16 of length */
 };
@@ -20,6 +22,7 @@ struct probe_field {
 struct probe {
 	char *name;
 	VEC(struct probe_field) fields;
+	bool is_measure;
 };
 
 /* By the number in a hit's cookie. */

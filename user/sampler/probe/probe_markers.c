@@ -4,6 +4,7 @@
 
 #include "collect/stacks.h"
 #include "collect/tracks.h"
+#include "profile/measure.h"
 
 #define PLUMBLINE_NO_MARKERS
 #include "plumbline/marker.h"
@@ -200,8 +201,21 @@ static void handle_call(struct probe_markers *markers, struct thread *thread,
 	begin(markers, key, describe(markers, thread, event, MARKER_CALL, probe->name, ""));
 }
 
-static void print_field(FILE *out, const struct probe_field *field, struct bytes data)
+/* NULL if it could not be read. */
+static const char *path_of(const struct stack_event *event, const struct probe_field *field)
 {
+	for (const struct block *block = NULL; (block = next_stack_block(event, block));)
+		if (block->kind == BLOCK_PROBE_DATA && block->runtime_address == field->offset)
+			return text_at(
+				(struct bytes){ (const uint8_t *)(block + 1), block->size_bytes },
+				0);
+	return NULL;
+}
+
+static void print_field(FILE *out, const struct probe_field *field, const struct stack_event *event)
+{
+	const char *path = field->kind == PROBE_FIELD_PATH ? path_of(event, field) : NULL;
+	struct bytes data = probe_data(event);
 	struct bytes bytes = bytes_slice(data, field->offset, field->size_bytes);
 	unsigned int unused_bits = 64 - 8 * MIN(MAX(bytes.size, 1), sizeof(uint64_t));
 	uint64_t value = 0;
@@ -214,10 +228,23 @@ static void print_field(FILE *out, const struct probe_field *field, struct bytes
 	fprintf(out, "%s%s=", ftell(out) ? " " : "", field->name);
 	if (field->kind == PROBE_FIELD_TEXT || field->kind == PROBE_FIELD_TEXT_LOCATION)
 		fprintf(out, "%.*s", (int)bytes.size, bytes.size ? (const char *)bytes.data : "");
-	else if (field->kind == PROBE_FIELD_SIGNED && signed_value == (int32_t)signed_value)
+	else if (path)
+		fputs(path, out);
+	else if (field->kind == PROBE_FIELD_SIGNED ||
+		 (field->kind == PROBE_FIELD_UNTYPED && signed_value == (int32_t)signed_value))
 		fprintf(out, "%" PRId64, signed_value);
 	else /* Large values are most often addresses. */
 		fprintf(out, value > UINT32_MAX ? "0x%" PRIx64 : "%" PRIu64, value);
+}
+
+static void count_hit(struct collector *collector, struct thread *thread,
+		      const struct stack_event *event, const struct probe *probe, uint32_t stack)
+{
+	if (event->probe.weight)
+		track_add_count(
+			collector, thread,
+			profile_name_series(collector->chunk->profile, probe->name, UNIT_COUNT),
+			(int64_t)event->header.time_ns, stack, event->probe.weight);
 }
 
 static void handle_instant(struct probe_markers *markers, struct thread *thread,
@@ -230,11 +257,16 @@ static void handle_instant(struct probe_markers *markers, struct thread *thread,
 	if (!out)
 		return;
 	for (size_t i = 0; i < count; i++)
-		print_field(out, &probe->fields.items[i], probe_data(event));
+		print_field(out, &probe->fields.items[i], event);
 	fclose(out);
 	struct interval marker = describe(markers, thread, event, MARKER_PROBE, probe->name, text);
+	AUTO_FREE char *note =
+		event->probe.weight > 1
+			? xasprintf("its stack stands for %" PRIu64 " hits", event->probe.weight)
+			: NULL;
 
-	mark(markers, marker.row, &marker, NO_TIME, NULL);
+	mark(markers, marker.row, &marker, NO_TIME, note);
+	count_hit(markers->collector, thread, event, probe, marker.stack);
 }
 
 void probe_markers_hit(struct probe_markers *markers, struct thread *thread,
@@ -248,6 +280,9 @@ void probe_markers_hit(struct probe_markers *markers, struct thread *thread,
 		handle_marker(markers, thread, event);
 	else if (role == PROBE_INSTANT)
 		handle_instant(markers, thread, event, &probes->items[number]);
+	else if (role == PROBE_COUNT)
+		count_hit(markers->collector, thread, event, &probes->items[number],
+			  stacks_add(markers->collector, thread->process, event));
 	else
 		handle_call(markers, thread, event, &probes->items[number]);
 }

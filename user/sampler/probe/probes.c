@@ -2,8 +2,10 @@
 
 #include <sched.h>
 
+#include "kernel/event_name.h"
 #include "kernel/loader.h"
 #include "kernel/perf_event.h"
+#include "profile/measure.h"
 #include "sampler/probe/function_sites.h"
 #include "sampler/probe/marker_probes.h"
 #include "sampler/probe/probe_markers.h"
@@ -13,6 +15,7 @@
 struct probes {
 	struct sampler sampler;
 	struct probe_choice choice;
+	struct string_vec counted; /* the tracepoints that are only measures */
 	VEC(struct bpf_link *) links;
 	struct marker_probes marked_files;
 	struct probe_markers markers;
@@ -73,7 +76,7 @@ static struct error *attach_usdt(struct probes *probes, const char *binary, cons
 	for (size_t i = 0; i < PROBE_ARGUMENT_LIMIT; i++)
 		vec_push(&probe->fields,
 			 (struct probe_field){ xasprintf("arg%zu", i), i * sizeof(int64_t),
-					       sizeof(int64_t), PROBE_FIELD_SIGNED });
+					       sizeof(int64_t), PROBE_FIELD_UNTYPED });
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 
 	LIBBPF_OPTS(bpf_usdt_opts, options, .usdt_cookie = probe_cookie(number, PROBE_INSTANT, 0));
@@ -83,12 +86,18 @@ static struct error *attach_usdt(struct probes *probes, const char *binary, cons
 }
 
 /* The program runs on every CPU, whichever one its event was opened on. */
-static struct error *attach_tracepoint(struct probes *probes, const char *name)
+static struct error *attach_tracepoint(struct probes *probes, const char *name,
+				       enum probe_role role)
 {
 	struct tracepoint tracepoint;
 	uint32_t number;
 
+	/* Hits would count twice. */
+	vec_for_each(earlier, &probes->markers.meanings)
+		if (earlier->is_measure && strcmp(earlier->name, name) == 0)
+			return NULL;
 	TRY(tracepoint_find(name, &tracepoint, add_meaning(probes, name, &number)));
+	probes->markers.meanings.items[number].is_measure = true;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
 					      .config = tracepoint.id };
 	int cpu = sched_getcpu(), fd = perf_event_open_on_cpu(&attributes, cpu);
@@ -96,7 +105,9 @@ static struct error *attach_tracepoint(struct probes *probes, const char *name)
 	if (fd < 0)
 		return perf_event_error("its event", cpu);
 	LIBBPF_OPTS(bpf_perf_event_opts, options,
-		    .bpf_cookie = probe_cookie(number, PROBE_INSTANT, tracepoint.record_bytes));
+		    .bpf_cookie = probe_cookie(number, role,
+					       tracepoint.record_bytes |
+						       tracepoint.paths << DETAIL_PATHS_SHIFT));
 	struct error *error =
 		keep_link(probes, bpf_program__attach_perf_event_opts(
 					  probes->sampler.loader->programs->progs.on_tracepoint, fd,
@@ -136,14 +147,19 @@ static void load(struct sampler *sampler)
 {
 	const struct probe_choice *choice = &((struct probes *)sampler)->choice;
 	struct programs *programs = sampler->loader->programs;
+	size_t tracepoint_count =
+		choice->tracepoints.count + ((struct probes *)sampler)->counted.count;
 
 	programs->rodata->settings.traces_functions = choice->functions.count > 0;
 	if (choice->functions.count)
 		loader_choose(sampler->loader, programs->progs.on_uprobe, SCRATCH_PROBE);
 	if (choice->usdt.count)
 		loader_choose(sampler->loader, programs->progs.on_usdt, SCRATCH_PROBE);
-	if (choice->tracepoints.count)
-		loader_choose(sampler->loader, programs->progs.on_tracepoint, SCRATCH_PROBE);
+	if (!tracepoint_count)
+		return;
+	loader_choose(sampler->loader, programs->progs.on_tracepoint, SCRATCH_PROBE);
+	bpf_map__set_max_entries(programs->maps.tracepoint_thinnings,
+				 choice->functions.count + choice->usdt.count + tracepoint_count);
 }
 
 static struct error *attach(struct sampler *sampler)
@@ -154,7 +170,11 @@ static struct error *attach(struct sampler *sampler)
 	TRY(attach_in_files(probes, &choice->functions, attach_function));
 	TRY(attach_in_files(probes, &choice->usdt, attach_usdt));
 	vec_for_each(name, &choice->tracepoints)
-		TRY(error_wrap(attach_tracepoint(probes, *name), "cannot probe %s", *name));
+		TRY(error_wrap(attach_tracepoint(probes, *name, PROBE_INSTANT), "cannot probe %s",
+			       *name));
+	vec_for_each(name, &probes->counted)
+		TRY(error_wrap(attach_tracepoint(probes, *name, PROBE_COUNT), "cannot sample %s",
+			       *name));
 	if (choice->markers)
 		marker_probes_init(&probes->marked_files, sampler->loader);
 	return NULL;
@@ -186,6 +206,10 @@ static void close_chunk(struct sampler *sampler)
 
 static void open_chunk(struct sampler *sampler, const struct chunk *sealed __attribute__((unused)))
 {
+	vec_for_each(probe, &((struct probes *)sampler)->markers.meanings)
+		if (probe->is_measure)
+			profile_name_series(sampler->collector->chunk->profile, probe->name,
+					    UNIT_COUNT);
 	/* The first chunk is sealed before the command has mapped its program. */
 	if (sampler->collector->chunk_serial > 2)
 		marker_probes_release_files(&((struct probes *)sampler)->marked_files);
@@ -199,6 +223,7 @@ static void take_file(struct sampler *sampler, struct object *object, int path_f
 static void deinit(struct sampler *sampler)
 {
 	probe_markers_deinit(&((struct probes *)sampler)->markers);
+	string_vec_free(&((struct probes *)sampler)->counted);
 }
 
 struct sampler *probe_sampler_create(const struct sampler_options *options)
@@ -217,5 +242,8 @@ struct sampler *probe_sampler_create(const struct sampler_options *options)
 	struct probes *probes = NEW(struct probes, hooks, options->probes);
 
 	probe_markers_init(&probes->markers);
+	vec_for_each(name, &options->events)
+		if (event_is_tracepoint(*name))
+			vec_push(&probes->counted, xstrdup(*name));
 	return &probes->sampler;
 }

@@ -27,8 +27,41 @@ static unsigned long number_after(const char *line, const char *key)
 	return found ? strtoul(found + strlen(key), NULL, 10) : 0;
 }
 
+static bool is_listed(const char *word, const char *list)
+{
+	AUTO_FREE char *between_commas = xasprintf(",%s,", word);
+
+	return strstr(list, between_commas);
+}
+
+/* The kernel gives each argument of a system call as an unsigned long, whatever its type. */
+static void correct_argument(const char *type, struct probe_field *field,
+			     struct tracepoint *tracepoint)
+{
+	unsigned int argument = (field->offset - FIRST_ARGUMENT_OFFSET) / sizeof(uint64_t);
+
+	type += text_starts_with(type, "const ") && !strchr(type, '*') ? strlen("const ") : 0;
+	if (is_listed(type, ",int,__s32,pid_t,clockid_t,key_t,key_serial_t,mqd_t,timer_t,rwf_t,")) {
+		field->kind = PROBE_FIELD_SIGNED;
+		field->size_bytes = sizeof(int32_t);
+	} else if (is_listed(type, ",long,off_t,loff_t,")) {
+		field->kind = PROBE_FIELD_SIGNED;
+	} else if (is_listed(type, ",unsigned int,unsigned,u32,__u32,uid_t,gid_t,")) {
+		field->size_bytes = sizeof(uint32_t);
+	} else if (argument < PROBE_ARGUMENT_LIMIT && text_ends_with(type, "char *") &&
+		   (text_starts_with(type, "const ")
+			    ? strstr(field->name, "name") || strstr(field->name, "path") ||
+				      is_listed(field->name,
+						",specialfile,special,new_root,put_old,")
+			    : is_listed(field->name, ",dev_name,dir_name,"))) {
+		field->kind = PROBE_FIELD_PATH;
+		tracepoint->paths |= 1U << argument;
+	}
+}
+
 /* "field:DECLARATION; offset:N; size:N; signed:N;". Arrays of numbers are left out. */
-static void add_field(char *line, struct tracepoint *tracepoint, struct probe *probe)
+static void add_field(char *line, bool is_system_call, struct tracepoint *tracepoint,
+		      struct probe *probe)
 {
 	struct probe_field field = { NULL, number_after(line, "offset:"),
 				     number_after(line, "size:"),
@@ -52,6 +85,12 @@ static void add_field(char *line, struct tracepoint *tracepoint, struct probe *p
 		return;
 	}
 	field.name = xstrndup(name, strcspn(name, "["));
+	if (is_system_call) {
+		const char *start = line + strlen("\tfield:");
+		AUTO_FREE char *type = xstrndup(start, name - 1 - start);
+
+		correct_argument(type, &field, tracepoint);
+	}
 	vec_push(&probe->fields, field);
 	tracepoint->record_bytes = MAX(tracepoint->record_bytes, roundup(needed_bytes, 8));
 }
@@ -79,7 +118,8 @@ struct error *tracepoint_find(const char *name, struct tracepoint *tracepoint, s
 		if (text_starts_with(line, "ID:"))
 			tracepoint->id = number_after(line, "ID:");
 		else if (text_starts_with(line, "\tfield:"))
-			add_field(line, tracepoint, probe);
+			add_field(line, text_starts_with(name, "syscalls:sys_enter_"), tracepoint,
+				  probe);
 	}
 	return NULL;
 }

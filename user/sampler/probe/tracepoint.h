@@ -7,6 +7,7 @@
 struct tracepoint {
 	uint64_t id;
 	uint16_t record_bytes; /* how much of its record the fields need; a multiple of 8 */
+	uint8_t paths;	       /* a bit for each argument of a system call that is one */
 };
 
 /* `name` is GROUP:NAME. Adds the tracepoint's fields to `probe`. */
