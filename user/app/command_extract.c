@@ -1,13 +1,13 @@
 /* `plumbline extract`: merges the stored windows of a range of time. */
 #include "app/command.h"
 #include "app/range_options.h"
-#include "app/stored_option.h"
-#include "base/date.h"
-#include "store/extract.h"
+#include "app/store_options.h"
+#include "base/text.h"
+#include "report/overall.h"
 
 struct request {
-	struct range_request range; /* first, for the child parser */
-	const char *store, *from, *to;
+	struct range_request range;
+	struct store_request store;
 };
 
 static void request_deinit(struct request *request)
@@ -15,48 +15,81 @@ static void request_deinit(struct request *request)
 	range_request_deinit(&request->range);
 }
 
-static struct error *parse_range(const struct request *request, int64_t *from_ns, int64_t *to_ns)
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
+static error_t parse_option(int key, char *argument __attribute__((unused)),
+			    struct argp_state *state)
 {
-	struct date_context context = { clock_ns(CLOCK_REALTIME) };
+	struct request *request = state->input;
 
-	if (request->from)
-		TRY(error_wrap(parse_date(request->from, context, from_ns), "--from"));
-	context.after_unix_ns = *from_ns;
-	if (request->to)
-		TRY(error_wrap(parse_date(request->to, context, to_ns), "--to"));
-	return *to_ns > *from_ns ? NULL : error_usage("--to must be later than --from");
+	if (key != ARGP_KEY_INIT)
+		return ARGP_ERR_UNKNOWN;
+	state->child_inputs[0] = &request->store;
+	state->child_inputs[1] = &request->range;
+	return 0;
+}
+
+enum format_detail {
+	HOLDS_TIMES,
+	HOLDS_TASKS,
+	HOLDS_STACKS,
+};
+
+static enum format_detail output_detail(const char *path)
+{
+	if (text_ends_with(path, ".folded") || text_ends_with(path, ".html"))
+		return HOLDS_STACKS;
+	return text_ends_with(path, ".pb.gz") ? HOLDS_TASKS : HOLDS_TIMES;
+}
+
+/* Keeps no more than the outputs can hold. */
+static struct error *ask(const struct range_request *request, const struct store_query *query,
+			 struct profile **profile)
+{
+	enum format_detail detail = HOLDS_STACKS;
+
+	vec_for_each(path, &request->outputs.paths)
+		if (output_detail(*path) < detail)
+			detail = output_detail(*path);
+	if (detail == HOLDS_TIMES || request->tasks.marker)
+		return store_timeline(query, profile);
+	return store_totals(query,
+			    (struct totals_options){
+				    .keeps_sample_attributes = detail == HOLDS_TASKS,
+				    .keeps_brief_tasks = detail == HOLDS_TASKS &&
+							 !request->outputs.merges_by_name,
+			    },
+			    profile);
+}
+
+static void tell_what_is_missing(const struct store_query *query, struct span range,
+				 const struct profile *profile)
+{
+	double asked_s = (double)(range.end_ns - range.start_ns) / NS_PER_SECOND;
+	double missing_s = asked_s - recorded_ms(profile) * NS_PER_MS / NS_PER_SECOND;
+
+	if ((query->from_unix_ns || query->to_unix_ns != INT64_MAX) && missing_s >= 1)
+		warning("the store has nothing for %.0f s of the %.0f s that were asked for",
+			missing_s, asked_s);
 }
 
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
-	static const struct argp_option options[] = {
-		{ "store", STORED_IN(struct request, store), "DIR", 0,
-		  "The daemon's store, if -c does not give it" },
-		{ "from", STORED_IN(struct request, from), "TIME", 0,
-		  "Start here (default: the oldest window)" },
-		{ "to", STORED_IN(struct request, to), "TIME", 0,
-		  "End here (default: the newest window)" },
-		{ 0 },
-	};
-	static const struct argp_child children[] = { { &range_argp }, { 0 } };
-	static const struct argp argp = {
-		options, store_option, "--store DIR -o OUT",
-		"Merge the daemon's stored windows.\vA TIME is 2026-01-31T03:12:00Z, in local "
-		"time '2026-01-31 03:12' or 03:12, or counted back from now, as -15m.",
-		children
-	};
+	static const struct argp_child children[] = { { &store_argp }, { &range_argp }, { 0 } };
+	static const struct argp argp = { NULL, parse_option, "--store DIR -o OUT",
+					  "Merge the daemon's stored windows.\v" STORE_TIME_HELP,
+					  children };
 	CLEANUP(request_deinit) struct request request = { 0 };
-	int64_t from_unix_ns = 0, to_unix_ns = INT64_MAX, length_ns;
+	CLEANUP(profile_destroyp) struct profile *profile = NULL;
+	struct store_query query = { .filter = &request.range.tasks, .ends_with_windows = true };
+	struct span range;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
-	TRY(parse_range(&request, &from_unix_ns, &to_unix_ns));
 	TRY(range_request_prepare(&request.range));
-	const char *store = request.store ?: request.range.settings.continuous.store.directory;
-
-	if (!store)
-		return error_usage("name the store with --store, or with -c a file that has one");
-	TRY(extract_range(store, from_unix_ns, to_unix_ns, &request.range.joiner));
-	return range_request_write(&request.range, &length_ns);
+	TRY(store_request_prepare(&request.store, &request.range.settings, &query));
+	TRY(store_resolve_range(&query, &range));
+	TRY(ask(&request.range, &query, &profile));
+	tell_what_is_missing(&query, range, profile);
+	return range_request_write(&request.range, profile);
 }
 
 const struct command command_extract = {

@@ -1,13 +1,16 @@
 #include "app/command.h"
 #include "app/filter_options.h"
+#include "app/report_source.h"
 #include "app/stored_option.h"
-#include "app/symbol_options.h"
 #include "base/units.h"
 #include "base/user.h"
 #include "format/format.h"
+#include "profile/attributes.h"
 #include "profile/merge.h"
+#include "report/choice.h"
 #include "report/diff.h"
-#include "report/report.h"
+#include "report/survey_report.h"
+#include "report/trend_report.h"
 
 #define FLAME_EXTENSION ".html"
 
@@ -20,20 +23,20 @@ enum {
 enum {
 	OPTION_LIMIT = 'n',
 	OPTION_OUTPUT = 'o',
+	OPTION_CONFIG = 'c',
 	OPTION_WIDTH = 0x100,
 	OPTION_SHOW,
 	OPTION_THRESHOLD,
+	OPTION_STEP,
 };
 
 struct arguments {
-	const char *paths[SIDE_COUNT];
-	size_t path_count;
+	struct report_source source;
 	const char *flame_path;
 	const char *function, *annotated, *group_key;
 	uint32_t sections;
 	bool inverts_tree, merges_by_name;
-	struct profile_filter filter;
-	struct symbol_request symbols;
+	int64_t step_ns;
 	/* Each is negative until it is given. */
 	int64_t row_limit, width, threshold_percent;
 	bool as_json, is_diff, is_absolute, fails_if_slower;
@@ -46,12 +49,15 @@ static const struct argp_option options[] = {
 	  "Rows in each table; 0 for all (10; with --json, all)" },
 	{ "width", OPTION_WIDTH, "COLUMNS", 0, "Fit this width; 0 for any (the terminal's)" },
 	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
+	{ "config", OPTION_CONFIG, "FILE", 0,
+	  "Read the store that the daemon's session file names" },
 	{ NULL, 0, NULL, 0, "One profile:" },
 	{ "show", OPTION_SHOW, "LIST", 0, "Only these sections: " REPORT_SECTION_NAMES },
 	{ "group-by", STORED_IN(struct arguments, group_key), "KEY", 0,
 	  "Add up by an attribute: service, pod, trace_id..." },
 	{ "function", STORED_IN(struct arguments, function), "NAME", 0,
-	  "One function's callers, callees and lines" },
+	  "One function's callers, callees and lines; or its trend" },
+	{ "step", OPTION_STEP, "DURATION", 0, "The length of a step of `--show trend`" },
 	{ "annotate", STORED_IN(struct arguments, annotated), "NAME", 0,
 	  "One function's source and instructions, with their times" },
 	{ "invert", STORED_IN(struct arguments, inverts_tree), NULL, 0,
@@ -61,6 +67,8 @@ static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "Two profiles:" },
 	{ "diff", STORED_IN(struct arguments, is_diff), NULL, 0,
 	  "Tell what got slower or faster from OLD to NEW" },
+	{ "split", STORED_IN(struct arguments, source.split), "TIME", 0,
+	  "Compare a store before and after this moment (an hour each, or --from and --to)" },
 	{ "threshold", OPTION_THRESHOLD, "PERCENT", 0, "The smallest change that matters (5)" },
 	{ "absolute", STORED_IN(struct arguments, is_absolute), NULL, 0,
 	  "Compare times as they are: for the same work on a quiet machine" },
@@ -71,8 +79,7 @@ static const struct argp_option options[] = {
 
 static void arguments_deinit(struct arguments *arguments)
 {
-	symbol_request_deinit(&arguments->symbols);
-	profile_filter_deinit(&arguments->filter);
+	report_source_deinit(&arguments->source);
 }
 
 static struct error *take_value(struct arguments *arguments, int key, const char *value)
@@ -85,6 +92,10 @@ static struct error *take_value(struct arguments *arguments, int key, const char
 	case OPTION_THRESHOLD:
 		return error_wrap(parse_percentage(value, &arguments->threshold_percent),
 				  "--threshold");
+	case OPTION_STEP:
+		TRY(error_wrap(parse_duration(value, &arguments->step_ns), "--step"));
+		return arguments->step_ns < NS_PER_MS ? error_usage("--step must be at least 1ms")
+						      : NULL;
 	default:
 		return report_parse_sections(value, &arguments->sections);
 	}
@@ -96,22 +107,27 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &arguments->filter;
-		state->child_inputs[1] = &arguments->symbols;
+		state->child_inputs[0] = &arguments->source.store;
+		state->child_inputs[1] = &arguments->source.filter;
+		state->child_inputs[2] = &arguments->source.symbols;
 		return 0;
 	case OPTION_LIMIT:
 	case OPTION_WIDTH:
 	case OPTION_THRESHOLD:
+	case OPTION_STEP:
 	case OPTION_SHOW:
 		arguments->error = arguments->error ?: take_value(arguments, key, value);
 		return 0;
 	case OPTION_OUTPUT:
 		arguments->flame_path = value;
 		return 0;
+	case OPTION_CONFIG:
+		arguments->source.config_path = value;
+		return 0;
 	case ARGP_KEY_ARG:
-		if (arguments->path_count < SIDE_COUNT)
-			arguments->paths[arguments->path_count] = value;
-		arguments->path_count++;
+		if (arguments->source.name_count < SIDE_COUNT)
+			arguments->source.names[arguments->source.name_count] = value;
+		arguments->source.name_count++;
 		return 0;
 	default:
 		return store_option(key, value, state);
@@ -121,17 +137,18 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static struct error *check_arguments(const struct arguments *arguments)
 {
 	const char *extension = arguments->flame_path ? strrchr(arguments->flame_path, '.') : NULL;
+	const bool is_trend = report_has_section(arguments->sections, "trend");
+	const bool has_function = arguments->function && !is_trend;
 
-	if (arguments->path_count != (arguments->is_diff ? SIDE_COUNT : 1))
-		return error_usage("give one profile, or two with --diff: `plumbline report FILE`, "
-				   "`plumbline report --diff OLD NEW`");
-	if (arguments->is_diff + !!arguments->function + !!arguments->annotated +
-		    !!arguments->sections >
-	    1)
+	if (report_has_section(arguments->sections, "trend, triggers") &&
+	    (__builtin_popcount(arguments->sections) > 1 || arguments->flame_path))
+		return error_usage("the sections trend and triggers are each shown alone");
+	if (arguments->step_ns && !is_trend)
+		return error_usage("--step needs --show trend");
+	if (arguments->is_diff + has_function + !!arguments->annotated + !!arguments->sections > 1)
 		return error_usage(
 			"--diff, --function, --annotate and --show do not go together; choose one");
-	if (arguments->group_key &&
-	    (arguments->is_diff || arguments->function || arguments->annotated))
+	if (arguments->group_key && (arguments->is_diff || has_function || arguments->annotated))
 		return error_usage("--group-by does not go with --diff, --function or --annotate; "
 				   "choose a group with --where KEY=VALUE");
 	if (!arguments->is_diff && (arguments->is_absolute || arguments->threshold_percent >= 0))
@@ -170,8 +187,36 @@ static struct report_style style_of(const struct arguments *arguments)
 
 static struct error *load(const struct arguments *arguments, int side, struct profile **profile)
 {
-	TRY(read_and_name(arguments->paths[side], &arguments->symbols, profile));
-	return filter_or_fail(*profile, &arguments->filter, arguments->paths[side]);
+	return report_source_load(&arguments->source, side, arguments->sections,
+				  arguments->group_key, profile);
+}
+
+static struct error *report_trend(const struct arguments *arguments)
+{
+	CLEANUP(trend_deinit) struct trend trend;
+	struct report_style style = style_of(arguments);
+	struct trend_request request = { arguments->function, function_fit, arguments->group_key,
+					 arguments->step_ns };
+
+	if (!request.function && !request.group_key)
+		request.group_key = ATTRIBUTE_SERVICE;
+	TRY(report_source_trend(&arguments->source, request, &trend));
+	return trend_print(&trend, &style);
+}
+
+static struct error *report_triggers(const struct arguments *arguments)
+{
+	const struct report_source *source = &arguments->source;
+	const struct store_query *query = source->queries;
+	CLEANUP(store_survey_deinit) struct store_survey survey = { 0 };
+	struct report_style style = style_of(arguments);
+
+	if (!report_source_is_store(source))
+		return error_usage("--show triggers needs --store or -c");
+	TRY(store_survey(query->directory, source->settings.continuous.triggers.directory,
+			 &survey));
+	return survey_print(&survey, (struct span){ query->from_unix_ns, query->to_unix_ns },
+			    &style);
 }
 
 static struct error *report_on_one(const struct arguments *arguments)
@@ -180,6 +225,8 @@ static struct error *report_on_one(const struct arguments *arguments)
 	struct report_style style = style_of(arguments);
 
 	TRY(load(arguments, 0, &profile));
+	style.lacks_markers =
+		report_source_is_store(&arguments->source) && profile_is_untimed(profile);
 	if (arguments->merges_by_name)
 		profile_merge_by_name(profile);
 	if (arguments->flame_path)
@@ -208,7 +255,7 @@ static struct error *report_on_two(const struct arguments *arguments, int *statu
 	TRY(load(arguments, NEW, &new));
 	CLEANUP(diff_deinit) struct diff diff;
 
-	TRY(diff_init(&diff, (const struct profile *[]){ old, new }, arguments->paths,
+	TRY(diff_init(&diff, (const struct profile *[]){ old, new }, arguments->source.names,
 		      diff_options));
 	if (arguments->flame_path)
 		TRY(diff_save_flame_graph(&diff, arguments->flame_path));
@@ -219,14 +266,17 @@ static struct error *report_on_two(const struct arguments *arguments, int *statu
 
 static struct error *run_report(int argc, char **argv, int *status)
 {
-	static const struct argp_child children[] = { { &filter_argp, 0, "Filters:" },
-						      { &symbol_argp, 0, SYMBOL_HEADING },
+	static const struct argp_child children[] = { { &store_argp, 0, "Store and time:", 4 },
+						      { &task_filter_argp, 0, "Filters:", 5 },
+						      { &symbol_argp, 0, SYMBOL_HEADING, 6 },
 						      { 0 } };
 	static const struct argp parser = {
 		options,
 		parse_option,
-		"FILE\n--diff OLD NEW",
-		"Tell where a profile's time went, or what changed between two profiles.",
+		"FILE\n--store DIR\n--diff OLD NEW",
+		"Tell where a profile's time went, or what changed between two profiles.\v"
+		"In a file, a TIME counts from its start: 500ms, 1.5s, 2m. " STORE_TIME_HELP
+		" There, OLD and NEW are ranges, such as 09:00..10:00.",
 		children,
 	};
 	CLEANUP(arguments_deinit)
@@ -234,8 +284,13 @@ static struct error *run_report(int argc, char **argv, int *status)
 
 	argp_parse(&parser, argc, argv, 0, NULL, &arguments);
 	TRY(arguments.error);
+	TRY(report_source_prepare(&arguments.source, arguments.is_diff));
 	TRY(check_arguments(&arguments));
 	memory_start_with_huge_pages();
+	if (report_has_section(arguments.sections, "trend"))
+		return report_trend(&arguments);
+	if (report_has_section(arguments.sections, "triggers"))
+		return report_triggers(&arguments);
 	return arguments.is_diff ? report_on_two(&arguments, status) : report_on_one(&arguments);
 }
 

@@ -29,7 +29,8 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 					  "Save the running daemon's past, up to this moment.",
 					  children };
 	CLEANUP(request_deinit) struct request request = { .last = "1m" };
-	int64_t last_ns = 0, length_ns = 0;
+	CLEANUP(joiner_deinit) struct joiner joiner = { &request.range.tasks };
+	int64_t last_ns = 0;
 
 	argp_parse(&argp, argc, argv, 0, NULL, &request);
 	TRY(error_wrap(parse_duration(request.last, &last_ns), "--last"));
@@ -39,8 +40,17 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	const char *path = request.socket_path ?: request.range.settings.continuous.control_socket;
 
 	TRY(check_socket_path(path));
-	TRY(control_take_snapshot(path, last_ns, &request.range.joiner));
-	TRY(range_request_write(&request.range, &length_ns));
+	TRY(control_take_snapshot(path, last_ns, &joiner));
+	CLEANUP(profile_destroyp) struct profile *profile = joiner_finish(&joiner);
+
+	if (!profile)
+		return error_new("nothing was recorded in that time");
+	TRY(profile_choose_measure(profile, joiner.tasks->measure));
+	if (!profile->threads.count && !profile_filter_keeps_all(joiner.tasks))
+		return error_new("no thread of that time passes the filters");
+	int64_t length_ns = profile->end_ns - profile->begin_ns;
+
+	TRY(range_request_write(&request.range, profile));
 	if (length_ns < last_ns - NS_PER_SECOND)
 		warning("the daemon's history reaches back only %.1f s; `plumbline extract` reads "
 			"what its store has of earlier times",

@@ -105,29 +105,31 @@ static const struct argp_option task_options[] = {
 
 const struct argp task_filter_argp = { .options = task_options, .parser = parse_task_option };
 
+struct error *filter_set_times(struct profile_filter *filter, const char *from, const char *to)
+{
+	if (from)
+		TRY(error_wrap(parse_duration(from, &filter->from_ns), "--from"));
+	if (to)
+		TRY(error_wrap(parse_duration(to, &filter->to_ns), "--to"));
+	filter->has_to |= !!to;
+	if (filter->has_to && filter->to_ns <= filter->from_ns)
+		return error_usage("--to must be later than --from");
+	return NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_time_option(int key, char *argument, struct argp_state *state)
 {
-	struct profile_filter *filter = state->input;
-	CLEANUP(error_destroyp) struct error *error = NULL;
-
-	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = filter;
-		break;
-	case KEY_FROM:
-		error = error_wrap(parse_duration(argument, &filter->from_ns), "--from");
-		break;
-	case KEY_TO:
-		filter->has_to = true;
-		error = error_wrap(parse_duration(argument, &filter->to_ns), "--to");
-		break;
-	case ARGP_KEY_END:
-		if (filter->has_to && filter->to_ns <= filter->from_ns)
-			error = error_usage("--to must be later than --from");
-		break;
-	default:
-		return ARGP_ERR_UNKNOWN;
+	if (key == ARGP_KEY_INIT) {
+		state->child_inputs[0] = state->input;
+		return 0;
 	}
+	if (key != KEY_FROM && key != KEY_TO)
+		return ARGP_ERR_UNKNOWN;
+	CLEANUP(error_destroyp)
+	struct error *error = filter_set_times(state->input, key == KEY_FROM ? argument : NULL,
+					       key == KEY_TO ? argument : NULL);
+
 	if (error)
 		argp_error(state, "%s", error->message);
 	return 0;

@@ -13,6 +13,8 @@
 extern const struct argp filter_argp;
 extern const struct argp task_filter_argp;
 
+/* Takes the texts of --from and --to, of which each may be NULL. */
+struct error *filter_set_times(struct profile_filter *filter, const char *from, const char *to);
 /* profile_filter(), for which it is an error to leave nothing. `name` is the profile's. */
 struct error *filter_or_fail(struct profile *profile, const struct profile_filter *filter,
 			     const char *name);

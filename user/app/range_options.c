@@ -34,7 +34,6 @@ const struct argp range_argp = { options, parse_option, .children = children };
 
 struct error *range_request_prepare(struct range_request *request)
 {
-	request->joiner.tasks = &request->tasks;
 	if (request->config_path)
 		TRY(settings_from_file(&request->settings, request->config_path));
 	else
@@ -43,16 +42,8 @@ struct error *range_request_prepare(struct range_request *request)
 	return output_request_check(&request->outputs);
 }
 
-struct error *range_request_write(struct range_request *request, int64_t *length_ns)
+struct error *range_request_write(const struct range_request *request, struct profile *profile)
 {
-	CLEANUP(profile_destroyp) struct profile *profile = joiner_finish(&request->joiner);
-
-	if (!profile)
-		return error_new("nothing was recorded in that time");
-	TRY(profile_choose_measure(profile, request->tasks.measure));
-	if (!profile->threads.count && !profile_filter_keeps_all(&request->tasks))
-		return error_new("no thread of that time passes the filters");
-	*length_ns = profile->end_ns - profile->begin_ns;
 	TRY(profile_keep_marked(profile, request->tasks.marker));
 	return output_request_write(&request->outputs, profile);
 }
@@ -62,5 +53,4 @@ void range_request_deinit(struct range_request *request)
 	output_request_deinit(&request->outputs);
 	profile_filter_deinit(&request->tasks);
 	settings_deinit(&request->settings);
-	joiner_deinit(&request->joiner);
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/output_options.h"
+#include "profile/filter.h"
 #include "settings/settings.h"
-#include "store/joiner.h"
 
 struct range_request {
 	const char *config_path;
@@ -11,7 +11,6 @@ struct range_request {
 	struct profile_filter tasks;
 
 	struct settings settings; /* the daemon's */
-	struct joiner joiner;	  /* for the command to fill */
 };
 
 /* A child parser, whose input is a zeroed request. */
@@ -19,6 +18,6 @@ extern const struct argp range_argp;
 
 /* After parsing: loads the settings, and checks the outputs. */
 struct error *range_request_prepare(struct range_request *request);
-/* Writes what was joined to each output, and gives its length. */
-struct error *range_request_write(struct range_request *request, int64_t *length_ns);
+/* Writes a profile, which is filtered but for --marker, to each output. */
+struct error *range_request_write(const struct range_request *request, struct profile *profile);
 void range_request_deinit(struct range_request *request);

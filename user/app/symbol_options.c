@@ -32,24 +32,30 @@ static const struct argp_option options[] = {
 
 const struct argp symbol_argp = { options, parse_option };
 
-struct error *read_and_name(const char *path, const struct symbol_request *request,
-			    struct profile **profile)
+struct error *name_as_asked(struct profile *profile, const char *source,
+			    const struct symbol_request *request)
 {
 	vec_for_each(directory, &request->directories)
 		if (access(*directory, X_OK))
 			return error_errno(errno, "cannot use --symbol-dir %s", *directory);
-	TRY(profile_read(path, profile));
 	if (!request->directories.count && !request->uses_debuginfod)
 		return NULL;
 	CLEANUP(symbolizer_destroyp)
 	struct symbolizer *symbolizer = symbolizer_create(&(struct symbolizer_options){
 		SYMBOL_DETAIL_LINES, &request->directories, request->uses_debuginfod });
 
-	if (!resolve_later(*profile, symbolizer))
+	if (!resolve_later(profile, symbolizer))
 		warning("no debug file adds to the names in %s; `plumbline report --show quality` "
 			"lists the build ids that lack them",
-			path);
+			source);
 	return NULL;
+}
+
+struct error *read_and_name(const char *path, const struct symbol_request *request,
+			    struct profile **profile)
+{
+	TRY(profile_read(path, profile));
+	return name_as_asked(*profile, path, request);
 }
 
 void symbol_request_deinit(struct symbol_request *request)

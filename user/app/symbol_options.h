@@ -16,6 +16,9 @@ struct symbol_request {
 /* A child parser, whose input is a zeroed request. */
 extern const struct argp symbol_argp;
 
+/* `source` says where the profile is from, in a warning. */
+struct error *name_as_asked(struct profile *profile, const char *source,
+			    const struct symbol_request *request);
 /* profile_read(), and then the naming that was asked for. */
 struct error *read_and_name(const char *path, const struct symbol_request *request,
 			    struct profile **profile);

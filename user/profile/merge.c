@@ -3,15 +3,12 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
 
 #define SUMMED_SECTION "Quality"
 /* The longest merged profile, some 18 years. */
 #define MAX_SPAN_NS (INT64_C(1) << 59)
-/* Windows carry their dates to the millisecond, so neighbours do not meet exactly. */
-#define MIN_GAP_NS (10 * NS_PER_MS)
 
 /* Each of the merger's tables of keys is in step with one of the profile's vectors. */
 struct task_key {

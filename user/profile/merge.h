@@ -1,8 +1,12 @@
 /* Joining profiles one after another, and joining the tracks within one. */
 #pragma once
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "profile/profile.h"
+
+/* Windows carry their dates to the millisecond, so neighbours do not meet exactly. */
+#define MIN_GAP_NS (10 * NS_PER_MS)
 
 /*
  * Appends windows, one at a time, so that each can be freed before the next is read.

@@ -62,7 +62,7 @@ enum fit {
 	FIT_WHOLE,
 };
 
-static enum fit fit_of(const char *name, const char *wanted)
+int function_fit(const char *name, const char *wanted)
 {
 	if (strcmp(name, wanted) == 0)
 		return FIT_WHOLE;
@@ -98,35 +98,62 @@ static char *quoted(const char *name)
 	return text_repaired(text, strlen(text));
 }
 
-struct error *choose_functions(const struct tally *tally, const char *wanted, bool *is_chosen)
+struct candidate_vec VEC_OF(struct candidate);
+
+/* Overloads are one candidate. `names` has those that there are. */
+static void add_candidate(struct candidate_vec *candidates, struct string_table *names,
+			  struct candidate candidate)
 {
-	CLEANUP(string_table_deinit) struct string_table names = { 0 };
-	CLEANUP(vec_free) VEC(struct candidate) candidates = { 0 };
+	if (string_table_intern_bytes(names, candidate.name, bare_length(candidate.name)) ==
+	    candidates->count)
+		vec_push(candidates, candidate);
+}
+
+static struct error *check_candidates(struct candidate_vec *candidates, const char *wanted)
+{
 	CLEANUP(string_vec_free) struct string_vec shown = { 0 };
-	AUTO_FREE struct cost *costs =
-		tally_groups(tally, tally->function_of_stack, tally->functions.count);
-	enum fit best = FIT_PART;
 
-	for (uint32_t i = 0; i < tally->functions.count; i++)
-		best = MAX(best, fit_of(tally_function_name(tally, i), wanted));
-	for (uint32_t i = 0; i < tally->functions.count; i++) {
-		const char *name = tally_function_name(tally, i);
-
-		is_chosen[i] = fit_of(name, wanted) == best;
-		if (is_chosen[i] &&
-		    string_table_intern_bytes(&names, name, bare_length(name)) == candidates.count)
-			vec_push(&candidates, (struct candidate){ costs[i].total.measured, name });
-	}
-	if (!candidates.count)
+	if (!candidates->count)
 		return error_new("no function in the profile has '%s' in its name", wanted);
-	if (candidates.count == 1)
+	if (candidates->count == 1)
 		return NULL;
-	vec_sort(&candidates, compare_candidates);
-	for (size_t i = 0; i < candidates.count && i < CANDIDATE_LIMIT; i++)
-		vec_push(&shown, quoted(candidates.items[i].name));
+	vec_sort(candidates, compare_candidates);
+	for (size_t i = 0; i < candidates->count && i < CANDIDATE_LIMIT; i++)
+		vec_push(&shown, quoted(candidates->items[i].name));
 	AUTO_FREE char *list = string_vec_join(&shown, ", ");
 
 	return error_new(
 		"%zu functions have '%s' in their names, such as %s; give more of the name",
-		candidates.count, wanted, list);
+		candidates->count, wanted, list);
+}
+
+struct error *check_one_function(const struct string_vec *fitting, const char *wanted)
+{
+	CLEANUP(string_table_deinit) struct string_table names = { 0 };
+	CLEANUP(vec_free) struct candidate_vec candidates = { 0 };
+
+	vec_for_each(name, fitting)
+		add_candidate(&candidates, &names, (struct candidate){ 0, *name });
+	return check_candidates(&candidates, wanted);
+}
+
+struct error *choose_functions(const struct tally *tally, const char *wanted, bool *is_chosen)
+{
+	CLEANUP(string_table_deinit) struct string_table names = { 0 };
+	CLEANUP(vec_free) struct candidate_vec candidates = { 0 };
+	AUTO_FREE struct cost *costs =
+		tally_groups(tally, tally->function_of_stack, tally->functions.count);
+	int best = FIT_PART;
+
+	for (uint32_t i = 0; i < tally->functions.count; i++)
+		best = MAX(best, function_fit(tally_function_name(tally, i), wanted));
+	for (uint32_t i = 0; i < tally->functions.count; i++) {
+		const char *name = tally_function_name(tally, i);
+
+		is_chosen[i] = function_fit(name, wanted) == best;
+		if (is_chosen[i])
+			add_candidate(&candidates, &names,
+				      (struct candidate){ costs[i].total.measured, name });
+	}
+	return check_candidates(&candidates, wanted);
 }

@@ -13,11 +13,12 @@ static struct result_table all_hot_lines(const struct tally *tally)
 
 #define NO_SAMPLES "the profile has no samples of the measure."
 #define NO_WAITS "none were recorded."
+#define MARKER_SECTIONS "wakers, markers, slowest, timeline"
 
 static const struct section {
 	const char *name;
 	const char *if_empty;
-	/* A section has one of these two, unless it is the quality's. */
+	/* A section has one of these two, unless it is printed elsewhere. */
 	struct result_table (*make)(const struct tally *tally);
 	struct result_table (*ask)(const struct inquiry *inquiry);
 	struct result_table (*ask_more)(const struct inquiry *inquiry);
@@ -38,6 +39,8 @@ static const struct section {
 	  "there is no tree of processes: none of them started another, or they are merged.",
 	  .ask = process_timeline },
 	{ "quality" },
+	{ "trend" },
+	{ "triggers" },
 };
 
 struct error *report_parse_sections(const char *list, uint32_t *sections)
@@ -56,6 +59,14 @@ struct error *report_parse_sections(const char *list, uint32_t *sections)
 		*sections |= 1U << i;
 	}
 	return NULL;
+}
+
+bool report_has_section(uint32_t sections, const char *list)
+{
+	uint32_t listed = 0;
+
+	error_warn(report_parse_sections(list, &listed));
+	return sections & listed;
 }
 
 struct overview {
@@ -214,6 +225,9 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 
 		if ((sections || style->group_key) && !(sections & 1U << i))
 			continue;
+		if (!sections && style->lacks_markers &&
+		    report_has_section(1U << i, MARKER_SECTIONS))
+			continue;
 		if (!section->if_empty)
 			with_quality = true;
 		else if (add_section(&tables, section, &(struct inquiry){ &tally, style, origins }))
@@ -230,6 +244,10 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 		fputc('\n', style->terminal.out);
 		terminal_say(&style->terminal, "Sections with no data: %s.", names);
 	}
+	if (!sections && !style->group_key && style->lacks_markers && !style->as_json)
+		terminal_say(&style->terminal,
+			     "Of so long a range, --show has to ask for these: " MARKER_SECTIONS
+			     ".");
 	return NULL;
 }
 

@@ -4,12 +4,15 @@
 #include "profile/profile.h"
 #include "report/print.h"
 
+/* trend_report.h and survey_report.h print the last two. */
 #define REPORT_SECTION_NAMES                                                             \
 	"processes, threads, self, total, tree, lines, labels, waits, wakers, markers, " \
-	"slowest, timeline, quality"
+	"slowest, timeline, quality, trend, triggers"
 
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);
+/* Whether a set has any of the sections in such a list. */
+bool report_has_section(uint32_t sections, const char *list);
 
 /* An empty set of sections means all, or none if the style asks for groups. */
 struct error *report_print(const struct profile *profile, uint32_t sections,

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "profile/measure.h"
+#include "profile/totals.h"
 #include "report/sections.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
@@ -63,12 +64,19 @@ static void print_samples(const struct terminal *terminal, const struct tally *t
 	AUTO_FREE char *amount = amount_phrase(profile_measure_words(profile),
 					       weight_to_amount(profile, tally->sum.measured));
 	double samples = summary_sample_count(tally);
+	struct number_text length =
+		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns));
 
-	terminal_say(
-		terminal, "%.0f sample%s (%s) in %s, from %zu thread%s of %zu process%s.", samples,
-		plural(samples, "s"), amount,
-		number_text(CELL_MS, ns_to_ms((double)profile->end_ns - profile->begin_ns)).text,
-		threads, plural(threads, "s"), processes, plural(processes, "es"));
+	if (profile_fact_text(profile, "Recording", FACT_BRIEF_TASKS))
+		terminal_say(terminal,
+			     "%.0f sample%s (%s) in %s. Brief processes and threads of one name "
+			     "share a row, with the id 0.",
+			     samples, plural(samples, "s"), amount, length.text);
+	else
+		terminal_say(terminal,
+			     "%.0f sample%s (%s) in %s, from %zu thread%s of %zu process%s.",
+			     samples, plural(samples, "s"), amount, length.text, threads,
+			     plural(threads, "s"), processes, plural(processes, "es"));
 }
 
 static void print_other_measures(const struct terminal *terminal, const struct profile *profile)

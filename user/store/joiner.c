@@ -4,20 +4,26 @@
 
 #include "format/format.h"
 
-struct error *joiner_add(struct joiner *joiner, struct profile *profile, int64_t from_ns,
-			 int64_t to_ns)
+bool piece_cut(struct profile *piece, const struct profile_filter *tasks, int64_t from_ns,
+	       int64_t to_ns)
 {
-	struct profile_filter filter = { 0 };
-	int64_t length_ns = profile->end_ns - profile->begin_ns;
+	struct profile_filter filter = tasks ? *tasks : (struct profile_filter){ 0 };
+	int64_t length_ns = piece->end_ns - piece->begin_ns;
 
 	if (from_ns >= length_ns || to_ns <= 0)
-		return NULL;
-	if (joiner->tasks)
-		filter = *joiner->tasks;
+		return false;
 	filter.from_ns = MAX(from_ns, 0);
 	filter.to_ns = to_ns;
 	filter.has_to = to_ns < length_ns;
-	profile_filter(profile, &filter);
+	profile_filter(piece, &filter);
+	return true;
+}
+
+struct error *joiner_add(struct joiner *joiner, struct profile *profile, int64_t from_ns,
+			 int64_t to_ns)
+{
+	if (!piece_cut(profile, joiner->tasks, from_ns, to_ns))
+		return NULL;
 	joiner->merger = joiner->merger ?: merger_create();
 	return merger_add(joiner->merger, profile);
 }

@@ -5,6 +5,13 @@
 #include "profile/filter.h"
 #include "profile/merge.h"
 
+/*
+ * Filters a piece, and cuts it to [from, to), counted from its begin. `tasks` may be NULL. Yields
+ * false if the piece lies outside that range.
+ */
+bool piece_cut(struct profile *piece, const struct profile_filter *tasks, int64_t from_ns,
+	       int64_t to_ns);
+
 struct joiner {
 	const struct profile_filter *tasks; /* borrowed, and may be NULL; its times are not used */
 	struct merger *merger;

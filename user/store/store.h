@@ -8,6 +8,9 @@
 #include "base/reader.h"
 #include "profile/profile.h"
 
+/* Where a store keeps its triggers, unless they have a directory of their own. */
+#define TRIGGER_FOLDER "triggers"
+
 struct store_settings {
 	char *directory;
 	int64_t max_size_bytes;
