@@ -1,12 +1,16 @@
 """The CPython interpreters that the tests record."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from support.tools import BUILD, PROGRAMS
 
-VERSIONS = ["3.11", "3.12", "3.13"]
+# `make test-runtimes` sets the variable. A free-threaded build ends in t.
+VERSIONS = ["3.9", "3.11", "3.13", "3.14t"]
+if os.environ.get("EVERY_RUNTIME"):
+    VERSIONS += ["3.10", "3.12", "3.13t", "3.14", "3.15"]
 SCENES = PROGRAMS / "runtimes/scenes.py"
 
 

@@ -5,17 +5,20 @@
 #include "runtimes/python/state.h"
 
 enum {
-	STRING_HEAD_BYTES = PYTHON_STRING_STATE + sizeof(uint64_t),
+	/* Enough for a string's state in any build. Its text begins after the least. */
+	STRING_HEAD_BYTES = 56,
+	STRING_LEAST_HEAD_BYTES = 40,
 };
 
 static __always_inline uint64_t string_bytes(const struct walk *walk, const uint8_t *string)
 {
-	uint64_t state = FIELD(uint8_t, string, PYTHON_STRING_STATE);
-	uint64_t length = FIELD(uint64_t, string, PYTHON_OBJECT_LENGTH);
+	const struct python_layout *layout = layout_of(walk);
+	uint64_t state =
+		FIELD(uint16_t, string, layout->string_state) >> layout->string_state_shift;
+	uint64_t length = FIELD(uint64_t, string, layout->object_length);
 
-	return (state & PYTHON_STRING_IS_ASCII ? layout_of(walk)->ascii_data
-					       : layout_of(walk)->unicode_data) +
-	       length * (state >> PYTHON_STRING_WIDTH_SHIFT & 7);
+	return (state & PYTHON_STRING_IS_ASCII ? layout->ascii_data : layout->unicode_data) +
+	       length * (state & PYTHON_STRING_WIDTH);
 }
 
 /* Where code has no serial number, only the text of its names tells it from its predecessor. */
@@ -24,14 +27,18 @@ static __always_inline enum walk_task take_code(struct walk *walk, const uint8_t
 	struct python_code *code = &own(walk)->code;
 	uint64_t id = mix(walk->salt, code->runtime_address);
 
-	code->type = FIELD(uint64_t, object, PYTHON_OBJECT_TYPE);
+	code->type = FIELD(uint64_t, object, layout_of(walk)->object_type);
 	code->first_traceable = FIELD(int32_t, object, layout_of(walk)->code_first_traceable);
+	code->copies = FIELD(uint64_t, object, layout_of(walk)->code_copies);
 	code->first_line = FIELD(int32_t, object, layout_of(walk)->code_first_line);
-	code->unit_count = FIELD(int64_t, object, PYTHON_OBJECT_LENGTH);
+	code->unit_count = FIELD(int64_t, object, layout_of(walk)->object_length);
 	id = mix(id, code->unit_count << 32 | (uint32_t)code->first_line);
-	id = mix(id, code->parts[PYTHON_PART_LINES] = FIELD(uint64_t, object, PYTHON_CODE_LINES));
-	uint64_t name = code->parts[PYTHON_PART_NAME] = FIELD(uint64_t, object, PYTHON_CODE_NAME);
-	uint64_t file = code->parts[PYTHON_PART_FILE] = FIELD(uint64_t, object, PYTHON_CODE_FILE);
+	id = mix(id, code->parts[PYTHON_PART_LINES] =
+			     FIELD(uint64_t, object, layout_of(walk)->code_lines));
+	uint64_t name = code->parts[PYTHON_PART_NAME] =
+		FIELD(uint64_t, object, layout_of(walk)->code_name);
+	uint64_t file = code->parts[PYTHON_PART_FILE] =
+		FIELD(uint64_t, object, layout_of(walk)->code_file);
 	uint64_t version = FIELD(uint32_t, object, layout_of(walk)->code_version);
 
 	code->id = mix(id, name);
@@ -53,7 +60,7 @@ static __always_inline enum walk_task take_string(struct walk *walk, const uint8
 
 	if (size > walk->memory.found_bytes)
 		return want(walk, walk->stage, walk->memory.wanted_address, size);
-	hash = mix_words(hash, string, STRING_HEAD_BYTES, size);
+	hash = mix_words(hash, string, STRING_LEAST_HEAD_BYTES, size);
 	if (walk->stage == PYTHON_AT_NAME) {
 		code->id = mix(mix(code->id, code->file_hash), hash);
 		return WALK_DESCRIBE;
@@ -67,15 +74,16 @@ static __always_inline enum walk_task describe_if_new(struct walk *walk)
 {
 	if (is_described(own(walk)->code.id))
 		return WALK_SHOW;
-	return want(walk, PYTHON_AT_CODE_TYPE, own(walk)->code.type + PYTHON_TYPE_SIZES,
+	return want(walk, PYTHON_AT_CODE_TYPE, own(walk)->code.type + layout_of(walk)->type_sizes,
 		    2 * sizeof(uint64_t));
 }
 
 /* A build with other layouts, or a stray pointer, leads to a type of other sizes. */
 static __always_inline enum walk_task take_code_type(struct walk *walk, const uint8_t *sizes)
 {
-	if (FIELD(uint64_t, sizes, 0) != layout_of(walk)->code_instructions ||
-	    FIELD(uint64_t, sizes, sizeof(uint64_t)) != PYTHON_CODE_UNIT_BYTES)
+	if (FIELD(uint64_t, sizes, 0) != layout_of(walk)->code_bytes ||
+	    FIELD(uint64_t, sizes, sizeof(uint64_t)) !=
+		    (layout_of(walk)->runs == PYTHON_RUNS_SINGLE ? 0 : PYTHON_CODE_UNIT_BYTES))
 		return WALK_SHOW;
 	begin_description(walk);
 	return want(walk, PYTHON_AT_PART_HEAD, own(walk)->code.parts[0], STRING_HEAD_BYTES);
@@ -83,7 +91,8 @@ static __always_inline enum walk_task take_code_type(struct walk *walk, const ui
 
 static __always_inline enum walk_task take_part_head(struct walk *walk, const uint8_t *object)
 {
-	uint64_t size = PYTHON_BYTES_DATA + FIELD(uint64_t, object, PYTHON_OBJECT_LENGTH);
+	uint64_t size = layout_of(walk)->bytes_data +
+			FIELD(uint64_t, object, layout_of(walk)->object_length);
 	uint64_t limit = FUNCTION_PART_LIMIT_BYTES;
 
 	if (walk->part_count != PYTHON_PART_LINES) {

@@ -12,6 +12,7 @@ enum python_stage {
 	PYTHON_AT_C_FRAME,
 	PYTHON_AT_FRAME,
 	PYTHON_AT_CODE,
+	PYTHON_AT_COPY,
 	PYTHON_AT_FILE,
 	PYTHON_AT_NAME,
 	PYTHON_AT_CODE_TYPE,
@@ -21,7 +22,7 @@ enum python_stage {
 
 /* What is kept of the code object that was read last. */
 struct python_code {
-	uint64_t runtime_address, id, type;
+	uint64_t runtime_address, id, type, copies;
 	uint64_t parts[FUNCTION_PART_LIMIT];
 	int64_t unit_count;
 	int32_t first_line, first_traceable;
@@ -35,8 +36,8 @@ struct python_walk {
 	uint64_t own_thread, c_frame;
 	/* The frame at hand. */
 	uint64_t mark;
-	int64_t offset;
-	uint32_t owner, is_entry;
+	uint64_t instruction, first_instruction;
+	uint32_t owner, is_entry, copy;
 	struct interpreted_frame shown;
 	struct python_code code;
 };

@@ -15,7 +15,8 @@ static __always_inline enum walk_task search(struct walk *walk)
 	if (!own(walk)->searches_left--)
 		return WALK_STOP;
 	if (own(walk)->thread)
-		return want(walk, PYTHON_AT_THREAD, own(walk)->thread, PYTHON_THREAD_BYTES);
+		return want(walk, PYTHON_AT_THREAD, own(walk)->thread,
+			    layout_of(walk)->thread_id + sizeof(uint64_t));
 	return want(walk, PYTHON_AT_INTERPRETER_LINK, own(walk)->interpreter_link,
 		    sizeof(uint64_t));
 }
@@ -47,12 +48,12 @@ static __always_inline enum walk_task take_thread(struct walk *walk, const uint8
 
 	own(walk)->own_thread = own(walk)->thread;
 	own(walk)->thread =
-		own(walk)->interpreter ? FIELD(uint64_t, thread, PYTHON_THREAD_NEXT) : 0;
+		own(walk)->interpreter ? FIELD(uint64_t, thread, layout_of(walk)->thread_next) : 0;
 	if (!top || walk->thread_pointer - id >= THREAD_ID_REACH_BYTES)
 		return WALK_SEARCH;
 	if (layout_of(walk)->has_c_frames)
 		return want(walk, PYTHON_AT_C_FRAME, top, PYTHON_C_FRAME_BYTES);
-	return want(walk, PYTHON_AT_FRAME, top, PYTHON_FRAME_BYTES);
+	return want(walk, PYTHON_AT_FRAME, top, layout_of(walk)->frame_bytes);
 }
 
 static __always_inline enum walk_task tear(struct walk *walk)
@@ -70,58 +71,86 @@ static __always_inline enum walk_task take_c_frame(struct walk *walk, const uint
 	own(walk)->outer_c_frame = FIELD(uint64_t, c_frame, layout_of(walk)->c_frame_previous);
 	if (own(walk)->mark)
 		return frame == own(walk)->frame ? WALK_APPEND : tear(walk);
-	return frame ? want(walk, PYTHON_AT_FRAME, frame, PYTHON_FRAME_BYTES) : WALK_SEARCH;
+	return frame ? want(walk, PYTHON_AT_FRAME, frame, layout_of(walk)->frame_bytes)
+		     : WALK_SEARCH;
+}
+
+/* A frame of the interpreter's own. Those in a call of the loop lie on the native stack. */
+static __always_inline enum walk_task take_entry_frame(struct walk *walk)
+{
+	struct python_walk *python = own(walk);
+
+	if (layout_of(walk)->has_base_frame && !python->frame)
+		return walk->frame_count ? WALK_STOP : WALK_SEARCH;
+	if (python->owner == PYTHON_OWNED_BY_LOOP) {
+		python->mark = walk->memory.wanted_address;
+		python->shown.flags = INTERPRETED_ENDS_RUN;
+	}
+	return WALK_APPEND;
 }
 
 static __always_inline enum walk_task take_frame(struct walk *walk, const uint8_t *frame)
 {
-	uint64_t code = FIELD(uint64_t, frame, layout_of(walk)->frame_code);
+	const struct python_layout *layout = layout_of(walk);
+	struct python_walk *python = own(walk);
+	uint64_t code =
+		FIELD(uint64_t, frame, layout->frame_code) & ~(uint64_t)PYTHON_REFERENCE_TAGS;
 
-	own(walk)->frame = FIELD(uint64_t, frame, layout_of(walk)->frame_previous);
-	own(walk)->owner = FIELD(uint8_t, frame, layout_of(walk)->frame_owner);
-	own(walk)->is_entry = FIELD(uint8_t, frame, PYTHON_FRAME_IS_ENTRY);
-	own(walk)->offset = FIELD(uint64_t, frame, PYTHON_FRAME_INSTRUCTION) - code -
-			    layout_of(walk)->code_instructions;
-	own(walk)->shown = (struct interpreted_frame){ 0 };
-	own(walk)->mark = 0;
-	if (own(walk)->owner == PYTHON_OWNED_BY_C_STACK) {
-		own(walk)->mark = walk->memory.wanted_address;
-		return WALK_APPEND;
-	}
+	python->frame = FIELD(uint64_t, frame, layout->frame_previous);
+	python->owner = layout->frame_owner ? FIELD(uint8_t, frame, layout->frame_owner) : 0;
+	python->copy = layout->frame_copy ? FIELD(uint32_t, frame, layout->frame_copy) : 0;
+	python->is_entry = FIELD(uint8_t, frame, PYTHON_FRAME_IS_ENTRY);
+	python->instruction = FIELD(uint64_t, frame, layout->frame_instruction);
+	python->first_instruction = code + layout->code_bytes;
+	python->shown = (struct interpreted_frame){ 0 };
+	python->mark = 0;
+	if (python->owner >= PYTHON_OWNED_BY_LOOP)
+		return take_entry_frame(walk);
 	if (!code)
 		return tear(walk);
-	if (code == own(walk)->code.runtime_address)
+	if (code == python->code.runtime_address)
 		return WALK_SHOW;
-	own(walk)->code.runtime_address = code;
-	return want(walk, PYTHON_AT_CODE, code, PYTHON_CODE_BYTES);
+	python->code.runtime_address = code;
+	return want(walk, PYTHON_AT_CODE, code, layout->code_bytes);
 }
 
 static __always_inline enum walk_task show_frame(struct walk *walk)
 {
-	int64_t unit = own(walk)->offset >> 1;
+	struct python_walk *python = own(walk);
+	const struct python_code *code = &python->code;
+	int64_t offset = python->instruction - python->first_instruction, unit = offset >> 1;
 
-	if (!own(walk)->code.type || unit < -1 || unit > own(walk)->code.unit_count)
+	if (!code->type)
+		return tear(walk);
+	if (layout_of(walk)->runs == PYTHON_RUNS_SINGLE) {
+		python->shown = (struct interpreted_frame){ code->id, python->instruction,
+							    INTERPRETED_ENDS_RUN };
+		return WALK_APPEND;
+	}
+	/* Without the interpreter's lock, each thread but the first runs a copy of its own. */
+	if (python->copy)
+		return want(walk, PYTHON_AT_COPY,
+			    code->copies + PYTHON_COPIES_ENTRIES + python->copy * sizeof(uint64_t),
+			    sizeof(uint64_t));
+	if (unit < -1 || unit > code->unit_count)
 		return tear(walk);
 	/* As in a traceback, a frame that is still being set up does not count. */
-	if (unit >= own(walk)->code.first_traceable ||
-	    own(walk)->owner == PYTHON_OWNED_BY_GENERATOR)
-		own(walk)->shown =
-			(struct interpreted_frame){ own(walk)->code.id, own(walk)->offset };
-	if (!layout_of(walk)->c_frame_previous || !own(walk)->is_entry)
+	if (unit >= code->first_traceable || python->owner == PYTHON_OWNED_BY_GENERATOR)
+		python->shown = (struct interpreted_frame){ code->id, offset };
+	if (layout_of(walk)->runs != PYTHON_RUNS_FLAGGED || !python->is_entry)
 		return WALK_APPEND;
-	/* In 3.11, a flag marks the first frame of a run of the loop. Its C frame places it. */
-	own(walk)->mark = own(walk)->c_frame;
-	return want(walk, PYTHON_AT_C_FRAME, own(walk)->outer_c_frame, PYTHON_C_FRAME_BYTES);
+	python->mark = python->c_frame;
+	python->shown.flags = INTERPRETED_ENDS_RUN;
+	return want(walk, PYTHON_AT_C_FRAME, python->outer_c_frame, PYTHON_C_FRAME_BYTES);
 }
 
 static __always_inline enum walk_task append_shown(struct walk *walk)
 {
 	struct python_walk *python = own(walk);
 
-	python->shown.flags |= python->mark ? INTERPRETED_ENDS_RUN : 0;
 	if (!append_frame(walk, python->shown, python->mark) || !python->frame)
 		return WALK_STOP;
-	return want(walk, PYTHON_AT_FRAME, own(walk)->frame, PYTHON_FRAME_BYTES);
+	return want(walk, PYTHON_AT_FRAME, python->frame, layout_of(walk)->frame_bytes);
 }
 
 /* For the stages that most frames do not need. */
@@ -139,6 +168,10 @@ static __always_inline enum walk_task take_rare_object(struct walk *walk)
 		return take_thread(walk, object);
 	case PYTHON_AT_C_FRAME:
 		return take_c_frame(walk, object);
+	case PYTHON_AT_COPY:
+		own(walk)->first_instruction = FIELD(uint64_t, object, 0);
+		own(walk)->copy = 0;
+		return WALK_SHOW;
 	case PYTHON_AT_CODE_TYPE:
 		return take_code_type(walk, object);
 	case PYTHON_AT_PART_HEAD:

@@ -11,12 +11,22 @@ import pytest
 from support.daemon import child_of, own_server
 from support.profiles import MAIN, THREAD, Profile, assert_stacks, record, weight_of
 from support.pythons import SCENES, VERSIONS, prefix_of, python_of
-from support.tools import BUILD, build, isolated, run
+from support.tools import BUILD, build, isolated, plumbline, run
 
 ALL_SCENES = "names callback generator coroutine threads foreign forked churn deep".split()
 MODULE = r"^_start;.*;Py_RunMain;.*;<module>;"
 NAMES = MODULE + "names;names.<locals>.inner;Größe.測定;spin(;|$)"
+CALLING = r"(?:_?Py\w+|\w*(?:call|send|iternext)\w*)"
+SLEEP = "nanosleep|select;"
 every_version = pytest.mark.parametrize("version", VERSIONS)
+
+
+def spelled(version, pattern):
+    """Before 3.11, code has no qualified name, and C functions lead from each call to the next."""
+    if version not in ("3.9", "3.10"):
+        return pattern
+    plain = re.sub(r"(\w+\.<locals>|Größe|Thread|BaseEventLoop|Handle|run;Runner)\.", "", pattern)
+    return re.sub(r"(?<=[\w>+]);(?=[\w(]|\)\{)", lambda _: f";(?:{CALLING};)*", plain)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +40,7 @@ def recorded(tmp_path_factory):
 @every_version
 def test_the_layouts_are_those_of_the_headers(version):
     headers = prefix_of(version) / f"include/python{version}"
-    assertions = run(BUILD / "tests/tools/python_layout", version.removeprefix("3.")).stdout
+    assertions = run(BUILD / "tests/tools/python_layout", python_of(version)).stdout
     run("gcc", "-fsyntax-only", f"-I{headers}", "-xc", "-", input=assertions)
 
 
@@ -49,7 +59,8 @@ def test_the_layouts_are_those_of_the_headers(version):
     ("descend;spin", MODULE + "deep;(descend;){901}spin"),
 ], ids="names callback generator coroutine unlocked locked foreign fork deep".split())
 def test_frames_are_in_their_true_order(recorded, version, among, pattern):
-    assert_stacks(recorded(version).stacks(), pattern, among, at_least=30)
+    assert_stacks(recorded(version).stacks(), spelled(version, pattern), spelled(version, among),
+                  at_least=30)
 
 
 @every_version
@@ -60,13 +71,15 @@ def test_stacks_are_whole_and_the_loop_is_replaced(recorded, version):
 
 @every_version
 def test_a_sleeping_thread_has_its_own_frames(recorded, version):
-    assert_stacks(recorded(version).stacks(idle=True), r";threads.<locals>.dozing;", "nanosleep")
+    assert_stacks(recorded(version).stacks(idle=True), spelled(version, ";threads.<locals>.dozing;"),
+                  SLEEP)
 
 
 @every_version
 def test_a_function_never_gets_the_name_of_one_that_was_freed(recorded, version):
     stacks = recorded(version).stacks()
-    assert_stacks(stacks, r";churn;made_([ab])\d+;helper_\1", ";helper_", share=1)
+    assert_stacks(stacks, spelled(version, r";churn;made_([ab])\d+;helper_\1"),
+                  ";helper_", share=1)
     assert len({re.search(r"made_\w+", stack)[0] for stack in stacks if ";helper_" in stack}) > 100
 
 
@@ -77,6 +90,28 @@ def test_frames_have_files_lines_and_a_category(recorded, version):
     frames = recorded(version).script_frames("spin")
     assert {frame[:3] for frame in frames} == {("Python", str(SCENES), first)}
     assert {first + 2, first + 3} <= {frame.line for frame in frames} <= {*range(first, first + 4)}
+
+
+@every_version
+def test_every_line_is_the_one_that_python_gives(tmp_path, version):
+    """In a second thread, as that runs a copy of the code where there is no lock."""
+    profile = record(tmp_path, python_of(version), SCENES, "far_lines")
+    told = {int(line) for line in profile.stdout.split()}
+    assert len(told) == 4 and told <= {frame.line for frame in profile.script_frames("far")}
+
+
+def test_the_rarely_run_part_of_a_stripped_loop_is_the_loop(tmp_path):
+    run("strip", "-o", tmp_path / "python3", python_of("3.9"))
+    stacks = record(tmp_path, "env", f"PYTHONHOME={prefix_of('3.9')}", "./python3", SCENES,
+                    "rare").stacks()
+    assert_stacks(stacks, ";<module>;.*rare;.*__imatmul__;.*spin", ";spin")
+
+
+def test_scripts_only_hides_the_interpreter(recorded, tmp_path):
+    plumbline("convert", recorded("3.11").path, "--scripts-only", "-o", tmp_path / "p.json")
+    assert_stacks(Profile(tmp_path / "p.json").stacks(),
+                  "^<module>;callback;callback.<locals>.key;callback.<locals>.compare;spin(;|$)",
+                  "compare;spin")
 
 
 def test_a_shared_library_in_another_program(tmp_path):
@@ -90,7 +125,7 @@ def test_a_stack_that_is_too_deep_keeps_its_inner_frames(tmp_path):
 
 
 def test_an_exec_starts_afresh(tmp_path):
-    stacks = record(tmp_path, python_of("3.12"), SCENES, "replaced").stacks()
+    stacks = record(tmp_path, python_of("3.13"), SCENES, "replaced").stacks()
     assert_stacks(stacks, NAMES, "測定;spin")
     assert weight_of(stacks, MODULE + "replaced;spin") > 10
 
@@ -106,8 +141,7 @@ def test_a_process_that_was_already_asleep(tmp_path, version):
     isolated(f"""mkfifo ready; {python_of(version)} {SCENES} asleep > ready & read < ready
                  until grep -q '^State:.S' /proc/$!/status; do sleep 0.01; done
                  $PLUMBLINE record -p $! -d 200ms -o p.json""", tmp_path)
-    assert_stacks(Profile(tmp_path / "p.json").stacks(idle=True), MODULE + "asleep;.*nanosleep",
-                  "nanosleep")
+    assert_stacks(Profile(tmp_path / "p.json").stacks(idle=True), spelled(version, MODULE + "asleep;"), SLEEP)
 
 
 def test_the_walk_is_loaded_only_when_an_interpreter_appears(tmp_path):

@@ -113,6 +113,30 @@ def helper_b():
     spin(0.001)
 
 
+def tell_line():
+    print(sys._getframe(1).f_lineno)
+    spin(0.02)
+
+
+def far_lines():
+    """Steps that one entry of a table cannot hold: many lines, many instructions, and back."""
+    scope = {"tell": tell_line}
+    exec("def far(x=0):\n tell()" + "\n" * 300 + " " + "x += 1; " * 200 + "tell()\n"
+         " (lambda _: tell)(" + "\n" * 200 + "0)()\n tell()", scope)
+    thread = threading.Thread(target=scope["far"])
+    thread.start()
+    thread.join()
+
+
+def rare():
+    """An instruction that compilers move out of the loop's main part."""
+    class Matrix:
+        def __imatmul__(self, other):
+            spin()
+    matrix = Matrix()
+    matrix @= 1
+
+
 def descend(depth):
     return descend(depth - 1) if depth else spin()
 

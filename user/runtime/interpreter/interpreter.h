@@ -46,6 +46,9 @@ struct interpreter_file {
 	struct relative_range loops[INTERPRETER_LOOP_LIMIT];
 };
 
+/* Adds to `loops` the parts that the compiler has split off from them, which may be nameless. */
+void interpreter_add_split_parts(struct interpreter_file *file, const struct object *object);
+
 void *interpreted_create(struct source *const *kernel);
 void interpreted_destroy(void *state);
 void interpreted_close_chunk(void *state);

@@ -71,6 +71,28 @@ static size_t find_loop(const struct mixer *mixer)
 	return i;
 }
 
+/*
+ * A call of the loop that is being entered or left has no frames yet, or no more. Without marks,
+ * only the numbers of calls and of runs can tell.
+ */
+static void pass_idle_call(struct mixer *mixer)
+{
+	const struct interpreted_stack *stack = mixer->stack;
+	size_t runs = 0, calls = 0;
+
+	if (!mixer->native.frame_count || !is_in_loop(stack->process, mixer->native.frames))
+		return;
+	for (size_t i = 0; i < stack->block_count; i++) {
+		if (stack->blocks[i].block.runtime_address)
+			return;
+		runs += stack->blocks[i].frame.flags & INTERPRETED_ENDS_RUN;
+	}
+	for (size_t i = 0; i < mixer->native.frame_count; i++)
+		calls += is_in_loop(stack->process, &mixer->native.frames[i]);
+	if (calls == runs + 1)
+		take_native(mixer, 1);
+}
+
 /* The frames of one call of the loop. False if there is no place for them. */
 static bool place_run(struct mixer *mixer, size_t from, size_t until)
 {
@@ -95,6 +117,7 @@ const char *interpreted_stack_mix(struct function_cache *functions, struct profi
 	size_t first = 0;
 
 	mixed->count = 0;
+	pass_idle_call(&mixer);
 	for (size_t i = 0; i < stack->block_count; i++) {
 		const struct interpreted_block *block = &stack->blocks[i];
 

@@ -6,5 +6,6 @@
 
 /* A string object as UTF-8, for the caller to free; NULL if it is none. */
 char *python_decode_string(struct bytes object, const struct python_layout *layout);
-/* The line of the instruction at `offset` bytes, by the bytes object co_linetable; or 0. */
-uint32_t python_decode_line(struct bytes object, int32_t first_line, uint32_t offset);
+/* The line of a frame's position, by the bytes object that is its code's table of lines; or 0. */
+uint32_t python_decode_line(struct bytes object, const struct python_layout *layout,
+			    uint32_t first_line, uint32_t position);

@@ -22,8 +22,8 @@ static struct interpreted_function decode(const void *facts, const struct functi
 static uint32_t line_at(const void *facts, struct bytes lines, uint32_t first_line,
 			uint32_t position)
 {
-	(void)facts;
-	return python_decode_line(lines, first_line, position);
+	return python_decode_line(lines, &((const struct python_facts *)facts)->layout, first_line,
+				  position);
 }
 
 const struct interpreter python_interpreter = {
@@ -55,6 +55,6 @@ const struct runtime runtime_python = {
 	INTERPRETER_HOOKS,
 	.describe = describe,
 	.naming_advice =
-		"A Python process shows native frames only: Python frames need CPython 3.11 "
-		"to 3.13, in a 64-bit build that is not free-threaded.",
+		"A Python process shows native frames only: Python frames need a 64-bit release of "
+		"CPython 3.9 to 3.15, or of free-threaded CPython 3.13 or 3.14.",
 };
