@@ -71,8 +71,8 @@ def test_stacks_are_whole_and_the_loop_is_replaced(recorded, version):
 
 @every_version
 def test_a_sleeping_thread_has_its_own_frames(recorded, version):
-    assert_stacks(recorded(version).stacks(idle=True), spelled(version, ";threads.<locals>.dozing;"),
-                  SLEEP)
+    assert_stacks(recorded(version).stacks(idle=True),
+                  spelled(version, ";threads.<locals>.dozing;"), SLEEP)
 
 
 @every_version
@@ -141,7 +141,8 @@ def test_a_process_that_was_already_asleep(tmp_path, version):
     isolated(f"""mkfifo ready; {python_of(version)} {SCENES} asleep > ready & read < ready
                  until grep -q '^State:.S' /proc/$!/status; do sleep 0.01; done
                  $PLUMBLINE record -p $! -d 200ms -o p.json""", tmp_path)
-    assert_stacks(Profile(tmp_path / "p.json").stacks(idle=True), spelled(version, MODULE + "asleep;"), SLEEP)
+    assert_stacks(Profile(tmp_path / "p.json").stacks(idle=True),
+                  spelled(version, MODULE + "asleep;"), SLEEP)
 
 
 def test_the_walk_is_loaded_only_when_an_interpreter_appears(tmp_path):

@@ -44,7 +44,7 @@ def outer(): leaf()
 os.remove(f"/tmp/perf-{os.getpid()}.map")
 print(flush=True)
 while True: outer()"""
-    assert_every_walk_is_true(3000, python_of("3.12"), "-X", "perf", "-c", script)
+    assert_every_walk_is_true(3000, python_of("3.13"), "-X", "perf", "-c", script)
 
 
 def test_generated_code_with_no_frame_pointer_is_crossed(tmp_path):
