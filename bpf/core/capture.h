@@ -93,6 +93,23 @@ static __always_inline bool has_user_stack(struct task_struct *task, const struc
 	       !state->in_exec;
 }
 
+/* A probe can be preempted, so it claims its slot, and takes another CPU's if its own is in use. */
+static __always_inline struct scratch *claim_slot(void)
+{
+	uint32_t first = scratch_index(SCRATCH_PROBE);
+	struct scratch *slot = scratch_at(first);
+
+	if (slot && !__sync_lock_test_and_set(&slot->is_claimed, true))
+		return slot;
+	slot = scratch_at(first + 1);
+	return slot && !__sync_lock_test_and_set(&slot->is_claimed, true) ? slot : NULL;
+}
+
+static __always_inline void release_slot(struct scratch *slot)
+{
+	__sync_lock_test_and_set(&slot->is_claimed, false);
+}
+
 static __always_inline void begin_capture(struct scratch *slot, enum event_kind kind,
 					  const struct task_state *state, uint64_t time_ns)
 {

@@ -29,18 +29,6 @@ struct {
 struct runtime_table on_uprobe_runtimes SEC(".maps"), on_usdt_runtimes SEC(".maps");
 struct runtime_table on_tracepoint_runtimes SEC(".maps");
 
-/* A probe can be preempted, so it claims its slot, and takes another CPU's if its own is in use. */
-static __always_inline struct scratch *claim_slot(void)
-{
-	uint32_t first = scratch_index(SCRATCH_PROBE);
-	struct scratch *slot = scratch_at(first);
-
-	if (slot && !__sync_lock_test_and_set(&slot->is_claimed, true))
-		return slot;
-	slot = scratch_at(first + 1);
-	return slot && !__sync_lock_test_and_set(&slot->is_claimed, true) ? slot : NULL;
-}
-
 /* An interval must not span a loss, which may have taken an end and the next beginning. */
 static __always_inline void lose_probe(const struct task_state *state)
 {
@@ -78,7 +66,7 @@ static __always_inline void send_probe(struct scratch *slot, const struct task_s
 	if (!send_capture(slot, slot->event.probe.weight > 1 ? PRIORITY_COUNT : PRIORITY_WAIT,
 			  false))
 		lose_probe(state);
-	__sync_lock_test_and_set(&slot->is_claimed, false);
+	release_slot(slot);
 }
 
 static __always_inline void *add_data(struct scratch *slot, uint32_t size_bytes)

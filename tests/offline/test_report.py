@@ -67,6 +67,7 @@ def test_json_has_the_documented_keys(save):
     result = report(save(made))
     cost = "self_samples total_samples self_ms self_share total_ms total_share"
     assert result.pop("schema_version") == 1
+    assert result.pop("memory") == result.pop("memory_sites") == []
     assert {name: " ".join(rows if name == "summary" else rows[0])
             for name, rows in result.items()} == {
         "summary": "title start_unix_ms host system "

@@ -128,7 +128,7 @@ static struct perf_buffer *open_buffer(struct mapping_rings *rings, int cpu)
 		.use_clockid = true,
 		.clockid = CLOCK_MONOTONIC,
 		.watermark = true,
-		.wakeup_watermark = WAKEUP_BYTES,
+		.wakeup_watermark = rings->wakes_at_once ? 1 : WAKEUP_BYTES,
 	};
 	LIBBPF_OPTS(perf_buffer_raw_opts, options, .cpu_cnt = 1, .cpus = &cpu, .map_keys = &cpu);
 
@@ -170,6 +170,7 @@ struct error *mapping_rings_init(struct mapping_rings *rings, struct merge *merg
 	cpu_count = MIN(cpu_count, CPU_LIMIT);
 	*rings = (struct mapping_rings){
 		.ring_bytes = is_roomy ? ROOMY_RING_BYTES : RING_BYTES,
+		.wakes_at_once = rings->wakes_at_once,
 		/* libbpf lists its rings in such a map, though no program writes to these. */
 		.array_fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "mapping_rings",
 					   sizeof(int), sizeof(int), cpu_count, NULL),

@@ -19,6 +19,7 @@ struct mapping_rings {
 	int array_fd, epoll_fd;
 	struct merge *merge;
 	int64_t clock_offset_ns;
+	bool wakes_at_once; /* may be set before mapping_rings_init() */
 };
 
 /* Opens the rings of the CPUs that are online, and polls them. Their events go to `merge`. */

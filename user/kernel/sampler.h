@@ -10,6 +10,7 @@
 
 struct chunk;
 struct object;
+struct process;
 struct thread;
 
 /* The first member of a sampler's own state, which is a block from malloc(). */
@@ -34,8 +35,18 @@ struct sampler {
 	/* Asked, on a worker, of each file that is read. Those that it wants are handed to it. */
 	bool (*wants_file)(const struct object *object);
 	void (*take_file)(struct sampler *sampler, struct object *object, int path_fd);
+	/* A file that the command may run, before it starts. If this is NULL, take_file() gets it.
+	 */
+	void (*foresee_program)(struct sampler *sampler, struct object *object, int fd);
+	/* The file has joined the process's address space. `time_ns` is NO_TIME if it was found
+	 * there. */
+	void (*map_file)(struct sampler *sampler, const struct process *process,
+			 const struct object *object, int64_t time_ns);
+	/* Turns on for one process what is too costly to leave on for all; for none with 0. */
+	void (*focus)(struct sampler *sampler, uint32_t pid);
 	void (*deinit)(struct sampler *sampler);
 
+	bool wants_mappings_at_once;
 	/* Of its state in each thread, which starts zeroed and outlasts an exec. */
 	size_t thread_bytes;
 

@@ -200,6 +200,8 @@ struct error *source_create(const struct source_options *options, struct source 
 		return error_errno(errno, "cannot create an epoll descriptor");
 	if (!getenv("PLUMBLINE_BPF_LOG"))
 		libbpf_set_print(NULL);
+	samplers_with(wants_mappings_at_once, sampler, source->samplers)
+		source->mappings.wakes_at_once = true;
 	TRY(mapping_rings_init(&source->mappings, &source->merge, source->epoll_fd,
 			       source->clock_offset_ns));
 	TRY(loader_init(&source->loader, options, &source->mappings.cpus));

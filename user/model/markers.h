@@ -27,6 +27,8 @@ enum {
 
 #define PROCESS_START_NAME "Process start"
 #define PROCESS_EXIT_NAME "Process exit"
+/* In the status of an exit that it caused. */
+#define OOM_KILLER "the out-of-memory killer"
 
 enum run_value {
 	RUN_STATUS,

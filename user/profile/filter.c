@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "profile/heap.h"
 #include "profile/inlines.h"
 #include "profile/intervals.h"
 #include "profile/row_copier.h"
@@ -308,6 +309,7 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 		cut_counter(counter, range);
 	profile_drop_threads(profile);
 	profile_clip_gaps(profile);
+	profile_settle_heap(profile);
 	if (filter->folds_inlines)
 		profile_fold_inlines(profile);
 	if (filter->keeps_scripts)

@@ -20,6 +20,8 @@ static const struct {
 static const struct measure_words memories[] = {
 	{ "allocated", "allocated memory", "Allocated", UNIT_BYTES },
 	{ "retained", "retained memory", "Retained", UNIT_BYTES },
+	{ "allocations", "allocations", "Allocations", UNIT_COUNT },
+	{ "retained-blocks", "retained blocks", "Retained blocks", UNIT_COUNT },
 };
 
 const char *unit_key(enum measure_unit unit)
@@ -44,7 +46,8 @@ static const char *series_name(const struct profile *profile, uint32_t series)
 uint32_t profile_find_series(const struct profile *profile, const char *name)
 {
 	for (uint32_t series = SERIES_OF_TIME_COUNT; series < profile->series.count; series++)
-		if (strcasecmp(name, series_name(profile, series)) == 0)
+		if (strcasecmp(name, series_name(profile, series)) == 0 &&
+		    !series_is_hidden(profile, series))
 			return series;
 	return NO_INDEX;
 }
@@ -73,7 +76,8 @@ struct string_vec profile_list_measures(const struct profile *profile)
 		if (i == MEASURE_CPU || has_waits(profile))
 			vec_push(&names, xstrdup(times[i].words.name));
 	for (uint32_t series = SERIES_OF_TIME_COUNT; series < profile->series.count; series++)
-		vec_push(&names, xstrdup(series_name(profile, series)));
+		if (!series_is_hidden(profile, series))
+			vec_push(&names, xstrdup(series_name(profile, series)));
 	return names;
 }
 

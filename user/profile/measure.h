@@ -14,6 +14,14 @@ enum measure_unit {
 const char *unit_key(enum measure_unit unit);
 enum measure_unit profile_series_unit(const struct profile *profile, uint32_t series);
 
+/* The values of a series in this unit are no amounts, so it is no measure; see profile/heap.h. */
+#define HIDDEN_UNIT "id"
+
+static inline bool series_is_hidden(const struct profile *profile, uint32_t series)
+{
+	return profile_string_is(profile, profile_series(profile, series)->unit, HIDDEN_UNIT);
+}
+
 /* Finds or adds a series that is not of time. None if there is no room for it. */
 uint32_t profile_name_series(struct profile *profile, const char *name, enum measure_unit unit);
 /* Among those that are not of time; or none. */

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "profile/heap.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
 
@@ -195,6 +196,17 @@ static void add_counter(struct arrival *arrival, const struct profile_counter *o
 					 base + point->level });
 }
 
+static void add_blocks(struct arrival *arrival)
+{
+	table_for_each(struct heap_block, original, &arrival->window->blocks) {
+		struct heap_block block = *original;
+
+		if (block.freed_ns != NEVER_FREED)
+			block.freed_ns += arrival->shift_ns;
+		profile_note_block(arrival->merger->profile, block);
+	}
+}
+
 static void add_fact(struct merger *merger, struct profile_fact fact)
 {
 	struct profile *profile = merger->profile;
@@ -315,6 +327,7 @@ struct error *merger_add(struct merger *merger, const struct profile *window)
 	}
 	vec_for_each(counter, &window->counters)
 		add_counter(&arrival, counter);
+	add_blocks(&arrival);
 	vec_for_each(fact, &window->facts)
 		add_fact(merger, copy_fact(&arrival.copier, *fact));
 	return NULL;
@@ -324,7 +337,9 @@ struct profile *merger_finish(struct merger *merger)
 {
 	struct profile *profile = TAKE(merger->profile);
 
-	if (profile)
-		vec_keep(fact, &profile->facts, !isnan(fact->number));
+	if (!profile)
+		return NULL;
+	vec_keep(fact, &profile->facts, !isnan(fact->number));
+	profile_settle_heap(profile);
 	return profile;
 }

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "profile/heap.h"
+
 struct profile *profile_create(void)
 {
 	static const char *const built_in[CATEGORY_BUILT_IN_COUNT][2] = {
@@ -23,6 +25,7 @@ struct profile *profile_create(void)
 		.stacks = TABLE_INIT(struct profile_stack, struct profile_stack),
 		.series = TABLE_INIT(struct profile_series, struct profile_series),
 		.attributes = TABLE_INIT(struct profile_attributes, struct profile_attributes),
+		.blocks = TABLE_INIT(uint64_t, struct heap_block),
 	};
 	profile->title = profile_intern(profile, "Plumbline");
 	for (size_t i = 0; i < ARRAY_SIZE(built_in); i++)
@@ -61,6 +64,7 @@ void profile_destroy(struct profile *profile)
 	table_deinit(&profile->stacks);
 	table_deinit(&profile->series);
 	table_deinit(&profile->attributes);
+	table_deinit(&profile->blocks);
 	vec_free(&profile->categories);
 	vec_free(&profile->schemas);
 	vec_free(&profile->marker_values);

@@ -271,6 +271,7 @@ struct profile {
 	struct string_table strings;
 	VEC(struct profile_category) categories;
 	struct table libs, sources, symbols, funcs, frames, stacks, series, attributes;
+	struct table blocks; /* see profile/heap.h */
 	VEC(struct marker_schema) schemas;
 	VEC(union marker_value) marker_values;
 	VEC(struct profile_process) processes;

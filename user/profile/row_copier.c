@@ -280,6 +280,8 @@ static void rebuild(struct profile *profile, const struct u32_vec *first_frames)
 	vec_append(&other->threads, profile->threads.items, profile->threads.count);
 	vec_append(&other->counters, profile->counters.items, profile->counters.count);
 	profile->threads.count = profile->counters.count = 0;
+	other->blocks = profile->blocks;
+	profile->blocks = (struct table){ 0 };
 
 	struct profile compacted = *other;
 

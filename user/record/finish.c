@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
+#include "profile/heap.h"
 #include "profile/merge.h"
 #include "report/quality.h"
 #include "resolve/embed.h"
@@ -58,6 +59,7 @@ struct profile *finish_chunk(struct chunk *chunk, const struct settings *setting
 	struct profile *profile =
 		resolve_chunk(chunk, symbolizer, (struct resolve_options){ progress, by_function });
 
+	profile_settle_heap(profile);
 	describe_machine(profile, &host, settings);
 	quality_add_facts(profile);
 	if (settings->tracks.merge_by_name)

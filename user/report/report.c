@@ -3,6 +3,7 @@
 #include "base/date.h"
 #include "profile/measure.h"
 #include "report/choice.h"
+#include "report/heap_quality.h"
 #include "report/sections.h"
 #include "report/summary.h"
 
@@ -38,6 +39,8 @@ static const struct section {
 	{ "timeline",
 	  "there is no tree of processes: none of them started another, or they are merged.",
 	  .ask = process_timeline },
+	{ "memory", "no process ran for long enough to have a curve of its memory.",
+	  .ask = memory_by_process, memory_by_site },
 	{ "quality" },
 	{ "trend" },
 	{ "triggers" },
@@ -160,6 +163,7 @@ static void put_summary(struct json_writer *json, const void *subject)
 	json_put_double(json, "unrecorded_ms", unrecorded_ms(profile));
 	json_put_double(json, "waits_without_markers",
 			fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS));
+	heap_quality_put(json, profile);
 	json_begin_array(json, "advice");
 	vec_for_each(fact, &profile->facts)
 		if (fact_is_advice(profile, fact))

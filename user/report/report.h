@@ -7,7 +7,7 @@
 /* trend_report.h and survey_report.h print the last two. */
 #define REPORT_SECTION_NAMES                                                             \
 	"processes, threads, self, total, tree, lines, labels, waits, wakers, markers, " \
-	"slowest, timeline, quality, trend, triggers"
+	"slowest, timeline, memory, quality, trend, triggers"
 
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);

@@ -62,6 +62,10 @@ struct result_table idle_threads(const struct inquiry *inquiry);
 /* From the `Blocked` and `Wakeup` markers. In these, threads of one name count as one. */
 struct result_table top_wakers(const struct inquiry *inquiry);
 
+/* memory.c: each process's resident memory, and the code that allocated or first touched it. */
+struct result_table memory_by_process(const struct inquiry *inquiry);
+struct result_table memory_by_site(const struct inquiry *inquiry);
+
 /* markers.c: how often each marker occurs and how long it lasts, and the longest. */
 struct result_table marker_durations(const struct inquiry *inquiry);
 struct result_table slowest_markers(const struct inquiry *inquiry);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "profile/measure.h"
 #include "profile/totals.h"
+#include "report/heap_quality.h"
 #include "report/sections.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
@@ -88,7 +89,7 @@ static void print_other_measures(const struct terminal *terminal, const struct p
 	AUTO_FREE struct series_total *totals = total_each_series(profile);
 
 	for (uint32_t i = SERIES_OF_TIME_COUNT; i < profile->series.count; i++)
-		if (i != profile->measure)
+		if (i != profile->measure && !series_is_hidden(profile, i))
 			vec_push(&parts, xasprintf("%s (%s)",
 						   profile_string(profile,
 								  profile_series(profile, i)->name),
@@ -177,6 +178,7 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 	print_other_measures(terminal, tally->profile);
 	print_completeness(terminal, quality->complete, tally);
 	print_losses(terminal, tally->profile);
+	heap_quality_print(terminal, tally->profile);
 	print_difference(terminal, tally->profile, QUALITY_UNSAMPLED_TIME, "more");
 	print_difference(terminal, tally->profile, QUALITY_OVERSAMPLED_TIME, "less");
 	if (isfinite(cpu_ms) && isfinite(peak_bytes))

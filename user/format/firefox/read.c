@@ -3,6 +3,7 @@
 
 #include "format/firefox/reader.h"
 #include "format/firefox/shared_tracks.h"
+#include "profile/heap.h"
 #include "profile/spans.h"
 
 enum {
@@ -284,7 +285,10 @@ static struct error *read_tree(struct json_node *tree, struct profile *profile)
 	if (!reader.error && (profile->begin_ns == NO_TIME || profile->end_ns == NO_TIME))
 		derive_range(profile);
 	read_gaps(own);
-	return reader.error ?: shared_tracks_unpack(profile);
+	firefox_read_blocks(own);
+	TRY(reader.error ?: shared_tracks_unpack(profile));
+	profile_settle_heap(profile);
+	return NULL;
 }
 
 bool firefox_sniff_json(struct bytes start)

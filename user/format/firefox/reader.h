@@ -132,4 +132,5 @@ static inline int64_t time_at(const struct file_array *array, size_t row)
 /* The tables that `holder` has: `shared` or, in older versions, a thread. */
 void firefox_read_tables(struct file_object holder);
 /* `threads` and `counters`, with what `own`, the `plumbline` key, adds. */
+void firefox_read_blocks(struct file_object own);
 void firefox_read_tracks(struct file_object root, struct file_object own);

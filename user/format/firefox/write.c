@@ -1,5 +1,6 @@
 #include "format/firefox/writer.h"
 #include "profile/call_tree.h"
+#include "profile/heap.h"
 
 /*
  * Numbers the stacks depth first, with small subtrees before their larger siblings. A first child
@@ -30,9 +31,15 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 		.profile = profile,
 		.string_rows_plus_one = xcalloc(profile->strings.strings.count, sizeof(uint32_t)),
 		.stack_rows = order_stacks(profile),
+		/* Only we read the daemon's windows. */
+		.allocations = container == CONTAINER_TEXT_SLABS
+				       ? NULL
+				       : firefox_list_allocations(profile),
 	};
 
 	firefox_list_unstated_series(profile, &writer.unstated_series);
+	for (uint32_t series = 0; series < profile->series.count; series++)
+		writer.is_derived[series] = profile_derives_series(profile, series);
 	document_begin(&writer.document, sink, container);
 	json_begin_object(writer.document.json, NULL);
 	firefox_write_meta(&writer);
@@ -44,6 +51,7 @@ static struct error *write_profile(const struct profile *profile, struct sink *s
 	vec_free(&writer.unstated_series);
 	free(writer.string_rows_plus_one);
 	free(writer.stack_rows);
+	free(writer.allocations);
 	return document_end(&writer.document);
 }
 

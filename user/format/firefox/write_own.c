@@ -97,6 +97,7 @@ void firefox_write_own_key(struct firefox_writer *writer)
 	}
 	json_end_array(json);
 	write_sample_kinds(writer);
+	firefox_write_blocks(writer);
 	if (!series_is_time(writer->profile->measure))
 		json_put_int(json, "measure", writer->profile->measure);
 	json_end_object(json);

@@ -86,7 +86,8 @@ static void write_samples(struct firefox_writer *writer, const struct profile_th
 		bool is_shown =
 			unit == UNIT_TIME ? series_is_time(series) : series == profile->measure;
 
-		vec_push(is_shown ? &shown : &others, samples->items[i]);
+		if (is_shown || !writer->is_derived[series])
+			vec_push(is_shown ? &shown : &others, samples->items[i]);
 	}
 	write_sample_table(writer, "samples", has_others ? &shown : samples, unit, &stalls);
 	if (others.count)
@@ -169,7 +170,7 @@ static void write_markers(struct firefox_writer *writer, const struct profile_th
 }
 
 static void write_thread(struct firefox_writer *writer, const struct profile_thread *thread,
-			 const struct profile_process *process)
+			 const struct profile_process *process, struct allocation_vec *allocations)
 {
 	struct json_writer *json = writer->document.json;
 
@@ -187,6 +188,8 @@ static void write_thread(struct firefox_writer *writer, const struct profile_thr
 	json_put_literal(json, "pausedRanges", "[]");
 	json_put_bool(json, "showMarkersInTimeline", true);
 	write_samples(writer, thread);
+	if (allocations)
+		firefox_write_allocations(writer, allocations);
 	write_markers(writer, thread);
 	json_end_object(json);
 }
@@ -197,7 +200,7 @@ static void write_stand_in_thread(struct firefox_writer *writer)
 	struct profile_process process = { .name = writer->profile->title, .end_ns = NO_TIME };
 	struct profile_thread thread = { .name = process.name, .end_ns = NO_TIME };
 
-	write_thread(writer, &thread, &process);
+	write_thread(writer, &thread, &process, NULL);
 }
 
 static void write_threads(struct firefox_writer *writer)
@@ -205,8 +208,10 @@ static void write_threads(struct firefox_writer *writer)
 	const struct profile *profile = writer->profile;
 
 	document_begin_list(&writer->document, "threads", profile->threads.count);
-	vec_for_each(thread, &profile->threads)
-		write_thread(writer, thread, &profile->processes.items[thread->process]);
+	for (size_t i = 0; i < profile->threads.count; i++)
+		write_thread(writer, &profile->threads.items[i],
+			     &profile->processes.items[profile->threads.items[i].process],
+			     writer->allocations ? &writer->allocations[i] : NULL);
 	if (!profile->threads.count)
 		write_stand_in_thread(writer);
 	document_end_list(&writer->document, profile->threads.count);

@@ -4,6 +4,14 @@
 #include "codec/document.h"
 #include "format/firefox/firefox.h"
 
+/* A row of `nativeAllocations`. A free has a negative weight. */
+struct allocation_row {
+	int64_t time_ns, weight_bytes;
+	uint32_t block, stack, tid;
+};
+
+struct allocation_vec VEC_OF(struct allocation_row);
+
 struct firefox_writer {
 	const struct profile *profile;
 	struct document document;
@@ -12,7 +20,9 @@ struct firefox_writer {
 	uint32_t *string_rows_plus_one; /* by string_id; 0 if not used yet */
 	uint32_t *stack_rows;		/* the file's row for each of the profile's stacks */
 	struct byte_vec unstated_series;
+	bool is_derived[MAX_SERIES]; /* the reader works its samples out again */
 	bool refers_to_attributes;
+	struct allocation_vec *allocations; /* by thread; NULL if there are none to write */
 };
 
 static inline uint32_t string_row(struct firefox_writer *writer, string_id id)
@@ -60,5 +70,10 @@ static inline void put_time_or_null(struct json_writer *json, const char *key, i
 void firefox_write_meta(struct firefox_writer *writer);
 void firefox_write_tracks(struct firefox_writer *writer);
 void firefox_write_own_key(struct firefox_writer *writer);
+/* Clients match frees within one thread, so a process's rows all go to its main thread. */
+struct allocation_vec *firefox_list_allocations(const struct profile *profile);
+/* Frees the list. */
+void firefox_write_allocations(struct firefox_writer *writer, struct allocation_vec *list);
+void firefox_write_blocks(struct firefox_writer *writer);
 /* `libs` and `shared`. Comes last, as it has the strings. */
 void firefox_write_tables(struct firefox_writer *writer);

@@ -6,7 +6,7 @@ enum {
 	USDT_NOTE_TYPE = 3
 };
 
-static uint64_t file_offset(const struct object *object, uint64_t relative_address)
+uint64_t uprobe_file_offset(const struct object *object, uint64_t relative_address)
 {
 	const struct object_segment *segment = object_segment_at(object, relative_address);
 
@@ -20,9 +20,10 @@ struct bpf_link *uprobe_attach(const struct bpf_program *program, int fd,
 	AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
 
 	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie,
-		    .ref_ctr_offset = site.semaphore ? file_offset(object, site.semaphore) : 0);
+		    .ref_ctr_offset =
+			    site.semaphore ? uprobe_file_offset(object, site.semaphore) : 0);
 	return bpf_program__attach_uprobe_opts(program, EVERY_PROCESS, path,
-					       file_offset(object, site.address), &options);
+					       uprobe_file_offset(object, site.address), &options);
 }
 
 struct error *probe_refusal(void)

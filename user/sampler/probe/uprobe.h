@@ -16,6 +16,8 @@ struct uprobe_site {
 
 bool uprobe_find_usdt(const struct object *object, const char *provider, const char *name,
 		      struct uprobe_site *site);
+/* 0 if the file has no such address. */
+uint64_t uprobe_file_offset(const struct object *object, uint64_t relative_address);
 /* NULL with errno set if the kernel refuses. */
 struct bpf_link *uprobe_attach(const struct bpf_program *program, int fd,
 			       const struct object *object, struct uprobe_site site,
