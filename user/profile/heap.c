@@ -6,17 +6,6 @@
 
 #define BLOCK_SERIES_NAME "heap-block"
 
-static const struct {
-	const char *name;
-	enum measure_unit unit;
-	bool is_retained;
-} measures[] = {
-	{ SERIES_ALLOCATIONS, UNIT_COUNT },
-	{ SERIES_ALLOCATED, UNIT_BYTES },
-	{ SERIES_RETAINED_BLOCKS, UNIT_COUNT, true },
-	{ SERIES_RETAINED, UNIT_BYTES, true },
-};
-
 uint32_t profile_block_series(const struct profile *profile)
 {
 	for (uint32_t series = SERIES_OF_TIME_COUNT; series < profile->series.count; series++)
@@ -25,26 +14,27 @@ uint32_t profile_block_series(const struct profile *profile)
 	return NO_INDEX;
 }
 
-uint32_t profile_add_block_series(struct profile *profile)
+bool profile_add_heap_series(struct profile *profile, struct heap_series *series)
 {
-	uint32_t series = profile_block_series(profile);
-
-	if (series != NO_INDEX || profile->series.count + ARRAY_SIZE(measures) >= MAX_SERIES)
-		return series;
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
-		profile_name_series(profile, measures[i].name, measures[i].unit);
-	return profile_add_series(
+	series->allocations = profile_name_series(profile, SERIES_ALLOCATIONS, UNIT_COUNT);
+	series->allocated = profile_name_series(profile, SERIES_ALLOCATED, UNIT_BYTES);
+	profile_name_series(profile, SERIES_RETAINED_BLOCKS, UNIT_COUNT);
+	profile_name_series(profile, SERIES_RETAINED, UNIT_BYTES);
+	if (profile->series.count == MAX_SERIES)
+		return false;
+	series->blocks = profile_add_series(
 		profile, (struct profile_series){ profile_intern(profile, BLOCK_SERIES_NAME),
 						  profile_intern(profile, HIDDEN_UNIT) });
+	return true;
 }
 
 bool profile_derives_series(const struct profile *profile, uint32_t series)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++)
-		if (profile_string_is(profile, profile_series(profile, series)->name,
-				      measures[i].name))
-			return profile_block_series(profile) != NO_INDEX;
-	return false;
+	string_id name = profile_series(profile, series)->name;
+
+	return (profile_string_is(profile, name, SERIES_RETAINED) ||
+		profile_string_is(profile, name, SERIES_RETAINED_BLOCKS)) &&
+	       profile_block_series(profile) != NO_INDEX;
 }
 
 void profile_note_block(struct profile *profile, struct heap_block block)
@@ -65,38 +55,41 @@ const struct heap_block *profile_block(const struct profile *profile,
 	return block && block->size_bytes && sample->stack != NO_INDEX ? block : NULL;
 }
 
-/* How many blocks it stands for. Its id decides the rounding, so that sums have no bias. */
-static uint64_t block_count(const struct heap_block *block)
+uint64_t heap_block_count(const struct heap_block *block)
 {
-	return (block->weight_bytes +
-		hash_bytes(&block->id, sizeof(block->id)) % block->size_bytes) /
-	       block->size_bytes;
+	uint64_t fraction = hash_bytes(&block->id, sizeof(block->id)) % block->size_bytes;
+
+	return (block->weight_bytes + fraction) / block->size_bytes;
 }
 
 struct settling {
 	struct profile *profile;
-	uint32_t block_series, series[ARRAY_SIZE(measures)];
-	bool is_derived[MAX_SERIES];
+	uint32_t blocks, retained, retained_blocks; /* series */
 	struct table used_blocks;
 };
 
-static void add_measures(struct settling *settling, struct profile_sample sample,
+static void keep_block(struct settling *settling, const struct heap_block *block)
+{
+	*(struct heap_block *)table_add(&settling->used_blocks, &block->id, NULL) = *block;
+}
+
+static void settle_block(struct settling *settling, struct profile_sample sample,
 			 struct sample_vec *samples)
 {
 	const struct heap_block *block = profile_block(settling->profile, &sample);
 
 	if (!block)
 		return;
-	*(struct heap_block *)table_add(&settling->used_blocks, &block->id, NULL) = *block;
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++) {
-		if (settling->series[i] == NO_INDEX ||
-		    (measures[i].is_retained && block->freed_ns < settling->profile->end_ns))
-			continue;
-		sample.series = settling->series[i];
-		sample.value =
-			measures[i].unit == UNIT_BYTES ? block->weight_bytes : block_count(block);
-		vec_push(samples, sample);
-	}
+	keep_block(settling, block);
+	vec_push(samples, sample);
+	if (block->freed_ns < settling->profile->end_ns)
+		return;
+	sample.series = settling->retained;
+	sample.value = block->weight_bytes;
+	vec_push(samples, sample);
+	sample.series = settling->retained_blocks;
+	sample.value = heap_block_count(block);
+	vec_push(samples, sample);
 }
 
 static void settle_thread(struct settling *settling, struct profile_thread *thread)
@@ -105,31 +98,46 @@ static void settle_thread(struct settling *settling, struct profile_thread *thre
 
 	thread->samples = (struct sample_vec){ 0 };
 	vec_for_each(sample, &samples) {
-		if (!settling->is_derived[sample->series])
+		if (sample->series == settling->blocks)
+			settle_block(settling, *sample, &thread->samples);
+		else if (sample->series != settling->retained &&
+			 sample->series != settling->retained_blocks)
 			vec_push(&thread->samples, *sample);
-		if (sample->series == settling->block_series)
-			add_measures(settling, *sample, &thread->samples);
 	}
 }
 
 void profile_settle_heap(struct profile *profile)
 {
 	struct settling settling = { profile, profile_block_series(profile),
-				     .used_blocks = TABLE_INIT(uint64_t, struct heap_block) };
+				     profile_find_series(profile, SERIES_RETAINED),
+				     profile_find_series(profile, SERIES_RETAINED_BLOCKS),
+				     TABLE_INIT(uint64_t, struct heap_block) };
 
-	if (settling.block_series == NO_INDEX)
+	if (settling.blocks == NO_INDEX || settling.retained == NO_INDEX ||
+	    settling.retained_blocks == NO_INDEX)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(measures); i++) {
-		settling.series[i] = profile_find_series(profile, measures[i].name);
-		if (settling.series[i] != NO_INDEX)
-			settling.is_derived[settling.series[i]] = true;
-	}
 	vec_for_each(thread, &profile->threads)
 		settle_thread(&settling, thread);
 	table_for_each(struct heap_block, block, &profile->blocks)
 		if (!block->weight_bytes)
-			*(struct heap_block *)table_add(&settling.used_blocks, &block->id, NULL) =
-				*block;
+			keep_block(&settling, block);
 	table_deinit(&profile->blocks);
 	profile->blocks = settling.used_blocks;
+}
+
+void profile_carry_blocks(struct profile *sum, const struct profile *piece, int64_t shift_ns)
+{
+	table_for_each(struct heap_block, block, &piece->blocks) {
+		uint32_t known = table_index(&sum->blocks, &block->id);
+
+		if (block->freed_ns >= piece->end_ns && block->weight_bytes)
+			profile_note_block(sum, (struct heap_block){ block->id, NEVER_FREED,
+								     block->size_bytes,
+								     block->weight_bytes });
+		else if (block->freed_ns < piece->end_ns && known != NO_INDEX)
+			table_remove(&sum->blocks, known);
+		else if (block->freed_ns < piece->end_ns && !block->weight_bytes)
+			profile_note_block(
+				sum, (struct heap_block){ block->id, block->freed_ns + shift_ns });
+	}
 }

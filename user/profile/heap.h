@@ -3,7 +3,7 @@
  *
  * Each block is a sample of a hidden series, with the time and stack of its allocation, and with
  * its id for a value. So it is filtered, labelled and merged like any other sample. What was
- * retained depends on where the range ends, so the measures are worked out anew whenever that
+ * retained depends on where the range ends, so that is worked out anew whenever that
  * moves.
  */
 #pragma once
@@ -33,13 +33,19 @@ struct heap_block {
 	uint64_t size_bytes, weight_bytes;
 };
 
-/* The most that a block will take beside its own sample, with its slot in the table. */
-#define SETTLED_BLOCK_BYTES (2 * sizeof(struct heap_block) + 4 * sizeof(struct profile_sample))
+/* The most that a block will take beside the sampler's samples, with its slot in the table. */
+#define SETTLED_BLOCK_BYTES (2 * sizeof(struct heap_block) + 2 * sizeof(struct profile_sample))
 
 /* The hidden series; none if the heap was not recorded. */
 uint32_t profile_block_series(const struct profile *profile);
-/* The same, adding it and the measures if need be. None at the limit of series. */
-uint32_t profile_add_block_series(struct profile *profile);
+
+/* Those that a sampler fills. */
+struct heap_series {
+	uint32_t blocks, allocated, allocations;
+};
+
+/* Finds or adds all the heap's series. False at the limit of series. */
+bool profile_add_heap_series(struct profile *profile, struct heap_series *series);
 /* Whether profile_settle_heap() makes this series' samples. */
 bool profile_derives_series(const struct profile *profile, uint32_t series);
 
@@ -48,5 +54,10 @@ void profile_note_block(struct profile *profile, struct heap_block block);
 /* The block that a sample of the hidden series stands for, or NULL. */
 const struct heap_block *profile_block(const struct profile *profile,
 				       const struct profile_sample *sample);
-/* Makes the measures' samples agree with the blocks and the range, and drops unused blocks. */
+/* How many blocks it stands for. Its id decides the rounding, so that sums have no bias. */
+uint64_t heap_block_count(const struct heap_block *block);
+/* Makes the retained samples agree with the blocks and the range, and drops unused blocks. */
 void profile_settle_heap(struct profile *profile);
+/* For adding pieces up: keeps in `sum` only the blocks that are live, and the frees of older ones.
+ */
+void profile_carry_blocks(struct profile *sum, const struct profile *piece, int64_t shift_ns);

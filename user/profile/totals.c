@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "profile/attributes.h"
+#include "profile/heap.h"
 #include "profile/merge.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
@@ -12,7 +13,10 @@ struct sum_key {
 	uint32_t series : 8;
 	uint32_t attributes : 24;
 	uint32_t slot;
-	/* Samples of unequal weight stay apart, so that a diff knows how certain their sum is. */
+	/*
+	 * Samples of unequal weight stay apart, so that a diff knows how certain their sum is. So
+	 * do the heap's live blocks, by their ids, since a later piece may free them.
+	 */
 	uint32_t each_us;
 };
 
@@ -57,6 +61,7 @@ struct arrival {
 	const struct profile *piece;
 	struct row_copier copier;
 	int64_t shift_ns;
+	uint32_t block_series;
 };
 
 struct totals *totals_create(struct totals_options options)
@@ -227,8 +232,10 @@ static void add_sample(struct arrival *arrival, struct track *track, struct prof
 	const struct totals *totals = arrival->totals;
 	const int64_t slot_ns = totals->options.slot_ns;
 	const uint32_t set = sample.attributes;
+	const bool is_block = sample.series == arrival->block_series;
 
-	if (!sample.value && !sample.cpu_ns && !sample.count)
+	if ((!sample.value && !sample.cpu_ns && !sample.count) ||
+	    (is_block && !profile_block(totals->profile, &sample)))
 		return;
 	if (!totals->options.keeps_sample_attributes)
 		sample.attributes = NO_ATTRIBUTES;
@@ -241,6 +248,8 @@ static void add_sample(struct arrival *arrival, struct track *track, struct prof
 		key.slot = MAX(sample.time_ns + arrival->shift_ns - totals->first_ns, 0) / slot_ns;
 	if (sample.series == SERIES_CPU && sample.count)
 		key.each_us = sample.value / sample.count / NS_PER_US;
+	if (is_block)
+		key.each_us = (uint32_t)sample.value;
 	add_sum(track, &(struct sum){ key, sample.value, sample.cpu_ns, sample.count });
 }
 
@@ -314,6 +323,7 @@ struct error *totals_add(struct totals *totals, const struct profile *piece)
 	struct profile heading = *piece;
 
 	heading.processes.count = heading.threads.count = heading.counters.count = 0;
+	heading.blocks.count = 0;
 	TRY(merger_add(totals->headings, &heading));
 	if (!totals->has_pieces) {
 		totals->has_pieces = true;
@@ -321,11 +331,13 @@ struct error *totals_add(struct totals *totals, const struct profile *piece)
 		totals->first_ns = piece->begin_ns;
 	}
 	struct arrival arrival = { totals, piece,
-				   .shift_ns = piece->start_unix_ns - totals->start_unix_ns };
+				   .shift_ns = piece->start_unix_ns - totals->start_unix_ns,
+				   profile_block_series(piece) };
 	AUTO_FREE struct task_key *keys = xcalloc(piece->processes.count, sizeof(*keys));
 	AUTO_FREE bool *is_placed = xcalloc(piece->processes.count, sizeof(bool));
 
 	row_copier_init(&arrival.copier, totals->profile, piece);
+	profile_carry_blocks(totals->profile, piece, arrival.shift_ns);
 	vec_for_each(thread, &piece->threads) {
 		if (thread->is_cpu_track)
 			continue;
@@ -455,5 +467,6 @@ struct profile *totals_finish(struct totals *totals)
 	profile_add_text_fact(profile, "Recording", FACT_SAMPLE_TIMES,
 			      "Unknown, as the samples are added up");
 	finish_owners(totals);
+	profile_settle_heap(profile);
 	return TAKE(totals->profile);
 }

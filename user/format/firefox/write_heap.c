@@ -3,6 +3,7 @@
 
 #include "format/firefox/writer.h"
 #include "profile/heap.h"
+#include "profile/totals.h"
 
 void firefox_write_blocks(struct firefox_writer *writer)
 {
@@ -48,7 +49,8 @@ struct allocation_vec *firefox_list_allocations(const struct profile *profile)
 {
 	uint32_t series = profile_block_series(profile);
 
-	if (series == NO_INDEX)
+	/* Sums keep only the live blocks. */
+	if (series == NO_INDEX || profile_is_untimed(profile))
 		return NULL;
 	struct allocation_vec *lists = xcalloc(profile->threads.count, sizeof(*lists));
 	AUTO_FREE uint32_t *holders_plus_one = xcalloc(profile->processes.count, sizeof(uint32_t));
