@@ -9,6 +9,7 @@ struct bpf_settings {
 	uint64_t pid_namespace_inode;
 	uint64_t lifetime_ring_bytes, stack_ring_bytes;
 	uint64_t shortest_stall_ns;
+	uint64_t heap_interval_bytes;
 	uint32_t stack_ring_count;
 	uint32_t own_pid;
 	uint32_t command_pid; /* becomes a target when it execs */
@@ -21,6 +22,7 @@ struct bpf_settings {
 	uint8_t kernel_stacks;
 	uint8_t off_cpu;
 	uint8_t traces_functions;
+	uint8_t has_urgent_forks; /* a new process needs probes of its own */
 };
 
 enum {

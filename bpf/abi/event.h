@@ -16,6 +16,8 @@ enum event_kind {
 	EVENT_PROBE,	   /* struct stack_event */
 	EVENT_COUNT,	   /* struct stack_event: a sample of a software event or a counter */
 	EVENT_STALL,	   /* struct stall_event */
+	EVENT_ALLOCATION,  /* struct stack_event: a sampled call to an allocator */
+	EVENT_BLOCK,	   /* struct block_event, in abi/heap.h */
 	EVENT_FORK,	   /* struct task_event: a new thread or process */
 	EVENT_FOUND,	   /* struct task_event: an older one, which is a target from now on */
 	EVENT_EXEC,    /* struct task_event: the old program is gone, the new one not yet mapped */
@@ -69,7 +71,7 @@ struct task_event {
 	uint32_t parent_pid;		/* for a fork, the process that made it */
 	uint32_t former_tid;		/* a thread that execs takes over the main thread's id */
 	int32_t exit_code;		/* as wait() gives it */
-	uint32_t padding;
+	uint32_t is_oom_victim;
 	char name[TASK_NAME_BYTES];
 };
 
@@ -118,6 +120,11 @@ struct cpu_sample {
 struct count_sample {
 	uint64_t weight; /* how many of the event it stands for */
 	uint64_t number; /* of the event */
+};
+
+struct allocation {
+	uint64_t size_bytes;
+	uint64_t weight_bytes; /* what the block stands for */
 };
 
 /* The thread was away from its event loop, from `begin_ns` until the header's time. */
@@ -223,6 +230,7 @@ struct stack_event {
 		struct wait wait;
 		struct wait_sample wait_sample;
 		struct count_sample count;
+		struct allocation allocation;
 		struct waker waker;
 		struct probe_hit probe;
 	};

@@ -205,6 +205,7 @@ struct sched_entity {
 
 struct signal_struct {
 	int nr_threads;
+	struct mm_struct *oom_mm;
 };
 
 struct return_instance {

@@ -137,6 +137,7 @@ static __always_inline void describe_task(struct task_event *event, enum event_k
 		.parent_pid = id_in_our_namespace(task->real_parent->group_leader),
 		.former_tid = state->tid,
 		.exit_code = task->exit_code,
+		.is_oom_victim = kind == EVENT_EXIT && task->signal->oom_mm,
 	};
 	fill_header(&event->header, kind, state, bpf_ktime_get_ns());
 	fill_usage(&event->usage, task);
@@ -165,7 +166,9 @@ static __always_inline struct task_state *track(struct task_struct *task, bool i
 /* A task is a target only once the collector knows it; if the ring is full, a walk tries again. */
 static __always_inline void announce(struct task_event *event, struct task_state *state)
 {
-	state->is_target = send_or_count(&event->header, sizeof(*event), false);
+	bool is_urgent = settings.has_urgent_forks && event->header.pid == event->header.tid;
+
+	state->is_target = send_or_count(&event->header, sizeof(*event), is_urgent);
 	if (!state->is_target)
 		status.walk_wanted = true;
 }

@@ -238,6 +238,7 @@ static void exit_thread(struct collector *collector, struct thread *thread,
 	int64_t time_ns = (int64_t)event->header.time_ns;
 
 	thread->process->exit_code = event->exit_code;
+	thread->process->is_oom_victim |= event->is_oom_victim;
 	counters_set_memory(collector, thread->process, time_ns, event->usage.resident_pages);
 	stop_running(collector, thread, time_ns);
 	/* The final figure may come too late for the recording. */

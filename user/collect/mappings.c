@@ -88,9 +88,9 @@ static void reading_deinit(struct job *job, void *context)
 	free(reading->command_line);
 }
 
-/* False while its file is awaited. */
+/* False while its file is awaited. `time_ns` is NO_TIME for a mapping that was found. */
 static bool place(struct collector *collector, struct image *image, struct space **space,
-		  struct pending_mapping *pending)
+		  struct pending_mapping *pending, int64_t time_ns)
 {
 	struct code_region region, moved;
 
@@ -108,6 +108,9 @@ static bool place(struct collector *collector, struct image *image, struct space
 	address_space_map(&(*space)->regions, moved);
 	runtimes_map(collector, image, moved.object ? &moved : &region, &pending->mapping,
 		     &pending->mapper);
+	samplers_with(map_file, sampler, collector->options.samplers)
+		if (image->process && region.object && !collector->has_stopped)
+			sampler->map_file(sampler, image->process, region.object, time_ns);
 	files_release(collector, pending);
 	return true;
 }
@@ -152,7 +155,8 @@ static bool take_reading_step(struct collector *collector, struct image *image, 
 		take_reading(collector, image, step);
 	step->has_asked = true;
 	for (; step->done_count < step->pending.count; step->done_count++)
-		if (!place(collector, image, &step->space, &step->pending.items[step->done_count]))
+		if (!place(collector, image, &step->space, &step->pending.items[step->done_count],
+			   NO_TIME))
 			return false;
 	if (step->lost_from_ns)
 		end_doubt(collector, image, step);
@@ -217,7 +221,7 @@ static bool take_mapping_step(struct collector *collector, struct image *image, 
 		files_release(collector, &step->pending);
 		return true;
 	}
-	return place(collector, image, &image->space, &step->pending);
+	return place(collector, image, &image->space, &step->pending, step->time_ns);
 }
 
 void mappings_add(struct collector *collector, struct process *process,

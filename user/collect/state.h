@@ -24,7 +24,7 @@ struct process {
 	struct image *image;
 	int64_t start_ns, end_ns; /* NO_TIME if not seen */
 	int exit_code;
-	bool ended_by_exec;
+	bool ended_by_exec, is_oom_victim;
 	bool has_worked; /* enough that an exec must not take over its track */
 	struct thread *threads;
 	uint32_t running_thread_count; /* those that have not exited */

@@ -149,7 +149,10 @@ static char *describe_exit(const struct process *process)
 		return xstrdup("replaced by exec");
 	if (!WIFSIGNALED(code))
 		return xasprintf("exit status %d", WEXITSTATUS(code));
-	return xasprintf("killed by signal %d", WTERMSIG(code));
+	bool is_oom = process->is_oom_victim && WTERMSIG(code) == SIGKILL;
+
+	return xasprintf("killed by signal %d%s", WTERMSIG(code),
+			 is_oom ? " from " OOM_KILLER : "");
 }
 
 static void mark_process(struct collector *collector, const struct process *process,

@@ -166,6 +166,7 @@ static struct error *seal(struct rotation *rotation, unsigned int ends)
 	if (rotation->trigger_reason && (ends & ENDS_TRIGGER)) {
 		sealed.trigger_reason = TAKE(rotation->trigger_reason);
 		rotation->services->shared->triggered_ns = now_ns;
+		recorder_focus(rotation->recorder, 0);
 	}
 	finisher_submit(rotation->services->finisher, sealed);
 	return NULL;
@@ -219,10 +220,14 @@ struct error *rotation_seal_if_due(struct rotation *rotation, bool is_demanded)
 		ends |= ENDS_TRIGGER;
 	if (ends || is_demanded)
 		TRY(seal(rotation, ends));
-	AUTO_FREE char *reason = thresholds_poll(&rotation->thresholds);
+	uint32_t pid = 0;
+	AUTO_FREE char *reason = thresholds_poll(&rotation->thresholds, &pid);
 
-	if (reason && !is_cooling_down(rotation, now_ns))
-		return rotation_trigger(rotation, reason);
+	if (!reason || rotation->trigger_reason || is_cooling_down(rotation, now_ns))
+		return NULL;
+	TRY(rotation_trigger(rotation, reason));
+	if (rotation->trigger_reason)
+		recorder_focus(rotation->recorder, pid);
 	return NULL;
 }
 

@@ -100,7 +100,7 @@ uint64_t resident_bytes_of(const char *process)
 	return pages * getpagesize();
 }
 
-static char *scan_processes(uint64_t limit_bytes)
+static char *scan_processes(uint64_t limit_bytes, uint32_t *pid)
 {
 	CLEANUP(closedirp) DIR *processes = opendir("/proc");
 
@@ -109,14 +109,15 @@ static char *scan_processes(uint64_t limit_bytes)
 					      ? resident_bytes_of(entry->d_name)
 					      : 0;
 
-		if (size_bytes >= limit_bytes)
-			return xasprintf("process %s at %" PRIu64 " MiB", entry->d_name,
-					 size_bytes / MIB);
+		if (size_bytes < limit_bytes)
+			continue;
+		*pid = strtoul(entry->d_name, NULL, 10);
+		return xasprintf("process %u at %" PRIu64 " MiB", *pid, size_bytes / MIB);
 	}
 	return NULL;
 }
 
-char *thresholds_poll(struct thresholds *thresholds)
+char *thresholds_poll(struct thresholds *thresholds, uint32_t *pid)
 {
 	int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
 	char *reason = NULL;
@@ -133,5 +134,5 @@ char *thresholds_poll(struct thresholds *thresholds)
 	    now_ns < thresholds->next_scan_ns)
 		return reason;
 	thresholds->next_scan_ns = now_ns + SCAN_GAP_NS;
-	return scan_processes(thresholds->settings->process_memory_bytes);
+	return scan_processes(thresholds->settings->process_memory_bytes, pid);
 }

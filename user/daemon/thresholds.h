@@ -25,8 +25,11 @@ struct thresholds {
 /* Fails if this kernel lacks a gauge that the settings need. They must outlive `thresholds`. */
 struct error *thresholds_init(struct thresholds *thresholds,
 			      const struct trigger_settings *settings);
-/* Call it about once a second. Says which threshold is passed, for the caller to free; or NULL. */
-char *thresholds_poll(struct thresholds *thresholds);
+/*
+ * Call it about once a second. Says which threshold is passed, for the caller to free; or NULL.
+ * Sets `*pid` only if the cause is one process's memory.
+ */
+char *thresholds_poll(struct thresholds *thresholds, uint32_t *pid);
 
 /* Of the process with this name in /proc; 0 if it is gone. */
 uint64_t resident_bytes_of(const char *process);

@@ -295,17 +295,20 @@ struct error *loader_need(struct loader *loader, struct bpf_program **program,
 	return NULL;
 }
 
-static bool has_loaded(const struct programs *programs, const char *name)
+static const struct bpf_program *find_loaded(const struct programs *programs, const char *name)
 {
-	return bpf_program__autoload(bpf_object__find_program_by_name(programs->obj, name));
+	const struct bpf_program *program = bpf_object__find_program_by_name(programs->obj, name);
+
+	return bpf_program__autoload(program) ? program : NULL;
 }
 
-bool loader_has_loaded(const struct loader *loader, const char *program)
+const struct bpf_program *loader_find_loaded(const struct loader *loader, const char *name)
 {
+	const struct bpf_program *program = find_loaded(loader->programs, name);
+
 	vec_for_each(copy, &loader->late_copies)
-		if (has_loaded(*copy, program))
-			return true;
-	return has_loaded(loader->programs, program);
+		program = program ?: find_loaded(*copy, name);
+	return program;
 }
 
 /* Maps of variables are named after their object, so it takes the core's name. */

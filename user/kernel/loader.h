@@ -30,7 +30,8 @@ void loader_choose(struct loader *loader, struct bpf_program *program,
  */
 struct error *loader_need(struct loader *loader, struct bpf_program **program,
 			  enum scratch_context context);
-bool loader_has_loaded(const struct loader *loader, const char *program);
+/* The program of this name, or NULL if it is not loaded. */
+const struct bpf_program *loader_find_loaded(const struct loader *loader, const char *name);
 /*
  * For another object that is linked with bpf/core/globals.bpf.c. It shares the maps that it has in
  * common with the core or, unless that is NULL, with an earlier `sibling`.

@@ -21,7 +21,7 @@ static uint32_t missing_hooks(const struct loader *loader, const struct loaded_r
 	uint32_t wanted = 0, place = 0;
 
 	bpf_object__for_each_program(program, object) {
-		if (loader_has_loaded(loader, bpf_program__name(program)) &&
+		if (loader_find_loaded(loader, bpf_program__name(program)) &&
 		    (!is_walk(program) || loader->programs->rodata->settings.off_cpu))
 			wanted |= 1U << place;
 		place++;
@@ -38,6 +38,17 @@ static struct error *install(const struct loader *loader, const struct bpf_progr
 				&(int){ bpf_program__fd(program) }, BPF_ANY))
 		return error_errno(errno, "cannot fill the BPF map %s", table);
 	return NULL;
+}
+
+/* The kernel wants a tail call's target to be made for the same kind of link as its caller. */
+static void choose_hook(const struct loader *loader, struct bpf_program *program, bool is_wanted)
+{
+	const struct bpf_program *caller = loader_find_loaded(loader, bpf_program__name(program));
+
+	bpf_program__set_autoload(program, is_wanted);
+	if (caller)
+		bpf_program__set_expected_attach_type(program,
+						      bpf_program__expected_attach_type(caller));
 }
 
 static struct error *load(struct runtime_programs *programs, uint32_t id)
@@ -57,7 +68,7 @@ static struct error *load(struct runtime_programs *programs, uint32_t id)
 	uint32_t missing = missing_hooks(programs->loader, runtime, copy);
 
 	bpf_object__for_each_program(program, copy)
-		bpf_program__set_autoload(program, missing >> place++ & 1);
+		choose_hook(programs->loader, program, missing >> place++ & 1);
 	TRY(loader_load_other(programs->loader, copy, first));
 	runtime->loaded_hooks |= missing;
 	vec_push(&runtime->copies, TAKE(copy));

@@ -38,7 +38,7 @@ static inline const struct stack_event *own_user_stack(const struct event *event
 {
 	bool is_stack = event->kind == EVENT_SAMPLE || event->kind == EVENT_WAIT_BEGIN ||
 			event->kind == EVENT_WAIT_SAMPLE || event->kind == EVENT_PROBE ||
-			event->kind == EVENT_COUNT;
+			event->kind == EVENT_COUNT || event->kind == EVENT_ALLOCATION;
 	const struct stack_event *stack = (const struct stack_event *)event;
 
 	return is_stack && (stack->flags & CAPTURE_HAS_USER) ? stack : NULL;

@@ -26,7 +26,8 @@ static uint64_t stand_in_for(uint64_t split_off)
 
 static bool has_probes(const struct settings *settings)
 {
-	return settings->probes.markers || settings->probes.usdt.count ||
+	return settings->sampling.heap || settings->continuous.triggers.heap ||
+	       settings->probes.markers || settings->probes.usdt.count ||
 	       settings->probes.functions.count || settings->probes.tracepoints.count;
 }
 

@@ -56,6 +56,10 @@ static struct sampler *choose_samplers(const struct settings *settings)
 		.probes = { settings->probes.markers, settings->probes.usdt,
 			    settings->probes.functions, settings->probes.tracepoints,
 			    &settings->symbols.directories },
+		.heap = { settings->sampling.heap,
+			  settings->use == SETTINGS_FOR_DAEMON &&
+				  settings->continuous.triggers.heap,
+			  settings->sampling.heap_interval_bytes, &settings->targets.environment },
 	});
 }
 
@@ -66,7 +70,7 @@ static void offer_program(struct recorder *recorder, struct object *object, int 
 	const struct runtime *const *disabled = recorder->disabled_runtimes;
 
 	samplers_with(take_file, sampler, recorder->samplers)
-		sampler->take_file(sampler, object, fd);
+		(sampler->foresee_program ?: sampler->take_file)(sampler, object, fd);
 	while (file && *disabled && *disabled != file->runtime)
 		disabled++;
 	if (file && file->runtime->programs && !*disabled)
@@ -284,6 +288,12 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 		collector_stop(recorder->collector);
 	}
 	return NULL;
+}
+
+void recorder_focus(struct recorder *recorder, uint32_t pid)
+{
+	samplers_with(focus, sampler, recorder->samplers)
+		sampler->focus(sampler, pid);
 }
 
 struct recorder_status recorder_status(const struct recorder *recorder)

@@ -30,6 +30,9 @@ struct error *recorder_run(struct recorder *recorder, int64_t deadline_ns, int w
  */
 struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, struct chunk **out);
 
+/* Records the heap of this target alone, or with 0 of none, if a trigger is set to do that. */
+void recorder_focus(struct recorder *recorder, uint32_t pid);
+
 /* Of the open chunk. */
 struct recorder_status {
 	uint64_t samples, lost_samples, lost_events;

@@ -2,6 +2,7 @@
 
 #include "sampler/cpu/cpu.h"
 #include "sampler/event/events.h"
+#include "sampler/heap/heap.h"
 #include "sampler/power/power.h"
 #include "sampler/probe/probes.h"
 #include "sampler/stall/stalls.h"
@@ -9,7 +10,7 @@
 
 /* Each returns NULL if it is not asked for. */
 static struct sampler *(*const table[])(const struct sampler_options *) = {
-	cpu_sampler_create,   probe_sampler_create, wait_sampler_create,
+	cpu_sampler_create,   probe_sampler_create, heap_sampler_create,  wait_sampler_create,
 	event_sampler_create, stall_sampler_create, power_sampler_create,
 };
 

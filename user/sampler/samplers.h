@@ -11,6 +11,13 @@ struct probe_choice {
 	const struct string_vec *symbol_directories;
 };
 
+struct heap_choice {
+	bool is_on;	/* for every target */
+	bool stands_by; /* for the one that is put in focus */
+	uint64_t interval_bytes;
+	const struct string_vec *environment; /* what is added to the command's */
+};
+
 struct sampler_options {
 	uint32_t rate_hz;
 	bool off_cpu;
@@ -19,6 +26,7 @@ struct sampler_options {
 	int64_t shortest_stall_ns; /* 0 if stalls are not watched for */
 	struct string_vec events;  /* borrowed */
 	struct probe_choice probes;
+	struct heap_choice heap;
 };
 
 /* The list of those that the options ask for. */

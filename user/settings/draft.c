@@ -92,17 +92,37 @@ static struct error *check_needs(struct draft *draft, const char *key, const cha
 			   error_usage("has no effect without %s", needed));
 }
 
-static struct error *check_stall_threshold(struct draft *draft)
+static int64_t number_in(const struct settings *settings, const struct setting *setting)
 {
-	const struct setting *setting = setting_find("sampling.stall_threshold");
-	const struct sampling_settings *sampling = &draft->settings->sampling;
-	int64_t usual_ns;
+	return *(const int64_t *)((const char *)settings + setting->offset);
+}
 
-	TRY(parse_duration(setting->initial, &usual_ns));
-	if (sampling->responsiveness || sampling->stall_threshold_ns == usual_ns)
+/* The same for a number, if it is not the default. */
+static struct error *check_tunes(struct draft *draft, const char *key, bool is_used,
+				 const char *needed)
+{
+	const struct setting *setting = setting_find(key);
+	struct settings usual = { 0 };
+
+	TRY(setting_parse(&usual, setting, setting->initial));
+	if (is_used || number_in(draft->settings, setting) == number_in(&usual, setting))
 		return NULL;
-	return draft_blame(draft, setting,
-			   error_usage("has no effect without sampling.responsiveness"));
+	return draft_blame(draft, setting, error_usage("has no effect without %s", needed));
+}
+
+static struct error *check_measures(struct draft *draft)
+{
+	const struct sampling_settings *sampling = &draft->settings->sampling;
+	const struct trigger_settings *triggers = &draft->settings->continuous.triggers;
+
+	if (triggers->heap && !triggers->process_memory_bytes)
+		return draft_blame(
+			draft, setting_find("continuous.triggers.heap"),
+			error_usage("has no effect without a trigger on a process's memory"));
+	TRY(check_tunes(draft, "sampling.heap_interval", sampling->heap || triggers->heap,
+			"sampling.heap"));
+	return check_tunes(draft, "sampling.stall_threshold", sampling->responsiveness,
+			   "sampling.responsiveness");
 }
 
 static struct error *check_not_empty(struct draft *draft, const char *key)
@@ -121,8 +141,7 @@ static struct error *check_triggers(struct draft *draft)
 		return NULL;
 	for_each_setting(setting) {
 		if (!text_starts_with(setting->key, "continuous.triggers.") ||
-		    !setting->zero_is_off ||
-		    !*(int64_t *)((char *)draft->settings + setting->offset))
+		    !setting->zero_is_off || !number_in(draft->settings, setting))
 			continue;
 		return draft_blame(draft, setting,
 				   error_usage("there is nowhere to save its profiles; set "
@@ -156,7 +175,7 @@ struct error *draft_finish(struct draft *draft)
 		return draft_blame(
 			draft, setting_find("sampling.events"),
 			error_usage("at most %d can be sampled at once", SAMPLED_EVENT_LIMIT));
-	TRY(check_stall_threshold(draft));
+	TRY(check_measures(draft));
 	TRY(check_listening(draft));
 	return check_triggers(draft);
 }

@@ -47,6 +47,8 @@ struct sampling_settings {
 	struct string_vec events; /* each once */
 	bool responsiveness;
 	int64_t stall_threshold_ns;
+	bool heap;
+	int64_t heap_interval_bytes;
 };
 
 /* Each entry has the right number of colons; a C++ symbol or a path may hold more. */
@@ -97,6 +99,7 @@ struct trigger_settings {
 	int64_t process_memory_bytes;
 	int64_t before_ns, after_ns, cooldown_ns;
 	int64_t rate_hz;
+	bool heap;
 	char *directory;
 	int64_t max_size_bytes;
 };

@@ -2,7 +2,7 @@
 
 #include "object/debug_file.h"
 #include "object/go_table.h"
-#include "sampler/probe/function_exits.h"
+#include "sampler/function_exits.h"
 #include "symbol/demangle.h"
 #include "symbol/overloads.h"
 

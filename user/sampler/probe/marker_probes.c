@@ -1,7 +1,7 @@
 #include "sampler/probe/marker_probes.h"
 
 #include "base/foreign_file.h"
-#include "sampler/probe/uprobe.h"
+#include "sampler/uprobe.h"
 
 enum {
 	MARKED_FILE_LIMIT = 256

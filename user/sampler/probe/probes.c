@@ -10,7 +10,7 @@
 #include "sampler/probe/marker_probes.h"
 #include "sampler/probe/probe_markers.h"
 #include "sampler/probe/tracepoint.h"
-#include "sampler/probe/uprobe.h"
+#include "sampler/uprobe.h"
 
 struct probes {
 	struct sampler sampler;

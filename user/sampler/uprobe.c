@@ -1,4 +1,4 @@
-#include "sampler/probe/uprobe.h"
+#include "sampler/uprobe.h"
 
 #include <errno.h>
 

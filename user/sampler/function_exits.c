@@ -1,4 +1,4 @@
-#include "sampler/probe/function_exits.h"
+#include "sampler/function_exits.h"
 
 #include <inttypes.h>
 
@@ -9,7 +9,8 @@
 #include "x86_64/analysis.h"
 
 enum {
-	PIECE_LIMIT = 32
+	PIECE_LIMIT = 32,
+	X86_HLT = 0xf4, /* how musl crashes */
 };
 
 void exit_finder_init(struct exit_finder *finder, struct object *object, struct object *debug_file)
@@ -42,9 +43,9 @@ bool exit_finder_decode(const struct exit_finder *finder, struct code_range rang
 
 		instruction_decode(finder->instructions, code.data + at, code.size - at,
 				   range.relative_address + at, &instruction);
-		/* int3 is the only trap of one byte; any other is a byte that did not decode. */
+		/* Any other trap of one byte is a byte that did not decode. */
 		if (instruction.flow == FLOW_TRAP && instruction.size_bytes == 1 &&
-		    code.data[at] != X86_INT3)
+		    code.data[at] != X86_INT3 && code.data[at] != X86_HLT)
 			return false;
 		if (visit)
 			visit(context, &instruction);
