@@ -8,6 +8,7 @@ import shutil
 import pytest
 
 from support.made_up import MadeUp, pseudo_frame
+from support.profiles import Profile
 from support.synthetic import write_synthetic
 from support.tools import PROGRAMS, ROOT, need, plumbline, run
 from support.viewer import serving
@@ -140,12 +141,14 @@ def test_an_extract_has_a_measure_but_not_the_daemons_cost_and_gives_advice_once
         plumbline("convert", window, "-o", tmp_path / "w.json")
         tree = json.loads((tmp_path / "w.json").read_text())
         tree["meta"]["extra"].append({"label": "Advice", "entries": [
-            {"label": f"{number}. x", "format": "string", "value": "Use a flag."}]})
+            {"label": f"{number}. x", "format": "string", "value": "Use a flag."},
+            {"label": f"9. y (pids {10 + number})", "format": "string", "value": "Or this."}]})
         window.write_text(json.dumps(tree))
     assert "The profiler used" in plumbline("report", window).stdout
     plumbline("extract", "--store", store, "--measure", "cpu", "-o", tmp_path / "all.json",
               "-o", tmp_path / "cpu.folded")
     text = plumbline("report", tmp_path / "all.json").stdout
     assert text.count("Use a flag.") == 1 and "The profiler used" not in text
+    assert Profile(tmp_path / "all.json").facts("Advice")["9. y (pids 10 11 12)"] == "Or this."
     assert sorted((tmp_path / "cpu.folded").read_text().splitlines()) == folded(
         tmp_path / "all.json", "--no-off-cpu")

@@ -2,6 +2,7 @@
 
 #include "collect/runtimes.h"
 #include "collect/walker.h"
+#include "profile/advice.h"
 
 static uint32_t chunk_module(struct collector *collector, uint32_t module)
 {
@@ -96,8 +97,8 @@ static void push_user_frames(struct user_stack *stack, struct unwind_result resu
 	if (state->interpreter && !state->interpreter->read &&
 	    state->advised_chunk != stack->collector->chunk_serial) {
 		state->advised_chunk = stack->collector->chunk_serial;
-		runtime_advise(stack->collector->chunk->profile, state->interpreter,
-			       state->interpreter->naming_advice);
+		profile_advise(stack->collector->chunk->profile, state->interpreter->name,
+			       state->interpreter->naming_advice, stack->image->pid);
 	}
 	if (result.stop != UNWIND_ROOT)
 		push_incomplete(stack->builder, stack->collector->chunk,

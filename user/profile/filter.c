@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "profile/advice.h"
 #include "profile/heap.h"
 #include "profile/inlines.h"
 #include "profile/intervals.h"
@@ -307,6 +308,7 @@ void profile_filter(struct profile *profile, const struct profile_filter *filter
 		cut_lifetime(&process->start_ns, &process->end_ns, range);
 	vec_for_each(counter, &profile->counters)
 		cut_counter(counter, range);
+	advice_follow_threads(profile);
 	profile_drop_threads(profile);
 	profile_clip_gaps(profile);
 	profile_settle_heap(profile);

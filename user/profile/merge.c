@@ -3,9 +3,11 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "profile/advice.h"
 #include "profile/heap.h"
 #include "profile/row_copier.h"
 #include "profile/spans.h"
+#include "profile/stalls.h"
 
 #define SUMMED_SECTION "Quality"
 /* The longest merged profile, some 18 years. */
@@ -187,8 +189,8 @@ static void add_counter(struct arrival *arrival, const struct profile_counter *o
 	__auto_type points = &profile->counters.items[row].points;
 	struct counter_point last =
 		points->count ? *vec_last(points) : (struct counter_point){ NO_TIME, 0 };
-	/* CPU time starts again from 0 in each window. */
-	uint64_t base = key.kind == COUNTER_CPU ? last.level : 0;
+	/* CPU time and energy start again from 0 in each window. */
+	uint64_t base = key.kind != COUNTER_MEMORY ? last.level : 0;
 
 	vec_for_each(point, &original->points)
 		vec_push(points, (struct counter_point){
@@ -227,8 +229,10 @@ static void add_fact(struct merger *merger, struct profile_fact fact)
 	}
 	struct profile_fact *merged = &profile->facts.items[row];
 
-	if (fact.text != NO_INDEX || fact.format != merged->format ||
-	    strcmp(profile_string(profile, fact.section), SUMMED_SECTION) != 0)
+	if (profile_string_is(profile, fact.section, ADVICE_SECTION))
+		advice_absorb(profile, merged, fact.label);
+	else if (fact.text != NO_INDEX || fact.format != merged->format ||
+		 strcmp(profile_string(profile, fact.section), SUMMED_SECTION) != 0)
 		*merged = fact;
 	else if (strcmp(format, "bytes") == 0)
 		merged->number = fmax(fact.number, merged->number);
@@ -341,5 +345,6 @@ struct profile *merger_finish(struct merger *merger)
 		return NULL;
 	vec_keep(fact, &profile->facts, !isnan(fact->number));
 	profile_settle_heap(profile);
+	profile_join_stalls(profile);
 	return profile;
 }

@@ -1,5 +1,6 @@
 #include "resolve/generated.h"
 
+#include "profile/advice.h"
 #include <sys/param.h>
 
 #include "runtime/jit/names.h"
@@ -39,6 +40,16 @@ static const struct jit_files *files_of(const struct renamer *renamer, uint32_t 
 	return *(struct jit_files **)table_row(&renamer->chunk->generators, generator);
 }
 
+static void advise(struct profile *profile, const struct jit_files *files, const char *advice)
+{
+	uint32_t pid = 0;
+
+	vec_for_each(thread, &profile->threads)
+		if (thread->tid.number == files->task.tid)
+			pid = profile->processes.items[thread->process].pid.number;
+	profile_advise(profile, files->runtime->name, advice, pid);
+}
+
 static void read_history(struct renamer *renamer, uint32_t generator, struct u64_vec addresses)
 {
 	struct profile *profile = renamer->chunk->profile;
@@ -52,11 +63,11 @@ static void read_history(struct renamer *renamer, uint32_t generator, struct u64
 	bool has_names = jit_history_read(history, files);
 
 	if (!has_names && advised)
-		runtime_advise(profile, advised, advised->naming_advice);
+		advise(profile, files, advised->naming_advice);
 	if (has_names && !history->is_dump && files->lacks_keeping_flag && advised)
-		runtime_advise(profile, advised, advised->keeping_advice);
+		advise(profile, files, advised->keeping_advice);
 	if (files->lacks_stack_flag && advised)
-		runtime_advise(profile, advised, advised->stack_advice);
+		advise(profile, files, advised->stack_advice);
 	file_buffer_release(&history->buffer);
 }
 

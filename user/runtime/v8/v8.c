@@ -2,6 +2,7 @@
 #include "base/thread.h"
 #include "kernel/runtime_programs.h"
 #include "kernel/source.h"
+#include "profile/advice.h"
 #include "runtime/v8/stack.h"
 #include "runtime/v8/written_names.h"
 
@@ -237,7 +238,7 @@ static uint32_t row_of(const struct attachment *attachment, struct profile *prof
 	return row->row;
 }
 
-static void warn_of_build(struct attachment *attachment, struct profile *profile)
+static void warn_of_build(struct attachment *attachment, struct profile *profile, uint32_t pid)
 {
 	uint32_t version = attachment->file.layout.version;
 	AUTO_FREE char *advice =
@@ -246,7 +247,7 @@ static void warn_of_build(struct attachment *attachment, struct profile *profile
 			  "only with --perf-prof --interpreted-frames-native-stack.",
 			  version / 100, version % 100);
 
-	runtime_advise(profile, &runtime_v8, advice);
+	profile_advise(profile, runtime_v8.name, advice, pid);
 	attachment->is_warned_of = true;
 }
 
@@ -257,10 +258,9 @@ static const char *mix_frames(void *opaque, struct profile *profile,
 	struct attachment *attachment = opaque;
 	const struct notes *notes = native.notes;
 
-	(void)event;
 	mixed->count = 0;
 	if (!attachment->file.is_supported) {
-		warn_of_build(attachment, profile);
+		warn_of_build(attachment, profile, event->header.pid);
 		for (size_t i = 0; i < native.frame_count; i++)
 			vec_push(mixed, (struct mixed_frame){ &native.frames[i] });
 	}

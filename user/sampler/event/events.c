@@ -10,6 +10,7 @@
 #include "kernel/event_name.h"
 #include "kernel/loader.h"
 #include "kernel/sysctl.h"
+#include "profile/advice.h"
 #include "profile/event_facts.h"
 #include "profile/measure.h"
 #include "sampler/event/counter.h"
@@ -158,7 +159,7 @@ static void settle(const struct sampler *sampler, struct sampled_event *event)
 					   "counted there.",
 					   event->counter.lacking_cpu_count, event->counter.name);
 
-	profile_add_text_fact(profile, ADVICE_SECTION, event->counter.name, advice);
+	profile_advise(profile, event->counter.name, advice, 0);
 }
 
 static void close_chunk(struct sampler *sampler)
@@ -178,8 +179,7 @@ static void close_chunk(struct sampler *sampler)
 			  "them shorter.",
 			  own->rate_limit_hz);
 
-	profile_add_text_fact(sampler->collector->chunk->profile, ADVICE_SECTION, "Sample rate",
-			      advice);
+	profile_advise(sampler->collector->chunk->profile, "Sample rate", advice, 0);
 }
 
 static void open_chunk(struct sampler *sampler, const struct chunk *sealed __attribute__((unused)))
