@@ -173,6 +173,7 @@ static struct report_style style_of(const struct arguments *arguments)
 		.terminal = terminal_at(stdout),
 		.as_json = arguments->as_json,
 		.row_limit = arguments->as_json ? 0 : DEFAULT_ROW_LIMIT,
+		.symbol_directories = &arguments->source.symbols.directories,
 		.inverts_tree = arguments->inverts_tree,
 		.group_key = arguments->group_key,
 		.is_merged = arguments->merges_by_name,

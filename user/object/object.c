@@ -16,6 +16,10 @@ enum {
 	HASH_SAMPLES = 32,
 };
 
+enum {
+	GO_BUILD_ID_NOTE = 4
+};
+
 struct owned_object {
 	struct object object;
 	atomic_size_t references;
@@ -88,6 +92,21 @@ struct bytes object_find_note(const struct object *object, const char *owner, ui
 	return (struct bytes){ 0 };
 }
 
+/*
+ * A large file's fingerprint leaves most of it out. Go's own id, unless a build tool has replaced
+ * it with a fixed word, ends in a hash of the whole and so holds for copies too.
+ */
+static uint64_t hash_without_build_id(const struct owned_object *self, struct timespec modified)
+{
+	struct bytes go_id = object_find_note(&self->object, "Go", GO_BUILD_ID_NOTE);
+
+	if (self->object.file.size <= WHOLE_HASH_LIMIT_BYTES)
+		return self->fingerprint;
+	if (go_id.size && memchr(go_id.data, '/', go_id.size))
+		return hash_more(self->fingerprint, go_id.data, go_id.size);
+	return hash_more(self->fingerprint, &modified, sizeof(modified));
+}
+
 /* Takes over `map`. */
 static struct error *create(struct file_map map, int fd, const char *path, struct timespec modified,
 			    struct object **out)
@@ -106,11 +125,7 @@ static struct error *create(struct file_map map, int fd, const char *path, struc
 	object->build_id = build_id_from_bytes(self->build_id_note);
 	self->fingerprint = fingerprint(self);
 	if (!object->build_id.size)
-		object->content_hash =
-			(object->file.size <= WHOLE_HASH_LIMIT_BYTES
-				 ? self->fingerprint
-				 : hash_more(self->fingerprint, &modified, sizeof(modified))) |
-			1;
+		object->content_hash = hash_without_build_id(self, modified) | 1;
 	*out = TAKE(object);
 	return NULL;
 }

@@ -168,9 +168,11 @@ static struct error *read_dated(const struct profile *profile, const char *file,
 	return NULL;
 }
 
-static struct error *read_source(const struct profile *profile, const struct spot *spot,
+static struct error *read_source(const struct inquiry *inquiry, const struct spot *spot,
 				 char **text)
 {
+	const struct profile *profile = inquiry->tally->profile;
+	const struct string_vec *directories = inquiry->style->symbol_directories;
 	const struct profile_source *source = profile_source(profile, spot->whole);
 	const char *file = profile_string(profile, source->filename);
 	CLEANUP(object_unrefp) struct object *object = NULL;
@@ -186,8 +188,9 @@ static struct error *read_source(const struct profile *profile, const struct spo
 		return read_dated(profile, file, text);
 	if (lib == NO_INDEX)
 		return error_new("no binary vouches for %s, so it is not read", file);
-	TRY(recorded_lib_open(profile, profile_lib(profile, lib), NEED_TABLES, &object));
-	TRY(recorded_source_check(object, NULL, spot->frame->relative_address, file));
+	TRY(recorded_lib_open(profile, profile_lib(profile, lib), directories, NEED_TABLES,
+			      &object));
+	TRY(recorded_source_check(object, directories, spot->frame->relative_address, file));
 	return read_dated(profile, file, text);
 }
 
@@ -201,7 +204,7 @@ static struct error *list_source(struct listing *listing)
 			     spot->position);
 	uint64_t last = (uint64_t)listing->end[-1].position + 1;
 	AUTO_FREE char *text = NULL;
-	struct error *error = read_source(profile, spot, &text);
+	struct error *error = read_source(listing->inquiry, spot, &text);
 	char *rest = text;
 
 	for (uint32_t line = 1; rest && *rest && line <= last; line++) {
@@ -260,7 +263,8 @@ static struct error *list_instructions(struct listing *listing)
 		return error_new("the profile does not tell where the code of %s lies",
 				 profile_string(profile, symbol->name));
 	listing->symbol = symbol;
-	TRY(recorded_lib_open(profile, profile_lib(profile, symbol->lib), NEED_CODE, &object));
+	TRY(recorded_lib_open(profile, profile_lib(profile, symbol->lib),
+			      listing->inquiry->style->symbol_directories, NEED_CODE, &object));
 	TRY(recorded_code_list(object, start, end, take_instruction, listing));
 	if (listing->pending)
 		flush_instruction(listing,

@@ -10,6 +10,7 @@ struct report_style {
 	bool as_json;
 	size_t row_limit; /* of each table; 0 for none */
 	bool inverts_tree;
+	const struct string_vec *symbol_directories; /* for --annotate; may be NULL */
 	bool lacks_markers;    /* unless their sections were asked for, as the range is long */
 	const char *group_key; /* the attribute to add up by, or NULL */
 	bool is_merged;	       /* by name, so that a process is no longer one run of a program */

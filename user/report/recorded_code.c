@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/regular_file.h"
 #include "base/text.h"
+#include "resolve/libs.h"
 #include "symbol/symbolizer.h"
 
 enum {
@@ -15,15 +16,28 @@ enum {
 	CODE_LIMIT_BYTES = 1 << 20,
 };
 
-static bool has_build_id(const struct object *object, const char *code_id)
+/* A file without a build id, as Go's linker long made them, is known by its contents. */
+static bool is_recorded_build(const struct profile *profile, const struct profile_lib *lib,
+			      const struct object *object)
 {
 	char hex[BUILD_ID_TEXT_BYTES];
+	AUTO_FREE char *breakpad_id = breakpad_id_of(&object->build_id, object);
 
 	build_id_format(&object->build_id, hex);
-	return *hex && strcasecmp(hex, code_id) == 0;
+	if (lib->code_id == NO_INDEX)
+		return !*hex && profile_string_is(profile, lib->breakpad_id, breakpad_id);
+	return *hex && strcasecmp(hex, profile_string(profile, lib->code_id)) == 0;
 }
 
-static struct error *open_build(const char *path, const char *code_id, struct object **out)
+static bool has_code(const struct object *object)
+{
+	struct object_section text;
+
+	return !object->sections.count || object_find_section(object, ".text", &text);
+}
+
+static struct error *open_build(const struct profile *profile, const struct profile_lib *lib,
+				const char *path, enum lib_need need, struct object **out)
 {
 	AUTO_CLOSE int fd = regular_file_open(AT_FDCWD, path);
 	CLEANUP(object_unrefp) struct object *object = NULL;
@@ -34,33 +48,41 @@ static struct error *open_build(const char *path, const char *code_id, struct ob
 		return error_errno(errno, "cannot open %s", path);
 	else
 		TRY(object_open(fd, path, &object));
-	if (!has_build_id(object, code_id))
-		return error_new("%s is not the build that was recorded, %s", path, code_id);
+	if (!is_recorded_build(profile, lib, object))
+		return error_new("%s is not the build that was recorded%s%s", path,
+				 lib->code_id == NO_INDEX ? "" : ", ",
+				 profile_string(profile, lib->code_id) ?: "");
+	if (need == NEED_CODE && !has_code(object))
+		return error_new("%s holds no code", path);
 	*out = TAKE(object);
 	return NULL;
 }
 
+static bool try_build(const struct profile *profile, const struct profile_lib *lib,
+		      const char *path, enum lib_need need, struct object **out)
+{
+	CLEANUP(error_destroyp) struct error *error = open_build(profile, lib, path, need, out);
+
+	return !error;
+}
+
 struct error *recorded_lib_open(const struct profile *profile, const struct profile_lib *lib,
-				enum lib_need need, struct object **out)
+				const struct string_vec *directories, enum lib_need need,
+				struct object **out)
 {
 	const char *path = profile_string(profile, lib->path) ?: "";
-	const char *debug_path = profile_string(profile, lib->debug_path);
-	const char *code_id = profile_string(profile, lib->code_id);
+	const char *debug_path = profile_string(profile, lib->debug_path) ?: "";
 
-	if (!code_id)
-		return error_new("%s has no build id to check it by; link it with --build-id",
-				 path);
-	struct error *error = open_build(path, code_id, out);
+	/* The file that gave the names comes first, as the one at `path` may be stripped. */
+	if (try_build(profile, lib, debug_path, need, out))
+		return NULL;
+	for (size_t i = 0; directories && i < directories->count; i++) {
+		AUTO_FREE char *copy = xasprintf("%s/%s", directories->items[i], basename(path));
 
-	if (!error || need == NEED_CODE || !debug_path)
-		return error;
-	/* If neither will do, the binary's fault is the one worth telling. */
-	CLEANUP(error_destroyp) struct error *debug_error = open_build(debug_path, code_id, out);
-
-	if (debug_error)
-		return error;
-	error_destroy(error);
-	return NULL;
+		if (try_build(profile, lib, copy, need, out))
+			return NULL;
+	}
+	return open_build(profile, lib, path, need, out);
 }
 
 static void resolve(const struct string_vec *directories, struct object *object,

@@ -14,9 +14,10 @@ enum lib_need {
 	NEED_TABLES
 };
 
-/* Fails unless the file has the recorded build id. */
+/* The recorded build: where it or its debug file was, or under its name in a directory. */
 struct error *recorded_lib_open(const struct profile *profile, const struct profile_lib *lib,
-				enum lib_need need, struct object **out);
+				const struct string_vec *directories, enum lib_need need,
+				struct object **out);
 /* Fails unless the debug information names the file at this address. */
 struct error *recorded_source_check(struct object *object, const struct string_vec *directories,
 				    uint64_t relative_address, const char *file);

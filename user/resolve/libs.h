@@ -9,3 +9,6 @@
 uint32_t add_lib(struct profile *profile, const struct arch *arch, const char *path,
 		 const struct build_id *build_id, const struct object *object);
 void set_debug_path(struct profile *profile, uint32_t lib, const char *debug_path);
+/* For the caller to free. Without a build id, it is made of the contents of `object`, if that is
+ * given. */
+char *breakpad_id_of(const struct build_id *build_id, const struct object *object);

@@ -47,7 +47,7 @@ static struct error *open_requested(const struct profile *profile, yajl_val requ
 		    strcasecmp(profile_string(profile, lib->breakpad_id) ?: "", debug_id) != 0)
 			continue;
 		error_destroy(error);
-		error = recorded_lib_open(profile, lib, need, out);
+		error = recorded_lib_open(profile, lib, NULL, need, out);
 	}
 	return error;
 }

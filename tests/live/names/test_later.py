@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from support.reports import report
 from support.tools import build, isolated, need, plumbline, run
 
 
@@ -31,6 +32,22 @@ def test_a_debug_file_names_a_stripped_program_afterwards(source, keeps_program,
                                              "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache")})
     assert "encode" not in before and ";main;encode;work " in after
     assert len({sum(map(int, re.findall(r" (\d+)\n", text))) for text in (before, after)}) == 1
+
+
+@pytest.mark.parametrize("keeps_program", [True, False])
+def test_annotate_finds_source_and_code_through_a_symbol_directory(keeps_program, tmp_path):
+    (tmp_path / "debug").mkdir()
+    whole = build("workload.c", tmp_path / "debug", "-Wl,--build-id")
+    run("strip", whole, "-o", tmp_path / "workload")
+    isolated("$PLUMBLINE record -q --no-off-cpu -o p.json ./workload 200", tmp_path)
+    if keeps_program:
+        run("objcopy", "--only-keep-debug", whole)
+    else:
+        (tmp_path / "workload").unlink()
+    result = report(tmp_path / "p.json", "--annotate", "encode", "--symbol-dir", whole.parent)
+    assert not result["summary"]["notes"]
+    assert "work(" in max(result["source"], key=lambda row: row["total_ms"])["text"]
+    assert result["instructions"] and all(row["text"] for row in result["instructions"])
 
 
 def test_another_builds_debug_file_names_nothing(tmp_path):

@@ -96,6 +96,14 @@ def test_other_languages_get_their_own_lines(name, tool, command, tmp_path):
     assert ("goroutine" in result["summary"]["notes"].get("waits", "")) == (name == "pay.go")
     rows = report(path, "--annotate", "score")["source"]
     assert max(rows, key=lambda row: row["total_ms"])["text"].endswith(" hot")
+    if name == "pay.go":
+        (tmp_path / "copies").mkdir()
+        shutil.copy(tmp_path / "pay", tmp_path / "copies")
+        shutil.copy("/bin/true", tmp_path / "pay")
+        assert not report(path, "--annotate", "score")["instructions"]
+        result = report(path, "--annotate", "score", "--symbol-dir", tmp_path / "copies")
+        assert sum(row["total_ms"] for row in result["instructions"]) == pytest.approx(
+            result["function"][0]["total_ms"])
     if name == "pay.rs":
         folded = report(path, "--no-inlines")
         assert folded["self"][0]["function"] == "pay::score" != result["self"][0]["function"]
