@@ -1,7 +1,10 @@
 """Measures in bytes or counts, in every command and format."""
 
+import json
+
 import pytest
 
+from support.made_up import MadeUp, intern, table
 from support.profiles import Profile
 from support.reports import diff, report
 from support.synthetic import write_synthetic
@@ -62,3 +65,41 @@ def test_a_diff_compares_bytes(saved):
 def test_a_measure_that_was_not_recorded_is_refused_with_those_that_were(saved):
     refusal = plumbline("report", saved, "--measure", "cycles", status=2)
     assert "cpu, waiting, wall, allocated" in refusal.stderr
+
+
+def with_events(path, samples, facts=()):
+    """`samples` are (function, event, count)."""
+    made = MadeUp().thread([(f"main;{function}", 1) for function, _, _ in samples])
+    made.processes = {1: (0, None, None)}
+    made.facts = [("Quality", label, "integer", value) for label, value in facts]
+    names = list(dict.fromkeys(event for _, event, _ in samples))
+    series = table([(intern(made.strings, name), intern(made.strings, "count")) for name in names],
+                   "name", "unit")
+    made.threads[0]["otherSamples"] = table(
+        [(made.add_stack(f"main;{function}"), 1, count, 2 + names.index(event))
+         for function, event, count in samples], "stack", "time", "weight", "series")
+    whole = json.loads(made.save(path).read_text())
+    whole["plumbline"]["series"] = series
+    path.write_text(json.dumps(whole))
+    return path
+
+
+def test_instructions_per_cycle_need_enough_samples(tmp_path):
+    samples = [("chase", "cycles", 1000), ("chase", "instructions", 250),
+               ("add", "cycles", 100), ("add", "instructions", 300)] * 20
+    path = with_events(tmp_path / "p.json",
+                       samples + [("rare", "cycles", 10), ("rare", "instructions", 90)])
+    assert [(row["function"], row["cycles"], row["ipc"]) for row in report(path)["ipc"]] == [
+        ("chase", 20000, 0.25), ("add", 2000, 3), ("rare", 10, None)]
+    assert "In all, 0.50 instructions per cycle" in plumbline("report", path).stdout
+
+
+def test_the_summary_tells_what_a_counter_missed(tmp_path):
+    facts = {"counted on the machine": 1000, "seen on the machine": 900, "lost": 7,
+             "times throttled": 3, "time enabled": 200, "time counted": 50}
+    text = plumbline("report", with_events(
+        tmp_path / "p.json", [("work", "cycles", 5)],
+        [(f"cycles: {label}", value) for label, value in facts.items()])).stdout
+    for words in ("the samples of 7 cycles", "10.0% of the machine's cycles",
+                  "throttled cycles 3 times", "for 25.0% of the time"):
+        assert words in text

@@ -41,6 +41,18 @@ FRAME static void touch_first(void)
 	touch(500);
 }
 
+FRAME static void call_first(void)
+{
+	for (int i = 0; i < 2000; i++)
+		munmap(NULL, 0);
+}
+
+FRAME static void call_often(void)
+{
+	for (int i = 0; i < 38000; i++)
+		munmap(NULL, 0);
+}
+
 FRAME static void nap(void)
 {
 	for (int i = 0; i < 200; i++)
@@ -74,7 +86,7 @@ FRAME static void hanging_handler(void)
 	NO_TAIL_CALL();
 }
 
-static void turn(int epoll_fd, int count, int idle_ms)
+FRAME static void turn(int epoll_fd, int count, int idle_ms)
 {
 	struct epoll_event event;
 
@@ -93,6 +105,7 @@ FRAME static void run_loop(int epoll_fd)
 	turn(epoll_fd, 2, 200);
 	blocking_handler();
 	turn(epoll_fd, 1, 0);
+	NO_TAIL_CALL();
 }
 
 static void *take_over(void *epoll_fd)
@@ -123,6 +136,9 @@ int main(int argc, char **argv)
 			touch_many();
 			touch_few();
 		}
+	} else if (!strcmp(mode, "calls")) {
+		call_first();
+		call_often();
 	} else if (!strcmp(mode, "naps")) {
 		nap();
 	} else if (!strcmp(mode, "compute")) {

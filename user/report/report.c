@@ -3,8 +3,8 @@
 #include "base/date.h"
 #include "profile/measure.h"
 #include "report/choice.h"
+#include "report/events.h"
 #include "report/heap_quality.h"
-#include "report/sections.h"
 #include "report/summary.h"
 
 static struct result_table all_hot_lines(const struct tally *tally)
@@ -23,6 +23,7 @@ static const struct section {
 	struct result_table (*make)(const struct tally *tally);
 	struct result_table (*ask)(const struct inquiry *inquiry);
 	struct result_table (*ask_more)(const struct inquiry *inquiry);
+	bool is_rare; /* left out, unless it has rows or is asked for */
 } all_sections[] = {
 	{ "processes", "the profile has none.", processes_by_cpu },
 	{ "threads", "the profile has none.", threads_by_cpu },
@@ -31,9 +32,12 @@ static const struct section {
 	{ "tree", "no function has 1% of the samples.", .ask = call_tree },
 	{ "lines", "no sample has a line. Build with -g, or install debug packages.",
 	  all_hot_lines },
+	{ "ipc", "record with -e cycles,instructions.", functions_by_ipc, .is_rare = true },
 	{ "labels", "the profile has no labels. A session file defines them.", time_by_label },
 	{ "waits", NO_WAITS, .ask = top_waits, idle_threads },
 	{ "wakers", NO_WAITS, .ask = top_wakers },
+	{ "stalls", "none were recorded; --responsiveness watches for them.", .ask = longest_stalls,
+	  .is_rare = true },
 	{ "markers", "the profile has none.", .ask = marker_durations },
 	{ "slowest", "no marker has a duration.", .ask = slowest_markers },
 	{ "timeline",
@@ -41,6 +45,7 @@ static const struct section {
 	  .ask = process_timeline },
 	{ "memory", "no process ran for long enough to have a curve of its memory.",
 	  .ask = memory_by_process, memory_by_site },
+	{ "energy", "record with --power.", energy_by_zone, .is_rare = true },
 	{ "quality" },
 	{ "trend" },
 	{ "triggers" },
@@ -238,6 +243,8 @@ struct error *report_print(const struct profile *profile, uint32_t sections,
 			continue;
 		else if (sections)
 			tables.items[first].note = section->if_empty;
+		else if (section->is_rare)
+			result_deinit(&tables.items[--tables.count]);
 		else
 			vec_push(&empty, xstrdup(section->name));
 	}

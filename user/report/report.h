@@ -5,9 +5,9 @@
 #include "report/print.h"
 
 /* trend_report.h and survey_report.h print the last two. */
-#define REPORT_SECTION_NAMES                                                             \
-	"processes, threads, self, total, tree, lines, labels, waits, wakers, markers, " \
-	"slowest, timeline, memory, quality, trend, triggers"
+#define REPORT_SECTION_NAMES                                                                 \
+	"processes, threads, self, total, tree, lines, ipc, labels, waits, wakers, stalls, " \
+	"markers, slowest, timeline, memory, energy, quality, trend, triggers"
 
 /* Adds the sections in a comma-separated list to a set, which is 0 at first. */
 struct error *report_parse_sections(const char *list, uint32_t *sections);

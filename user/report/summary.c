@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "profile/measure.h"
 #include "profile/totals.h"
+#include "report/events.h"
 #include "report/heap_quality.h"
-#include "report/sections.h"
 
 /* Flaws that touch less of the profile than this are left to `report`. */
 #define NOTABLE_BREAK_SHARE 0.001
@@ -179,6 +179,9 @@ void summary_print_totals(const struct terminal *terminal, const struct tally *t
 	print_completeness(terminal, quality->complete, tally);
 	print_losses(terminal, tally->profile);
 	heap_quality_print(terminal, tally->profile);
+	say_event_flaws(terminal, tally->profile);
+	say_stalls(terminal, tally->profile);
+	say_energy(terminal, tally->profile);
 	print_difference(terminal, tally->profile, QUALITY_UNSAMPLED_TIME, "more");
 	print_difference(terminal, tally->profile, QUALITY_OVERSAMPLED_TIME, "less");
 	if (isfinite(cpu_ms) && isfinite(peak_bytes))

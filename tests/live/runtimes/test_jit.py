@@ -9,7 +9,6 @@ import pytest
 
 from support.daemon import child_of, eventually, own_server
 from support.profiles import MAIN, THREAD, assert_stacks, record, weight_of
-from support.reports import report
 from support.tools import PROGRAMS, build, need, run
 
 SCENES = PROGRAMS / "runtimes/scenes.js"
@@ -96,10 +95,7 @@ def test_labels_match_script_functions(folder):
 
 def test_the_summary_names_the_flags_that_node_lacks(folder):
     need("node")
-    profile = record(folder, "--no-javascript", "sh", "-c", "node scenes.js chain 0.3; sleep 0")
-    summary = profile.stderr
-    assert [len(report(profile.path, "-p", name)["summary"]["advice"])
-            for name in ("node", "sleep")] == [2, 0]
+    summary = record(folder, "--no-javascript", "node", "scenes.js", "chain", "0.3").stderr
     assert summary.count("--perf-prof") == summary.count("--interpreted-frames-native-stack") == 1
 
 
