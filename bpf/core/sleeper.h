@@ -31,6 +31,12 @@ static __always_inline bool is_abandoned(const struct scratch *slot)
 	return slot->index != *(volatile uint32_t *)&cpu_seats[0].slots[SCRATCH_WALK];
 }
 
+/* Inlined, its large frame would lie below a runtime's calls too, and all must fit in 512 bytes. */
+static __noinline void capture_other_user(struct scratch *slot, struct task_struct *task)
+{
+	capture_user_of(slot, task, true);
+}
+
 static __always_inline void send_sleeper(struct scratch *slot, struct task_struct *task,
 					 struct task_state *state)
 {
@@ -63,7 +69,7 @@ static __always_inline void send_sleeper(struct scratch *slot, struct task_struc
 		slot->event.flags |= has_user_stack(task, state) ? CAPTURE_SKIPPED : 0;
 	} else if (has_user_stack(task, state)) {
 		capture_frames(slot, task, state, true);
-		capture_user_of(slot, task, true);
+		capture_other_user(slot, task);
 	}
 	/* If it ran meanwhile, the copy may be torn, and the switch hook has seen to it. */
 	if (is_on_cpu(task) || switch_count(task) != switches || is_abandoned(slot))
