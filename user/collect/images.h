@@ -51,6 +51,7 @@ struct image_runtimes {
 	struct attached_runtime *attached; /* NULL if it could not */
 	uint32_t module;		   /* its file, pinned */
 	uint64_t bias;
+	uint64_t lent_frame;	/* its file's, as a runtime address */
 	uint64_t advised_chunk; /* the last that was told why there is no attachment */
 
 	const struct runtime *compiler; /* one that names its code in a file, or NULL */

@@ -79,6 +79,8 @@ static void attach(struct collector *collector, struct image_runtimes *state, ui
 	state->interpreter = runtime;
 	state->module = number;
 	state->bias = bias;
+	state->lent_frame =
+		module->runtime_file->lent_frame ? bias + module->runtime_file->lent_frame : 0;
 
 	void *attachment = runtime->attach(state_of(collector, runtime), &state->key,
 					   module->runtime_file, bias);
@@ -185,7 +187,9 @@ void runtimes_map(struct collector *collector, struct image *image,
 	if (region->object) {
 		const struct module *module = &collector->modules.modules.items[region->module];
 		const struct runtime *runtime =
-			module->runtime_file ? module->runtime_file->runtime : NULL;
+			module->runtime_file && !module->runtime_file->is_launcher
+				? module->runtime_file->runtime
+				: NULL;
 
 		if (runtime && runtime->attach)
 			attach(collector, &image->runtimes, region->module, region->bias);
@@ -227,15 +231,60 @@ struct event_step {
 	struct event event; /* last, as the rest of it follows */
 };
 
+/* A read of what an event lacks. */
+struct filling_job {
+	struct job job;
+	struct attached_runtime *attached;
+	struct task task;
+	size_t size_bytes;
+	struct event *event;
+};
+
+static void fill_in(struct job *base, void *tool)
+{
+	struct filling_job *job = (struct filling_job *)base;
+	CLEANUP(process_memory_deinit) struct process_memory memory = { job->task };
+
+	(void)tool;
+	job->attached->runtime->fill_in(job->event, job->size_bytes, &memory);
+}
+
+static void handle_filled(struct job *base, void *context)
+{
+	const struct filling_job *job = (struct filling_job *)base;
+
+	(void)context;
+	job->attached->runtime->handle(job->attached->attachment, job->event, job->size_bytes);
+}
+
+static void filling_job_deinit(struct job *base, void *context)
+{
+	struct filling_job *job = (struct filling_job *)base;
+
+	(void)context;
+	attached_runtime_unref(job->attached);
+	free(job->event);
+}
+
 static bool take_event(struct collector *collector, struct image *image, struct step *base)
 {
 	const struct event_step *step = (struct event_step *)base;
-	const struct image_runtimes *state = &image->runtimes;
+	struct attached_runtime *attached = image->runtimes.attached;
+	const struct runtime *runtime = image->runtimes.interpreter;
 
-	(void)collector;
-	if (state->attached && state->interpreter->handle)
-		state->interpreter->handle(state->attached->attachment, &step->event,
-					   step->size_bytes);
+	if (!attached || !runtime->handle)
+		return true;
+	if (!runtime->lacks_memory || !runtime->lacks_memory(&step->event)) {
+		runtime->handle(attached->attachment, &step->event, step->size_bytes);
+		return true;
+	}
+	struct filling_job *job =
+		NEW(struct filling_job, { fill_in, handle_filled, filling_job_deinit }, attached,
+		    image_task(collector, image->pid), step->size_bytes,
+		    xduplicate(&step->event, step->size_bytes));
+
+	attached->references++;
+	image_await(collector, image, &job->job);
 	return true;
 }
 

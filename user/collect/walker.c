@@ -97,6 +97,7 @@ struct stack_view stack_view_of(const struct image *image, const struct stack_ev
 		.jit = image->runtimes.has_dump ? image->runtimes.jit : NULL,
 		.attached = attached && attached->runtime->read ? attached : NULL,
 		.initial_stack_pointer = image->initial_stack_pointer,
+		.lent_frame = image->runtimes.lent_frame,
 		.identity = image->identity,
 		.pid = image->pid,
 		.tid = event->header.pid == image->pid ? event->header.tid : image->pid,
@@ -175,6 +176,7 @@ struct unwind_result walker_walk(struct walker *walker, const struct stack_view 
 	input->regions = view->space->regions.items;
 	input->region_count = view->space->regions.count;
 	input->initial_stack_pointer = view->initial_stack_pointer;
+	input->lent_frame = view->lent_frame;
 	input->program = view->identity;
 	input->time_ns = event->header.time_ns;
 	input->vector_granules = event->flags >> CAPTURE_VECTOR_SHIFT;

@@ -11,6 +11,7 @@ struct stack_view {
 	struct jit_files *jit;		   /* NULL unless it has a jitdump */
 	struct attached_runtime *attached; /* NULL unless it has a runtime that workers read */
 	uint64_t initial_stack_pointer;
+	uint64_t lent_frame;
 	uint64_t identity;
 	uint32_t pid;
 	uint32_t tid;	  /* of a thread that has the process's memory */

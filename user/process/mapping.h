@@ -14,13 +14,20 @@ struct mapping {
 	uint64_t load_address;
 };
 
+/* The kernel gives anonymous memory that is shared the name of a file. */
+static inline bool mapping_is_shared_memory(const struct mapping *mapping)
+{
+	const char *path = mapping->path;
+
+	return text_starts_with(path, "/dev/zero") || text_starts_with(path, "/anon_hugepage") ||
+	       text_starts_with(path, "/SYSV");
+}
+
 static inline bool mapping_has_file(const struct mapping *mapping)
 {
 	const char *path = mapping->path;
 
-	return path[0] == '/' && strcmp(path, "//anon") != 0 &&
-	       !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/anon_hugepage") &&
-	       !text_starts_with(path, "/SYSV");
+	return path[0] == '/' && strcmp(path, "//anon") != 0 && !mapping_is_shared_memory(mapping);
 }
 
 /* It is another than ours, and has to be read from the process. */

@@ -81,7 +81,8 @@ struct code_region module_set_region(struct module_set *set, const struct mappin
 				     uint32_t module)
 {
 	struct code_region region = { mapping->start, mapping->end, .module = module,
-				      .is_generated = module == NO_INDEX };
+				      .is_generated = module == NO_INDEX,
+				      .is_shared = mapping_is_shared_memory(mapping) };
 	uint64_t relative_address = mapping->file_offset;
 
 	if (region.is_generated)

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
-static const struct runtime *const runtimes[] = { &runtime_python, &runtime_v8, &runtime_hotspot };
+static const struct runtime *const runtimes[] = { &runtime_python, &runtime_php, &runtime_ruby,
+						  &runtime_v8, &runtime_hotspot };
 
 const struct runtime runtime_unknown = { .name = "JIT", .color = "purple" };
 

@@ -38,6 +38,12 @@ struct runtime_file {
 	/* Its built-in code without unwind tables has no symbols, but is named like generated code.
 	 */
 	bool has_nameless_builtins;
+	bool is_launcher; /* the runtime is in a library that this program will load */
+	/*
+	 * If not 0, the code that it generates in shared memory builds no frame, but is jumped to
+	 * and runs in the frame that a function has at this relative address.
+	 */
+	uint64_t lent_frame;
 };
 
 struct mixed_frame {
@@ -80,6 +86,9 @@ struct runtime {
 	void (*detach)(void *attachment);
 	/* May be NULL. */
 	void (*handle)(void *attachment, const struct event *event, size_t size_bytes);
+	/* May be NULL. If it says so, `fill_in` has the event first, on a worker. */
+	bool (*lacks_memory)(const struct event *event);
+	void (*fill_in)(struct event *event, size_t size_bytes, struct process_memory *memory);
 	/*
 	 * Replaces `mixed`, innermost first. Returns why the stack is incomplete, or NULL. If there
 	 * is `read`, this is called only with its notes, in `native`, and without the lock.
@@ -115,7 +124,7 @@ struct runtime {
 	const char *keeping_flag, *keeping_advice;
 };
 
-extern const struct runtime runtime_python, runtime_v8, runtime_hotspot;
+extern const struct runtime runtime_python, runtime_php, runtime_ruby, runtime_v8, runtime_hotspot;
 /* Stands for the maker of generated code that is none of those. */
 extern const struct runtime runtime_unknown;
 

@@ -159,9 +159,20 @@ static bool try_analysis(struct walk *walk, struct attempt *attempt)
 	return true;
 }
 
+static bool try_lent_frame(struct walk *walk, struct attempt *attempt)
+{
+	uint64_t address = walk->machine.input->lent_frame;
+	const struct code_region *lender = address && walk->position.region->is_shared
+						   ? find_region(walk->machine.input, NULL, address)
+						   : NULL;
+
+	return lender &&
+	       try_site(walk, find_site(walk, lender, address, SITE_INTERRUPTED), attempt);
+}
+
 bool try_without_table(struct walk *walk, struct attempt *attempt)
 {
-	if (try_compilers_rule(walk, attempt) ||
+	if (try_lent_frame(walk, attempt) || try_compilers_rule(walk, attempt) ||
 	    (walk->position.kind == SITE_INTERRUPTED &&
 	     (try_frameless(walk, attempt) || try_stub(walk, attempt))))
 		return true;

@@ -50,6 +50,7 @@ struct code_region {
 	uint64_t bias;	       /* runtime address minus relative address */
 	struct object *object; /* NULL for generated code, and for a file that cannot be read */
 	bool is_generated;     /* anonymous memory, as JIT compilers use */
+	bool is_shared;	       /* anonymous memory that forked children share */
 	uint32_t module;       /* the owner's number for the file; the walk only passes it on */
 };
 
@@ -100,6 +101,7 @@ struct unwind_input {
 	uint64_t program,
 		time_ns; /* a number that only this process has, until it execs; and when */
 	uint64_t initial_stack_pointer;	 /* where the process began: mm->start_stack */
+	uint64_t lent_frame;		 /* see `struct runtime_file`; a runtime address, or 0 */
 	uint64_t pointer_signature_mask; /* the bits that sign a return address on aarch64, or 0 */
 	uint8_t vector_granules;	 /* the length of SVE's vectors in words, or 0 */
 	bool is_whole;			 /* the copy did not reach its limit */

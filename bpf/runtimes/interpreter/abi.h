@@ -23,9 +23,13 @@ struct interpreter_process {
 enum interpreted_flags {
 	/* The outermost of the frames that one call of the interpreter's loop is running. */
 	INTERPRETED_ENDS_RUN = 1,
+	/* A function in C, which is in no call of the loop, but joins the run outside it. */
+	INTERPRETED_IS_NATIVE = 2,
+	/* The frames beyond it are on another native stack: that of whoever resumed this fiber. */
+	INTERPRETED_ENDS_STACK = 4,
 	/* Why there are no more frames, though the stack goes on. */
-	INTERPRETED_TORN = 2,
-	INTERPRETED_TOO_DEEP = 4,
+	INTERPRETED_TORN = 8,
+	INTERPRETED_TOO_DEEP = 16,
 };
 
 /*
@@ -38,12 +42,14 @@ struct interpreted_frame {
 	uint32_t flags;
 };
 
-/* Sent before the first frame that has its id. A part that could not be read is empty. */
+/* Sent before the first frame that has its id. A part that is too large is empty. */
 struct function_event {
 	struct event header;
 	uint64_t function_id;
 	uint64_t facts[2]; /* the runtime's own */
 	uint32_t part_bytes[FUNCTION_PART_LIMIT];
+	/* Where each part is that was not in memory, and so is zeros here; 0 for the others. */
+	uint64_t absent_parts[FUNCTION_PART_LIMIT];
 	uint8_t parts[];
 };
 

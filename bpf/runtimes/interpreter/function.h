@@ -45,7 +45,8 @@ static __always_inline enum walk_task read_part(struct walk *walk, uint32_t stag
 	walk->stage = stage;
 	memory->read_address = runtime_address;
 	memory->got_bytes = 0;
-	memory->read_bytes = size_bytes <= at_most(limit_bytes, room) ? size_bytes : 0;
+	memory->wanted_bytes = memory->read_bytes =
+		size_bytes <= at_most(limit_bytes, room) ? size_bytes : 0;
 	memory->read_to = RUNTIME_ROOM_BYTES + offsetof(struct scratch, blocks) +
 			  slot_of(walk)->event.block_bytes + sizeof(struct function_event) +
 			  walk->described_bytes;
@@ -56,13 +57,16 @@ static __always_inline enum walk_task read_part(struct walk *walk, uint32_t stag
 static __always_inline uint32_t end_part(struct walk *walk)
 {
 	struct function_event *event = (struct function_event *)next_block(slot_of(walk));
+	const struct walk_memory *memory = &walk->memory;
+	uint32_t part = walk->part_count % FUNCTION_PART_LIMIT;
 
 	if (event) {
 		if (!walk->part_count)
 			__builtin_memset(event->part_bytes, 0, sizeof(event->part_bytes));
-		event->part_bytes[walk->part_count % FUNCTION_PART_LIMIT] = walk->memory.got_bytes;
+		event->part_bytes[part] = memory->wanted_bytes;
+		event->absent_parts[part] = memory->got_bytes ? 0 : memory->read_address;
 	}
-	walk->described_bytes += walk->memory.got_bytes;
+	walk->described_bytes += memory->wanted_bytes;
 	return ++walk->part_count;
 }
 

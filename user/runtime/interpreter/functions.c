@@ -68,8 +68,11 @@ bool function_cache_add(struct function_cache *functions, const struct interpret
 	struct function_parts sent = { { event->facts[0], event->facts[1] } };
 	bool is_full = functions->newer_bytes > GENERATION_BYTES, is_new;
 
-	for (size_t i = 0; i < FUNCTION_PART_LIMIT; i++)
-		sent.parts[i] = reader_take(&reader, event->part_bytes[i]);
+	for (size_t i = 0; i < FUNCTION_PART_LIMIT; i++) {
+		struct bytes part = reader_take(&reader, event->part_bytes[i]);
+
+		sent.parts[i] = event->absent_parts[i] ? (struct bytes){ 0 } : part;
+	}
 	if (is_full) {
 		free_generation(&functions->older);
 		struct table emptied = functions->older;
@@ -116,7 +119,7 @@ static uint32_t find_frame(struct function_cache *functions, struct profile *pro
 	struct script_frame script = {
 		.runtime = file->file.runtime,
 		.function = { function->name, function->file, function->first_line },
-		.tier = "Interpreter",
+		.tier = file->interpreter->has_compiler ? NULL : "Interpreter",
 		.line = file->interpreter->line_at
 				? file->interpreter->line_at(file->facts, lines,
 							     function->first_line, frame->position)

@@ -81,6 +81,32 @@ void interpreted_handle(void *opaque, const struct event *event, size_t size_byt
 			"sent_functions", &(uint32_t){ 0 }, &(struct sent_functions){ 0 });
 }
 
+bool interpreted_lacks_memory(const struct event *event)
+{
+	const struct function_event *function = (const struct function_event *)event;
+
+	for (size_t i = 0; i < FUNCTION_PART_LIMIT; i++)
+		if (function->part_bytes[i] && function->absent_parts[i])
+			return true;
+	return false;
+}
+
+/* A forked process has no page of a file or of shared memory until it has touched that page. */
+void interpreted_fill_in(struct event *event, size_t size_bytes, struct process_memory *memory)
+{
+	struct function_event *function = (struct function_event *)event;
+	struct reader reader = { { function->parts, size_bytes - sizeof(*function) } };
+
+	for (size_t i = 0; i < FUNCTION_PART_LIMIT; i++) {
+		struct bytes part = reader_take(&reader, function->part_bytes[i]);
+
+		if (part.size && function->absent_parts[i] &&
+		    process_memory_read(memory, function->absent_parts[i], (void *)part.data,
+					part.size))
+			function->absent_parts[i] = 0;
+	}
+}
+
 const char *interpreted_mix(void *opaque, struct profile *profile, const struct stack_event *event,
 			    struct unwind_result native, struct mixed_frame_vec *mixed)
 {

@@ -31,11 +31,20 @@ struct interpreter {
 	uint32_t (*line_at)(const void *facts, struct bytes lines, uint32_t first_line,
 			    uint32_t position);
 	const char *torn, *unnamed; /* reasons why a stack is incomplete */
+	/* A whole stack has a call of the loop for each run, but for moments at its inner end. */
+	bool counts_runs;
+	/* Its frames may run as generated code, which stores the position only before a call. */
+	bool has_compiler;
 };
 
 struct relative_range {
 	uint64_t start, end;
 };
+
+static inline bool range_holds(struct relative_range range, uint64_t relative_address)
+{
+	return range.start <= relative_address && relative_address < range.end;
+}
 
 /* What `recognize` returns. */
 struct interpreter_file {
@@ -44,6 +53,9 @@ struct interpreter_file {
 	uint64_t facts[INTERPRETER_FACT_WORDS];
 	/* The code of the loop, for runs that have no mark. The first is needed in any case. */
 	struct relative_range loops[INTERPRETER_LOOP_LIMIT];
+	/* Each may be empty. The first is called by the loop, and is replaced along with it. */
+	struct relative_range inner_loop;
+	struct relative_range stack_switch; /* there, the frames may be another fiber's */
 };
 
 /* Adds to `loops` the parts that the compiler has split off from them, which may be nameless. */
@@ -56,11 +68,15 @@ void *interpreted_attach(void *state, const struct process_key *key,
 			 const struct runtime_file *file, uint64_t bias);
 void interpreted_detach(void *attachment);
 void interpreted_handle(void *attachment, const struct event *event, size_t size_bytes);
+bool interpreted_lacks_memory(const struct event *event);
+void interpreted_fill_in(struct event *event, size_t size_bytes, struct process_memory *memory);
 const char *interpreted_mix(void *attachment, struct profile *profile,
 			    const struct stack_event *event, struct unwind_result native,
 			    struct mixed_frame_vec *mixed);
 
-#define INTERPRETER_HOOKS                                                     \
-	.create = interpreted_create, .destroy = interpreted_destroy,         \
-	.close_chunk = interpreted_close_chunk, .attach = interpreted_attach, \
-	.detach = interpreted_detach, .handle = interpreted_handle, .mix = interpreted_mix
+#define INTERPRETER_HOOKS                                                         \
+	.create = interpreted_create, .destroy = interpreted_destroy,             \
+	.close_chunk = interpreted_close_chunk, .attach = interpreted_attach,     \
+	.detach = interpreted_detach, .handle = interpreted_handle,               \
+	.lacks_memory = interpreted_lacks_memory, .fill_in = interpreted_fill_in, \
+	.mix = interpreted_mix

@@ -1,11 +1,6 @@
 /* Finding the rarely run parts of the interpreter's loop, by following its branches. */
-#include "analysis/instruction.h"
-#include "runtime/interpreter/interpreter.h"
+#include "runtime/interpreter/machine_code.h"
 #include "unwind/function_bounds.h"
-
-enum {
-	LOOP_LIMIT_BYTES = 1 << 20
-};
 
 static void add_part(struct interpreter_file *file, struct function_bounds *bounds, uint64_t target)
 {
@@ -13,7 +8,7 @@ static void add_part(struct interpreter_file *file, struct function_bounds *boun
 	size_t count = 0;
 
 	for (; count < INTERPRETER_LOOP_LIMIT && file->loops[count].end; count++)
-		if (file->loops[count].start <= target && target < file->loops[count].end)
+		if (range_holds(file->loops[count], target))
 			return;
 	/* A branch to the start of a function may be a call. */
 	if (count < INTERPRETER_LOOP_LIMIT &&
@@ -23,23 +18,16 @@ static void add_part(struct interpreter_file *file, struct function_bounds *boun
 
 void interpreter_add_split_parts(struct interpreter_file *file, const struct object *object)
 {
-	const struct arch *arch = object->elf_machine == EM_AARCH64 ? &arch_aarch64 : &arch_x86_64;
 	CLEANUP(function_bounds_destroyp)
 	struct function_bounds *bounds = function_bounds_create(object);
 
 	for (size_t i = 0; i < INTERPRETER_LOOP_LIMIT && file->loops[i].end; i++) {
-		struct relative_range loop = file->loops[i];
-		struct bytes code = object_bytes_at(object, loop.start);
-		struct instruction instruction;
+		CLEANUP(vec_free)
+		struct instruction_vec code = instructions_in(object, file->loops[i]);
 
-		for (size_t at = 0;
-		     at < loop.end - loop.start && at < code.size && at < LOOP_LIMIT_BYTES;
-		     at += instruction.size_bytes) {
-			instruction_decode(arch->instructions, code.data + at, code.size - at,
-					   loop.start + at, &instruction);
-			if ((instruction.flow == FLOW_BRANCH || instruction.flow == FLOW_JUMP) &&
-			    instruction.target_operand == OPERAND_NONE)
-				add_part(file, bounds, instruction.target);
-		}
+		vec_for_each(each, &code)
+			if ((each->flow == FLOW_BRANCH || each->flow == FLOW_JUMP) &&
+			    each->target_operand == OPERAND_NONE)
+				add_part(file, bounds, each->target);
 	}
 }
