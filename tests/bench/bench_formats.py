@@ -120,8 +120,10 @@ def compare_sizes(source: Path) -> None:
         cost_us = writing_us(source, f"whole.{kind}")
         print(f"{kind:8} {(FOLDER / f'whole.{kind}').stat().st_size / 1e6:6.2f} MB, "
               f"{cost_us:.2f} us of CPU a sample")
+        if kind == "jslb.gz":
+            target("writing .jslb.gz, us of CPU a sample", cost_us, at_most=1)
     sizes = [(FOLDER / f"whole.{kind}").stat().st_size for kind in ("jslb.gz", "json.gz")]
-    target(".jslb.gz / .json.gz, size", sizes[0] / sizes[1], at_most=0.75)
+    target(".jslb.gz / .json.gz, size", sizes[0] / sizes[1], at_most=0.8)
 
 
 def compare_readers(thread_count: int) -> None:

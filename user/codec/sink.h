@@ -15,9 +15,7 @@ enum compression {
 	COMPRESS_NONE,
 	COMPRESS_FAST,
 	COMPRESS_SMALL,
-	/* These hold all in memory until the end. */
-	COMPRESS_SMALLER,
-	COMPRESS_SMALLEST, /* slow, and takes 9 MiB */
+	COMPRESS_SMALLER, /* holds all in memory until the end */
 };
 
 enum {
@@ -30,7 +28,7 @@ struct sink {
 	int fd;
 	struct byte_vec *memory; /* used in place of `fd` if set */
 	struct z_stream_s *gzip;
-	struct byte_vec held; /* from COMPRESS_SMALLER up */
+	struct byte_vec held; /* for COMPRESS_SMALLER */
 	enum compression compression;
 	bool expects_digits;
 	int errno_value;

@@ -26,7 +26,7 @@ static const struct format formats[] = {
 	{ ".json", COMPRESS_NONE, firefox_write_json, firefox_sniff_json, firefox_read_json },
 	{ ".json.gz", COMPRESS_FAST, firefox_write_json },
 	{ ".jslb", COMPRESS_NONE, firefox_write_slabs, slabs_recognise, firefox_read_slabs },
-	{ ".jslb.gz", COMPRESS_SMALLEST, firefox_write_slabs },
+	{ ".jslb.gz", COMPRESS_SMALLER, firefox_write_slabs },
 	{ ".pb.gz", COMPRESS_SMALL, pprof_write, pprof_sniff, pprof_read },
 	{ ".folded", COMPRESS_NONE, folded_write, folded_sniff, folded_read },
 	{ ".html", COMPRESS_NONE, flame_write },
