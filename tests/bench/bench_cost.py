@@ -79,7 +79,7 @@ def by_workload(folder: Path, tools: dict[str, Profiler]) -> None:
     print(f"{'own CPU, ms':>38}{'workload':>10}{'delivered':>11}{'true':>8}\n{'/ floor':>48}")
     results = {name: compare(folder, tools, name) for name in WORKLOADS}
     compiles = results["short compile"]
-    for peer, share in ("samply", 1), ("perf", 0.25):
+    for peer, share in ("samply", 0.3), ("perf", 0.25):
         if peer in tools:
             target(f"a short compile, own CPU over {peer}'s",
                    own_s(compiles["plumbline"]) / own_s(compiles[peer]), at_most=share)
@@ -89,6 +89,11 @@ def by_workload(folder: Path, tools: dict[str, Profiler]) -> None:
                own_s(compiles["plumbline"]) / workloads.own_cpu_s(inlining), at_most=0.25)
     target("share of samples delivered from 5,000 processes",
            delivered(results["5,000 processes"]["plumbline"]), at_least=0.9)
+    short = {tool: median(each.workload_s for each in runs)
+             for tool, runs in results["5,000 processes"].items()}
+    target("their CPU time over the floor's", short["plumbline"] / short["floor"], at_most=1.08)
+    target("share of samples delivered from Redis", delivered(results["Redis"]["plumbline"]),
+           at_least=0.99)
 
 
 def added_sample_us(folder: Path, profiler: Profiler, command: Sequence[str]) -> float:
@@ -99,7 +104,7 @@ def added_sample_us(folder: Path, profiler: Profiler, command: Sequence[str]) ->
 def by_sample(folder: Path, tools: dict[str, Profiler]) -> None:
     heading("Own CPU for an added sample, in us, between 1 and 10 kHz")
     for name, command, share in (("shallow stacks", workloads.threads(2, 0, 4), 1 / 3),
-                                 ("g++", WORKLOADS["g++"], 1 / 2)):
+                                 ("g++", WORKLOADS["g++"], 0.2)):
         results = interleaved({tool: functools.partial(added_sample_us, folder, profiler, command)
                                for tool, profiler in tools.items() if tool != "perf"}, ROUNDS)
         print(f"{name}: " + ", ".join(f"{tool} {spread(us)}" for tool, us in results.items()))
@@ -124,7 +129,7 @@ def in_kernel(folder: Path, tools: dict[str, Profiler]) -> None:
     for tool, pairs in results.items():
         print(f"{tool:10}{spread([own for own, _ in pairs])} us, "
               f"{spread(ratios[tool])} times the floor's")
-    target("over the floor's", median(ratios["plumbline"]), at_most=1.2)
+    target("over the floor's", median(ratios["plumbline"]), at_most=1.1)
 
 
 def at_extremes(folder: Path, tools: dict[str, Profiler]) -> None:
@@ -142,7 +147,7 @@ def at_extremes(folder: Path, tools: dict[str, Profiler]) -> None:
             "perf": lambda: isolated(perf_record_command(["true"], RATE_HZ), folder).cpu_s}, 7)
         print("record -- true, CPU s: " + ", ".join(f"{t} {spread(s)}" for t, s in results.items()))
         target("over perf record's", median(results["plumbline"]) / median(results["perf"]),
-               at_most=0.5)
+               at_most=0.15)
 
 
 def main() -> None:
