@@ -10,8 +10,9 @@ $(BUILD)/java%/bin/java:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/java$*) --no-deps \
 		--override-channels --channel conda-forge openjdk=$*
 
-$(BUILD)/vm/arm64-java%/fetched: scripts/fetch_guest_java.sh
-	$< $* $(@D)
+# Only Debian's unstable suite has every version.
+$(BUILD)/vm/arm64-java%/fetched: scripts/fetch_guest_runtime.sh
+	$< $(@D) $(if $(filter 17,$*),bookworm,unstable) openjdk-$*-jre-headless
 	@touch $@
 
 guests: $(BUILD)/vm/arm64-java17/fetched

@@ -12,8 +12,6 @@
 enum {
 	FRAME_LIMIT = 4096,
 	MISSING_PAGE_LIMIT = 16,
-	/* After `mov rsp, rbp; pop rbp`, the frame that has been left is still in the red zone. */
-	LEFT_FRAME_BYTES = 8,
 };
 
 static __always_inline uint64_t identify_script(struct scratch *slot, struct task_struct *other,
@@ -157,16 +155,31 @@ static long take_other_page(uint32_t index, struct copier *copier)
 	return take_page(copier, true);
 }
 
+struct moment {
+	uint64_t sp;
+	uint64_t closure;    /* of the function that is being entered, if one is */
+	uint64_t left_frame; /* a frame that has just been left is still there, below the stack */
+	bool is_interrupted; /* and not in a system call */
+};
+
+static __always_inline struct moment moment_of(struct task_struct *task)
+{
+	const struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(task);
+	const struct pt_regs___arm64 *arm64 = (const void *)x86;
+
+	if (is_x86())
+		return (struct moment){ x86->sp, x86->di, x86->sp - 8, (int64_t)x86->orig_ax < 0 };
+	return (struct moment){ arm64->sp, arm64->regs[1], arm64->sp - 16, arm64->syscallno < 0 };
+}
+
 static __always_inline void capture_frames(struct scratch *slot, struct task_struct *task,
 					   struct task_state *state, bool is_other)
 {
 	struct copier copier = { slot, is_other ? task : NULL };
 	struct search *search = search_of(slot);
 
-	if (!is_x86())
-		return;
-	const struct pt_regs___x86 *registers = (void *)bpf_task_pt_regs(task);
-	uint64_t sp = registers->sp;
+	struct moment moment = moment_of(task);
+	uint64_t sp = moment.sp;
 
 	search->layout = *(const struct v8_process *)state->runtime.process.facts;
 	search->stack_pointer = sp;
@@ -175,11 +188,10 @@ static __always_inline void capture_frames(struct scratch *slot, struct task_str
 	search->frames_left = FRAME_LIMIT;
 	search->misses_left = MISSING_PAGE_LIMIT;
 	search->closure = search->script = 0;
-	if ((int64_t)registers->orig_ax < 0) {
-		search->found[0] = (struct closure_slot){ 0, registers->di };
+	if (moment.is_interrupted) {
+		search->found[0] = (struct closure_slot){ 0, moment.closure };
 		search->found[1] = (struct closure_slot){
-			0,
-			read_user_word(copier.other_task, sp - LEFT_FRAME_BYTES + V8_FRAME_CLOSURE)
+			0, read_user_word(copier.other_task, moment.left_frame + V8_FRAME_CLOSURE)
 		};
 		search->found_count = 2;
 		note_found(&copier, is_other);

@@ -11,7 +11,7 @@ import pytest
 
 from support.cpu_profile import TSC, named_share, read_cpu_profile, script_stacks, totals_of
 from support.daemon import child_of, own_server
-from support.nodes import NEWEST, SCENES, VERSIONS, node_of
+from support.nodes import NEWEST, SCENES, VERSIONS, assert_is_the_printed_stack, node_of
 from support.profiles import THREAD, Profile, assert_stacks, record, weight_of
 from support.tools import isolated, run
 
@@ -62,19 +62,6 @@ def test_a_function_is_one_node_with_its_file_and_lines(recorded, version):
     assert {first + 2} <= {frame.line for frame in frames} <= {None, *range(first, first + 5)}
     names = [profile.strings[name] for name in profile.shared["funcTable"]["name"]]
     assert names.count("leaf") == 1
-
-
-def assert_is_the_printed_stack(profile, printed):
-    """Returns the tiers of its frames, by name."""
-    expected = [(file.removeprefix("file://"), int(line)) for file, line in
-                re.findall(r"at (?:.*? \()?(.+):(\d+):\d+\)?$", printed, re.MULTILINE)]
-    stack = max((stack for stack in script_stacks(profile, idle=True).items()
-                 if stack[0] and stack[0][-1][0] == "doze"), key=lambda pair: pair[1])[0][::-1]
-    assert len(expected) >= 8
-    assert [(frame[1], frame[3]) for frame in stack[:len(expected)]] == expected
-    assert [frame[0] for frame in stack[:6]] == ["doze", "get 測定", "holder.assigned", "crowded",
-                                                 "traced", "asleep"]
-    return {frame[0]: frame[4] for frame in stack}
 
 
 # In Node 24, Maglev's frames lack lines and inlined functions.

@@ -162,7 +162,6 @@ struct runtime_file *v8_recognize(const struct object *object)
 	struct v8_layout *layout = &file->layout;
 
 	file->is_supported = read_constants(object, layout) == sizeof(uint64_t) &&
-			     object->elf_machine == EM_X86_64 &&
 			     is_known_version(layout->version) && find_builtins(object, file);
 	if (file->is_supported) {
 		fill_gaps(layout);

@@ -226,7 +226,8 @@ struct v8_shown_vec v8_read_stack(const struct v8_file *file, struct v8_function
 					       ? reader.frame[1].stack_pointer - RECORD_BYTES
 					       : 0;
 		if (!reader.index &&
-		    reader.frame_pointer != reading->event->registers.value[X86_RBP])
+		    reader.frame_pointer !=
+			    reading->event->registers.value[reading->machine->arch->frame_pointer])
 			reader.frame_pointer = 0;
 		if (v8_is_own_code(file, reader.frame->region, reader.frame->runtime_address))
 			show_frame(&reader);

@@ -242,7 +242,7 @@ static void warn_of_build(struct attachment *attachment, struct profile *profile
 {
 	uint32_t version = attachment->file.layout.version;
 	AUTO_FREE char *advice =
-		xasprintf("Plumbline reads the frames of Node 18, 20, 22 and 24 to 26 on x86_64, "
+		xasprintf("Plumbline reads the frames of Node 18, 20, 22 and 24 to 26, "
 			  "and not those of this build of V8 %u.%u. Its JavaScript has names "
 			  "only with --perf-prof --interpreted-frames-native-stack.",
 			  version / 100, version % 100);
@@ -282,9 +282,7 @@ const struct runtime runtime_v8 = {
 	.name = "JavaScript",
 	.color = "yellow",
 	.recognize = v8_recognize,
-#ifdef __x86_64__
 	.programs = v8_programs__elf_bytes,
-#endif
 	.create = create,
 	.destroy = destroy,
 	.close_chunk = close_chunk,
