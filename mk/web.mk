@@ -1,11 +1,11 @@
-# The flame graph's viewer, which is compiled into the program, and its linter and type checker.
+# The page's viewer, which is compiled into the program, and its linter and type checker.
 
 WEB_SCRIPTS := $(wildcard web/*.js)
 NODE_BIN := $(BUILD)/node/node_modules/.bin
 
 .PHONY: lint-web
 
-$(BUILD)/user/format/page/flame.o: $(WEB_SCRIPTS) web/flame.html web/flame.css
+$(BUILD)/user/format/page/page.o: $(WEB_SCRIPTS) web/page.html web/page.css
 
 lint: $(if $(filter $(WEB_SCRIPTS),$(FILES)),lint-web)
 

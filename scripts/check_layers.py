@@ -22,7 +22,8 @@ SHARED_BY_ROWS = ["user/runtime/jit", "user/runtime/interpreter", "bpf/runtimes/
 # Code that needs one particular row, and would be wrong with any other.
 USERS_OF_ONE_ROW = {
     "user/export/pyroscope.c": "user/format/pprof",  # the protocol carries pprof
-    "user/report/diff_report.c": "user/format/page",  # only the page can show a difference
+    "user/report/diff_page.h": "user/format/page",  # only the page can show a difference
+    "user/serve/page.c": "user/format/page",  # it serves the page
     "user/store/window.c": "user/format/firefox",  # a window is this format, packed
 }
 

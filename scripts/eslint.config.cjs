@@ -1,4 +1,4 @@
-// For the flame graph's scripts, which the page joins into one.
+// For the page's scripts, which it joins into one.
 const recommended = require("@eslint/js").configs.recommended;
 
 module.exports = [

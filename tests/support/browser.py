@@ -13,7 +13,9 @@ from support.tools import need
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update", "--no-proxy-server",
          "--disable-dev-shm-usage", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-         "--window-size=1200,800"]
+         "--window-size=1200,1000"]
+KEYS = {"Tab": "\ue004", "Enter": "\ue007", "Escape": "\ue00c", "Left": "\ue012", "Up": "\ue013",
+        "Right": "\ue014", "Down": "\ue015"}
 
 
 class Browser:
@@ -60,6 +62,30 @@ class Browser:
         steps = [{"type": "pointerMove", "x": round(x), "y": round(y), "duration": 0}]
         steps += [{"type": kind, "button": 0} for kind in ("pointerDown", "pointerUp") if click]
         self.call("/actions", actions=[{"type": "pointer", "id": "mouse", "actions": steps}])
+
+    def drag(self, start, end, pointer="mouse"):
+        """A tap or a click if both are the same place."""
+        moves = [{"type": "pointerMove", "x": round(x), "y": round(y), "duration": 0}
+                 for x, y in (start, [(a + b) / 2 for a, b in zip(start, end)], end)]
+        steps = [moves[0], {"type": "pointerDown", "button": 0}, *moves[1:] * (start != end),
+                 {"type": "pointerUp", "button": 0}]
+        self.call("/actions", actions=[{"type": "pointer", "id": pointer, "actions": steps,
+                                        "parameters": {"pointerType": pointer}}])
+
+    def press(self, *keys):
+        steps = [{"type": kind, "value": KEYS.get(key, key)}
+                 for key in keys for kind in ("keyDown", "keyUp")]
+        self.call("/actions", actions=[{"type": "key", "id": "keys", "actions": steps}])
+
+    def devtools(self, command, **parameters):
+        return self.call("/goog/cdp/execute", cmd=command, params=parameters)
+
+    def emulate(self, width=1200, height=800, touch=False, dark=False, scale=1):
+        self.devtools("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                      deviceScaleFactor=scale, mobile=touch)
+        self.devtools("Emulation.setTouchEmulationEnabled", enabled=touch)
+        self.devtools("Emulation.setEmulatedMedia", features=[
+            {"name": "prefers-color-scheme", "value": "dark" if dark else "light"}])
 
     def complaints(self):
         """The console's errors since the last call, among them what the page's policy barred."""

@@ -29,8 +29,8 @@ def intern(rows, row):
 class MadeUp:
     """A stack is "main;work", or a list of names and frame()s, outermost first."""
 
-    def __init__(self, interval_ms=1):
-        self.interval_ms = interval_ms
+    def __init__(self, interval_ms=1, start_unix_ms=0):
+        self.interval_ms, self.start_unix_ms = interval_ms, start_unix_ms
         self.strings, self.libs, self.sources = {}, {}, {}
         self.funcs, self.frames, self.stacks = {}, {}, {}
         self.threads, self.facts = [], []
@@ -105,7 +105,8 @@ class MadeUp:
         meta = {
             "preprocessedProfileVersion": 70, "symbolicated": True, "version": 36,
             "processType": 0, "stackwalk": 1, "product": "made up", "interval": self.interval_ms,
-            "startTime": 0, "profilingStartTime": 0, "profilingEndTime": self.end_ms,
+            "startTime": self.start_unix_ms, "profilingStartTime": 0,
+            "profilingEndTime": self.end_ms,
             "categories": [{"name": name, "color": "grey", "subcategories": ["Other"]}
                            for name in CATEGORIES],
             "sampleUnits": {"time": "ms", "eventDelay": "ms", "threadCPUDelta": "ns"},

@@ -22,7 +22,8 @@ class Server:
         self.process = process
         self.link = process.stdout.readline().strip()
         assert self.link, process.stderr.read()
-        self.base = urlsplit(unquote(self.link.partition("?symbolServer=")[2]))
+        self.base = urlsplit(unquote(self.link.rpartition("?symbolServer=")[2]).rstrip("/"))
+        self.page = self.base.geturl() + "/"
 
     def request(self, method, path, body=None, headers=()):
         with contextlib.closing(http.client.HTTPConnection(self.base.netloc, timeout=60)) as link:

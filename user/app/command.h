@@ -5,7 +5,7 @@
 
 struct command {
 	const char *name;
-	const char *summary; /* one line, for --help */
+	const char *summary; /* one line, for --help; NULL if only Plumbline itself runs it */
 	/* argv[0] is "plumbline NAME", for argp. `status` starts as 0, and counts on success. */
 	struct error *(*run)(int argc, char **argv, int *status);
 	bool handles_only_profiles; /* and so runs without capabilities */
@@ -19,3 +19,4 @@ extern const struct command command_daemon;
 extern const struct command command_snapshot;
 extern const struct command command_extract;
 extern const struct command command_check;
+extern const struct command command_answer;

@@ -8,7 +8,7 @@
 #include "profile/attributes.h"
 #include "profile/merge.h"
 #include "report/choice.h"
-#include "report/diff.h"
+#include "report/diff_page.h"
 #include "report/survey_report.h"
 #include "report/trend_report.h"
 
@@ -16,7 +16,6 @@
 
 enum {
 	DEFAULT_ROW_LIMIT = 10,
-	DEFAULT_THRESHOLD_PERCENT = 5,
 	EXIT_SLOWER = 3,
 };
 
@@ -48,7 +47,8 @@ static const struct argp_option options[] = {
 	{ "limit", OPTION_LIMIT, "ROWS", 0,
 	  "Rows in each table; 0 for all (10; with --json, all)" },
 	{ "width", OPTION_WIDTH, "COLUMNS", 0, "Fit this width; 0 for any (the terminal's)" },
-	{ "output", OPTION_OUTPUT, "FILE.html", 0, "Also save a flame graph" },
+	{ "output", OPTION_OUTPUT, "FILE.html", 0,
+	  "Also save the built-in page, with its flame graph" },
 	{ "config", OPTION_CONFIG, "FILE", 0,
 	  "Read the store that the daemon's session file names" },
 	{ NULL, 0, NULL, 0, "One profile:" },
@@ -259,7 +259,7 @@ static struct error *report_on_two(const struct arguments *arguments, int *statu
 	TRY(diff_init(&diff, (const struct profile *[]){ old, new }, arguments->source.names,
 		      diff_options));
 	if (arguments->flame_path)
-		TRY(diff_save_flame_graph(&diff, arguments->flame_path));
+		TRY(diff_save_page(&diff, arguments->flame_path));
 	if (arguments->fails_if_slower && diff.overall.verdict == OUTCOME_SLOWER)
 		*status = EXIT_SLOWER;
 	return diff_print(&diff, &style);

@@ -1,6 +1,7 @@
 #include "app/filter_options.h"
 
 #include "base/units.h"
+#include "profile/part.h"
 #include "profile/scripts.h"
 
 enum {
@@ -168,6 +169,7 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 			"folded and pprof files have no such marks",
 			name);
 	profile_filter(profile, filter);
+	profile_note_part(profile, filter);
 	if (!profile->threads.count && !profile_filter_keeps_all(filter))
 		return error_new("no thread in %s passes the filters; "
 				 "`plumbline report` without them lists %s",

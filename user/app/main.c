@@ -6,8 +6,8 @@
 #include "record/privileges.h"
 
 static const struct command *const commands[] = {
-	&command_record,   &command_convert, &command_report, &command_open, &command_daemon,
-	&command_snapshot, &command_extract, &command_check,  NULL,
+	&command_record,   &command_convert, &command_report, &command_open,   &command_daemon,
+	&command_snapshot, &command_extract, &command_check,  &command_answer, NULL,
 };
 
 static void print_help(FILE *out)
@@ -16,7 +16,8 @@ static void print_help(FILE *out)
 	      "Profile every thread on a Linux machine, with every stack to its root.\n\n",
 	      out);
 	for (const struct command *const *command = commands; *command; command++)
-		fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
+		if ((*command)->summary)
+			fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
 	fputs("\n`plumbline COMMAND --help` lists a command's options; `--version` prints ours.\n",
 	      out);
 }

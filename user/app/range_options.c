@@ -1,6 +1,7 @@
 #include "app/range_options.h"
 
 #include "app/filter_options.h"
+#include "profile/part.h"
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): argp sets the type */
 static error_t parse_option(int key, char *argument, struct argp_state *state)
@@ -45,6 +46,7 @@ struct error *range_request_prepare(struct range_request *request)
 struct error *range_request_write(const struct range_request *request, struct profile *profile)
 {
 	TRY(profile_keep_marked(profile, request->tasks.marker));
+	profile_note_part(profile, &request->tasks);
 	return output_request_write(&request->outputs, profile);
 }
 

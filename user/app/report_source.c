@@ -4,6 +4,7 @@
 
 #include "app/filter_options.h"
 #include "base/date.h"
+#include "profile/part.h"
 
 /* Up to this long, a range is read with every marker, and each process keeps its own track. */
 #define LONGEST_FULL_RANGE_NS (15 * NS_PER_MINUTE)
@@ -113,11 +114,13 @@ struct error *report_source_load(const struct report_source *source, int side, u
 				 const char *group_key, struct profile **profile)
 {
 	if (!report_source_is_store(source)) {
-		TRY(read_and_name(source->names[side], &source->symbols, profile));
+		TRY(read_and_name(source->paths[side] ?: source->names[side], &source->symbols,
+				  profile));
 		return filter_or_fail(*profile, &source->filter, source->names[side]);
 	}
 	TRY(ask_store(source, side, sections, group_key, profile));
 	TRY(name_as_asked(*profile, source->queries[side].directory, &source->symbols));
+	profile_note_part(*profile, &source->filter);
 	return profile_keep_marked(*profile, source->filter.marker);
 }
 

@@ -12,6 +12,7 @@ struct report_source {
 	const char *config_path, *split;
 	const char *names[SIDE_COUNT]; /* of files, or of ranges */
 	size_t name_count;
+	const char *paths[SIDE_COUNT]; /* if set, where the files of those names are read */
 	struct profile_filter filter;
 	struct symbol_request symbols;
 

@@ -8,7 +8,7 @@
 #include "codec/atomic_file.h"
 #include "format/firefox/firefox.h"
 #include "format/folded/folded.h"
-#include "format/page/flame.h"
+#include "format/page/page.h"
 #include "format/pprof/pprof.h"
 
 #define UTF8_MARK "\xef\xbb\xbf"
@@ -29,7 +29,7 @@ static const struct format formats[] = {
 	{ ".jslb.gz", COMPRESS_SMALLER, firefox_write_slabs },
 	{ ".pb.gz", COMPRESS_SMALL, pprof_write, pprof_sniff, pprof_read },
 	{ ".folded", COMPRESS_NONE, folded_write, folded_sniff, folded_read },
-	{ ".html", COMPRESS_NONE, flame_write },
+	{ ".html", COMPRESS_NONE, page_write },
 };
 
 static struct error *find_format(const char *path, const struct format **found)
@@ -120,7 +120,7 @@ static struct error *read_content(struct source *source, struct profile *profile
 		if (formats[i].sniff && formats[i].sniff(*start))
 			return formats[i].read(source, profile);
 	return error_new("it is not a profile in .json, .jslb or pprof format, nor folded stacks; "
-			 "flame graphs cannot be read back");
+			 "a page in .html cannot be read back");
 }
 
 /* Takes the stream, or NULL with errno set. */

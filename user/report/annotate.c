@@ -2,9 +2,7 @@
 
 #include <math.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "report/recorded_code.h"
 
@@ -142,58 +140,6 @@ static void add_line(struct listing *listing, const char *file, uint32_t line, c
 		   TEXT(result_format(table, "%s:%u", basename(file), line)), TEXT(shown));
 }
 
-/* Where no build can vouch for a file, as for a script, it must at least be named like source. */
-static bool is_named_as_source(const char *file)
-{
-	static const char *const endings[] = {
-		".py", ".js", ".mjs", ".cjs", ".ts", ".java", ".go"
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (text_ends_with(file, endings[i]))
-			return true;
-	return false;
-}
-
-/* Gives the text even with the error that it is newer than the profile. */
-static struct error *read_dated(const struct profile *profile, const char *file, char **text)
-{
-	double end_seconds = ((double)profile->start_unix_ns + profile->end_ns) / NS_PER_SECOND;
-	struct stat status;
-
-	TRY(recorded_source_read(file, text));
-	if (profile->start_unix_ns && !stat(file, &status) && status.st_mtime > end_seconds)
-		return error_new("%s was written after the recording, so its lines may have moved",
-				 file);
-	return NULL;
-}
-
-static struct error *read_source(const struct inquiry *inquiry, const struct spot *spot,
-				 char **text)
-{
-	const struct profile *profile = inquiry->tally->profile;
-	const struct string_vec *directories = inquiry->style->symbol_directories;
-	const struct profile_source *source = profile_source(profile, spot->whole);
-	const char *file = profile_string(profile, source->filename);
-	CLEANUP(object_unrefp) struct object *object = NULL;
-	uint32_t lib = spot->frame->lib;
-
-	if (source->content) {
-		*text = xstrdup(source->content);
-		return NULL;
-	}
-	if ((lib == NO_INDEX || profile_lib(profile, lib)->code_id == NO_INDEX ||
-	     profile_func(profile, spot->frame->func)->flags & FUNC_IS_SCRIPT) &&
-	    is_named_as_source(file))
-		return read_dated(profile, file, text);
-	if (lib == NO_INDEX)
-		return error_new("no binary vouches for %s, so it is not read", file);
-	TRY(recorded_lib_open(profile, profile_lib(profile, lib), directories, NEED_TABLES,
-			      &object));
-	TRY(recorded_source_check(object, directories, spot->frame->relative_address, file));
-	return read_dated(profile, file, text);
-}
-
 /* From the function's first line to the one after its last spot. Spots get rows in any case. */
 static struct error *list_source(struct listing *listing)
 {
@@ -204,7 +150,8 @@ static struct error *list_source(struct listing *listing)
 			     spot->position);
 	uint64_t last = (uint64_t)listing->end[-1].position + 1;
 	AUTO_FREE char *text = NULL;
-	struct error *error = read_source(listing->inquiry, spot, &text);
+	struct error *error = recorded_source_of(
+		profile, spot->frame, listing->inquiry->style->symbol_directories, &text);
 	char *rest = text;
 
 	for (uint32_t line = 1; rest && *rest && line <= last; line++) {

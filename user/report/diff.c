@@ -290,7 +290,8 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 			return error_new("%s has no samples on a CPU to compare", paths[side]);
 		name_funcs(diff, &sides[side], profiles[side == OLD ? NEW : OLD]);
 		diff->is_per_second &=
-			is_timed_recording(profiles[side]) && recorded_ms(profiles[side]) > 0;
+			(options.is_of_parts || is_timed_recording(profiles[side])) &&
+			recorded_ms(profiles[side]) > 0;
 	}
 	if (!sides[OLD].tally.sum.measured && !sides[NEW].tally.sum.measured)
 		return error_new("neither profile has any %s to compare", measures[OLD].amount);
@@ -305,7 +306,8 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 	diff->faster = count_changed(diff, VERDICT_FASTER);
 	diff->overall = overall_judge(
 		profiles, (struct run_total[]){ sides[OLD].whole, sides[NEW].whole },
-		diff->length_ratio, options.threshold + (options.is_absolute ? 0 : RUN_DRIFT));
+		diff->length_ratio, options.threshold + (options.is_absolute ? 0 : RUN_DRIFT),
+		options.is_of_parts);
 	return NULL;
 }
 

@@ -5,9 +5,14 @@
 #include "report/print.h"
 #include "report/tally.h"
 
+enum {
+	DEFAULT_THRESHOLD_PERCENT = 5
+};
+
 struct diff_options {
 	double threshold; /* the smallest relative change that matters */
 	bool is_absolute; /* compare times as they are, not against the unchanged code */
+	bool is_of_parts; /* two stretches of one profile, whose lengths say nothing of its work */
 };
 
 struct diff_side {
@@ -40,4 +45,5 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 void diff_deinit(struct diff *diff);
 
 struct error *diff_print(const struct diff *diff, const struct report_style *style);
-struct error *diff_save_flame_graph(const struct diff *diff, const char *path);
+/* The verdict on the whole, as a word. */
+const char *diff_outcome_name(const struct diff *diff);

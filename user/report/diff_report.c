@@ -1,7 +1,6 @@
-/* A diff as text, as JSON or as a flame graph. docs/reading.md describes them. */
+/* A diff as text or as JSON. docs/reading.md describes them. */
 #include <math.h>
 
-#include "format/page/flame.h"
 #include "profile/measure.h"
 #include "report/diff.h"
 
@@ -191,23 +190,7 @@ struct error *diff_print(const struct diff *diff, const struct report_style *sty
 		&tables);
 }
 
-struct error *diff_save_flame_graph(const struct diff *diff, const char *path)
+const char *diff_outcome_name(const struct diff *diff)
 {
-	AUTO_FREE bool *is_significant = xcalloc(diff->names.strings.count, sizeof(bool));
-	struct flame_difference difference = {
-		.names = &diff->names,
-		.is_significant = is_significant,
-		.length_ratio = diff->length_ratio,
-	};
-
-	for (size_t i = 0; i < diff->names.strings.count; i++)
-		is_significant[i] = verdict_is_significant(diff_verdict_of(diff, i));
-	for (int side = 0; side < SIDE_COUNT; side++)
-		difference.sides[side] = (struct flame_side){
-			.profile = diff->sides[side].tally.profile,
-			.title = diff->sides[side].path,
-			.name_of_func = diff->sides[side].name_of_func,
-			.ms_per_sample = side_amount(diff, side, 1),
-		};
-	return flame_save_difference(&difference, path);
+	return outcome_names[diff->overall.verdict];
 }

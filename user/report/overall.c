@@ -102,7 +102,7 @@ static void judge_elapsed(struct overall *overall, const struct profile *const p
 
 struct overall overall_judge(const struct profile *const profiles[SIDE_COUNT],
 			     const struct run_total totals[SIDE_COUNT], double length_ratio,
-			     double bar)
+			     double bar, bool are_parts)
 {
 	struct overall overall = { .bar = bar,
 				   .samples_needed = NAN,
@@ -110,7 +110,7 @@ struct overall overall_judge(const struct profile *const profiles[SIDE_COUNT],
 				   .queued_ms = { NAN, NAN } };
 
 	judge_measure(&overall, totals, length_ratio);
-	if (has_command(profiles[OLD]) && has_command(profiles[NEW]) &&
+	if (!are_parts && has_command(profiles[OLD]) && has_command(profiles[NEW]) &&
 	    profiles[OLD]->measure == SERIES_CPU && profiles[OLD]->waits == WAITS_BESIDE)
 		judge_elapsed(&overall, profiles);
 	overall.verdict =

@@ -32,7 +32,7 @@ bool is_timed_recording(const struct profile *profile);
 /* The length, without the gaps. */
 double recorded_ms(const struct profile *profile);
 
-/* Unchanged, NEW's measure would be `length_ratio` times OLD's. */
+/* Unchanged, NEW's measure would be `length_ratio` times OLD's. Parts have no elapsed time. */
 struct overall overall_judge(const struct profile *const profiles[SIDE_COUNT],
 			     const struct run_total totals[SIDE_COUNT], double length_ratio,
-			     double bar);
+			     double bar, bool are_parts);

@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/regular_file.h"
 #include "base/text.h"
@@ -132,6 +134,57 @@ struct error *recorded_source_read(const char *file, char **text)
 	TRY(error_wrap(file_read_all(fd, SOURCE_LIMIT_BYTES, &source), "cannot read %s", file));
 	*text = text_repaired((const char *)source.items, source.count);
 	return NULL;
+}
+
+/* Where no build can vouch for a file, as for a script, it must at least be named like source. */
+static bool is_named_as_source(const char *file)
+{
+	static const char *const endings[] = {
+		".py", ".js", ".mjs", ".cjs", ".ts", ".java", ".go"
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (text_ends_with(file, endings[i]))
+			return true;
+	return false;
+}
+
+/* Gives the text even with the error that it is newer than the profile. */
+static struct error *read_dated(const struct profile *profile, const char *file, char **text)
+{
+	double end_seconds = ((double)profile->start_unix_ns + profile->end_ns) / NS_PER_SECOND;
+	struct stat status;
+
+	TRY(recorded_source_read(file, text));
+	if (profile->start_unix_ns && !stat(file, &status) && status.st_mtime > end_seconds)
+		return error_new("%s was written after the recording, so its lines may have moved",
+				 file);
+	return NULL;
+}
+
+struct error *recorded_source_of(const struct profile *profile, const struct profile_frame *frame,
+				 const struct string_vec *directories, char **text)
+{
+	const struct profile_source *source =
+		profile_source(profile, profile_func(profile, frame->func)->source);
+	const char *file = profile_string(profile, source->filename);
+	CLEANUP(object_unrefp) struct object *object = NULL;
+	uint32_t lib = frame->lib;
+
+	if (source->content) {
+		*text = xstrdup(source->content);
+		return NULL;
+	}
+	if ((lib == NO_INDEX || profile_lib(profile, lib)->code_id == NO_INDEX ||
+	     profile_func(profile, frame->func)->flags & FUNC_IS_SCRIPT) &&
+	    is_named_as_source(file))
+		return read_dated(profile, file, text);
+	if (lib == NO_INDEX)
+		return error_new("no binary vouches for %s, so it is not read", file);
+	TRY(recorded_lib_open(profile, profile_lib(profile, lib), directories, NEED_TABLES,
+			      &object));
+	TRY(recorded_source_check(object, directories, frame->relative_address, file));
+	return read_dated(profile, file, text);
 }
 
 static void find_function_end(void *end_address, size_t index __attribute__((unused)),

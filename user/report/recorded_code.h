@@ -23,6 +23,12 @@ struct error *recorded_source_check(struct object *object, const struct string_v
 				    uint64_t relative_address, const char *file);
 /* Valid UTF-8, for the caller to free. */
 struct error *recorded_source_read(const char *file, char **text);
+/*
+ * The text of a frame's source file, if the profile embeds it or it passes the checks. A file that
+ * is newer than the profile gives both the text and an error.
+ */
+struct error *recorded_source_of(const struct profile *profile, const struct profile_frame *frame,
+				 const struct string_vec *directories, char **text);
 /* 0 if it is not known. */
 uint64_t recorded_function_end(struct object *object, const struct string_vec *directories,
 			       uint64_t relative_address);

@@ -13,8 +13,10 @@
 #define MHD_basic_auth_get_username_password \
 	LATE_FUNCTION(MHD_LIBRARY, MHD_basic_auth_get_username_password)
 #define MHD_create_response_from_buffer LATE_FUNCTION(MHD_LIBRARY, MHD_create_response_from_buffer)
+#define MHD_create_response_from_fd LATE_FUNCTION(MHD_LIBRARY, MHD_create_response_from_fd)
 #define MHD_destroy_response LATE_FUNCTION(MHD_LIBRARY, MHD_destroy_response)
 #define MHD_free LATE_FUNCTION(MHD_LIBRARY, MHD_free)
+#define MHD_get_connection_info LATE_FUNCTION(MHD_LIBRARY, MHD_get_connection_info)
 #define MHD_get_connection_values LATE_FUNCTION(MHD_LIBRARY, MHD_get_connection_values)
 #define MHD_get_daemon_info LATE_FUNCTION(MHD_LIBRARY, MHD_get_daemon_info)
 #define MHD_lookup_connection_value LATE_FUNCTION(MHD_LIBRARY, MHD_lookup_connection_value)
@@ -36,6 +38,12 @@ struct http_server {
 	http_handler *handler;
 	void *context;
 };
+
+int http_request_socket(const struct http_request *request)
+{
+	return MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+		->connect_fd;
+}
 
 const char *http_request_header(const struct http_request *request, const char *name)
 {
@@ -104,16 +112,23 @@ void http_refuse(struct http_response *response, unsigned int status, struct err
 	error_destroy(error);
 }
 
+static struct MHD_Response *reply_with_file(int fd)
+{
+	struct MHD_Response *reply = MHD_create_response_from_fd(lseek(fd, 0, SEEK_END), fd);
+
+	if (!reply)
+		close(fd);
+	return reply;
+}
+
 static enum MHD_Result respond(const struct http_server *server, const struct http_request *request)
 {
-	struct http_response response = { .status = MHD_HTTP_NOT_FOUND };
+	struct http_response response = { .status = MHD_HTTP_NOT_FOUND, .body_fd = -1 };
 	struct MHD_Response *reply;
 
 	server->handler(server->context, request, &response);
-	if (response.lasting_body.data)
-		reply = MHD_create_response_from_buffer(response.lasting_body.size,
-							(void *)response.lasting_body.data,
-							MHD_RESPMEM_PERSISTENT);
+	if (response.body_fd >= 0)
+		reply = reply_with_file(response.body_fd);
 	else
 		reply = MHD_create_response_from_buffer(response.body.count, response.body.items,
 							MHD_RESPMEM_MUST_COPY);
@@ -125,6 +140,7 @@ static enum MHD_Result respond(const struct http_server *server, const struct ht
 	MHD_destroy_response(reply);
 	vec_free(&response.headers);
 	vec_free(&response.body);
+	free(response.owned_text);
 	return result;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/reader.h"
 #include "base/vec.h"
 
 struct http_request {
@@ -21,7 +20,8 @@ struct http_response {
 	unsigned int status;
 	VEC(struct http_header) headers;
 	struct byte_vec body;
-	struct bytes lasting_body; /* if set, sent in place of `body`; must outlive the server */
+	int body_fd;	  /* unless -1, a file that is sent whole in place of `body`, and closed */
+	char *owned_text; /* for a header to borrow; it is freed */
 };
 
 typedef void http_handler(void *context, const struct http_request *request,
@@ -51,6 +51,8 @@ void http_server_destroy(struct http_server *server);
 DEFINE_CLEANUP(struct http_server *, http_server_destroy)
 uint16_t http_server_port(const struct http_server *server);
 
+/* The connection's, which tells whether the client is still there. */
+int http_request_socket(const struct http_request *request);
 /* NULL if the request has no such header. */
 const char *http_request_header(const struct http_request *request, const char *name);
 /* NULL if the query has no such parameter. */
