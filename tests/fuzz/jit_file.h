@@ -17,26 +17,36 @@ static inline int file_of(const uint8_t *data, size_t size)
 	return fd;
 }
 
-static inline void name_from(const uint8_t *data, size_t size, bool is_dump)
+static inline void name_window(const struct jit_files *files, int64_t begin_ns)
 {
 	uint64_t sorted[ARRAY_SIZE(addresses)];
-	struct sighting sightings[] = { { 40, 10, 20 }, { 120, 30, 40 }, { 300, 60, 60 } };
-	AUTO_CLOSE int fd = file_of(data, size);
-	struct jit_files files = { .dump.fd = -1, .map.fd = -1, .end_unix_ns = INT64_MAX };
 	CLEANUP(profile_destroyp) struct profile *profile = profile_create();
 	CLEANUP(jit_history_deinit) struct jit_history history;
 
 	memcpy(sorted, addresses, sizeof(sorted));
-	*(is_dump ? &files.dump : &files.map) =
-		(struct jit_file){ fd, { sightings, ARRAY_SIZE(sightings) } };
-	jit_history_init(&history, (struct u64_vec){ sorted, ARRAY_SIZE(sorted) }, 25, 100);
-	jit_history_read(&history, &files);
+	jit_history_init(&history, (struct u64_vec){ sorted, ARRAY_SIZE(sorted) }, begin_ns, 100);
+	jit_history_read(&history, files);
 	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
-		for (int64_t time_ns = 25; time_ns <= 100; time_ns += 25) {
+		for (int64_t time_ns = begin_ns; time_ns <= 100; time_ns += 25) {
 			struct jit_answer answer =
 				jit_name(&history, NULL, profile, addresses[i], time_ns);
 
 			if (time_ns < answer.from_ns || time_ns >= answer.until_ns)
 				abort();
 		}
+}
+
+static inline void name_from(const uint8_t *data, size_t size, bool is_dump)
+{
+	struct sighting sightings[] = { { 40, 10, 20 }, { 120, 30, 40 }, { 300, 60, 60 } };
+	AUTO_CLOSE int fd = file_of(data, size);
+	struct jit_files files = { .dump.fd = -1, .map.fd = -1, .end_unix_ns = INT64_MAX };
+	struct jit_index *index = jit_index_create();
+
+	*(is_dump ? &files.dump : &files.map) =
+		(struct jit_file){ fd, { sightings, ARRAY_SIZE(sightings) }, -1, index };
+	/* The later ones use the index. */
+	for (int64_t begin_ns = 25; begin_ns < 100; begin_ns += 25)
+		name_window(&files, begin_ns);
+	jit_index_unref(index);
 }

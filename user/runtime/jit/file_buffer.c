@@ -10,8 +10,9 @@ struct bytes file_buffer_bytes(struct file_buffer *buffer, uint64_t offset, size
 
 	if (skipped > held->count || size > held->count - skipped) {
 		/* Reading ahead pays only on the way through the file. */
-		size_t wanted =
-			skipped < 2 * FILE_BUFFER_BYTES ? MAX(size, FILE_BUFFER_BYTES) : size;
+		bool is_ahead = skipped < 2 * FILE_BUFFER_BYTES && offset < buffer->ahead_offset;
+		size_t wanted = MAX(
+			size, is_ahead ? MIN(buffer->ahead_offset - offset, FILE_BUFFER_BYTES) : 0);
 
 		held->count = skipped = 0;
 		vec_reserve(held, wanted);

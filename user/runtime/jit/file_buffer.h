@@ -13,6 +13,7 @@ enum {
 /* The part of the file that was read last. The descriptor is borrowed. */
 struct file_buffer {
 	int fd;
+	uint64_t ahead_offset; /* how far it pays to read ahead */
 	struct byte_vec bytes;
 	uint64_t offset;
 };

@@ -39,6 +39,7 @@ static void close_file(struct jit_file *file)
 	closep(&file->fd);
 	closep(&file->path_fd);
 	vec_free(&file->sightings);
+	jit_index_unref(file->index);
 	*file = NO_FILE;
 }
 
@@ -89,6 +90,7 @@ static void adopt(struct jit_files *files, struct jit_file *file, int path_fd, c
 	}
 	close_file(file);
 	*file = found;
+	file->index = jit_index_create();
 	files->has_names = true;
 }
 
@@ -182,6 +184,7 @@ static void copy_file(struct jit_file *copy, struct jit_file *file, int64_t end_
 	size_t past = PARTITION_POINT(i, file->sightings.count, sightings[i].first_ns <= end_ns);
 
 	copy->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+	copy->index = jit_index_ref(file->index);
 	vec_append(&copy->sightings, sightings, file->sightings.count);
 	if (past)
 		vec_splice(&file->sightings, 0, past - 1, 0);

@@ -10,6 +10,7 @@
 #include "base/thread.h"
 #include "process/mapping.h"
 #include "runtime/jit/counter.h"
+#include "runtime/jit/index.h"
 #include "runtime/jit/unwind_data.h"
 #include "runtime/runtime.h"
 
@@ -22,7 +23,8 @@ struct sighting {
 struct jit_file {
 	int fd; /* -1 if there is none */
 	VEC(struct sighting) sightings;
-	int path_fd; /* of the file itself, as `fd` may be a copy's */
+	int path_fd;		 /* of the file itself, as `fd` may be a copy's */
+	struct jit_index *index; /* shared with copies; NULL if there is no file */
 };
 
 /* Times are on the events' clock unless they say otherwise. */

@@ -1,10 +1,13 @@
-/* The parsers of jitdump files and perf maps. Each returns false for a file that is of no use. */
+/* The parsers of jitdump files and perf maps. Each adds the entries that begin in a span. */
 #pragma once
 
 #include "runtime/jit/history.h"
 
-bool jitdump_read(struct jit_history *history, uint64_t size_bytes, const struct jit_files *files);
-bool perf_map_read(struct jit_history *history, uint64_t size_bytes);
+/* False if the file is no jitdump. */
+bool jitdump_read(struct jit_history *history, struct jit_span span);
+/* Finds the names of the loads that were moves. If there are any, it reads the whole file. */
+void jitdump_name_moved_code(struct jit_history *history);
+void perf_map_read(struct jit_history *history, struct jit_span span);
 
 struct jit_line {
 	const char *file; /* valid until the history's file is read again */

@@ -5,8 +5,6 @@
 
 #include "runtime/jit/formats.h"
 
-#define FILE_LIMIT_BYTES (4LL << 30)
-
 enum {
 	/* Beyond one for each address. An address that needs more has no name from then on. */
 	LOAD_LIMIT = 1 << 16,
@@ -29,6 +27,7 @@ static void forget_file(struct jit_history *history)
 		vec_free(&address->loads);
 	file_buffer_release(&history->buffer);
 	history->load_count = history->work = 0;
+	history->has_entries = false;
 }
 
 void jit_history_deinit(struct jit_history *history)
@@ -37,20 +36,79 @@ void jit_history_deinit(struct jit_history *history)
 	vec_free(&history->addresses);
 }
 
+static void read_span(struct jit_history *history, struct jit_span span)
+{
+	history->buffer.ahead_offset = (uint64_t)span.to_offset + JIT_NAME_LIMIT_BYTES;
+	if (history->is_dump)
+		history->has_entries |= jitdump_read(history, span);
+	else
+		perf_map_read(history, span);
+	history->buffer.ahead_offset = 0;
+}
+
+/* Reads the spans that the index has for the addresses, in the file's order. */
+static void read_indexed(struct jit_history *history, const struct jit_index *index)
+{
+	CLEANUP(vec_free) struct u64_vec spans = { 0 };
+	struct jit_span open = { 0 };
+
+	vec_for_each(address, &history->addresses) {
+		const struct jit_span *span = jit_index_find(index, address->runtime_address);
+
+		if (span)
+			vec_push(&spans, (uint64_t)span->from_offset << 32 | span->to_offset);
+	}
+	sort_by_leading_u64(spans.items, spans.count, sizeof(uint64_t));
+	vec_for_each(span, &spans) {
+		if (*span >> 32 > open.to_offset) {
+			read_span(history, open);
+			open.from_offset = *span >> 32;
+		}
+		open.to_offset = MAX(open.to_offset, (uint32_t)*span);
+	}
+	read_span(history, open);
+}
+
+/* Takes in what was written before the history begins. Returns where the rest starts. */
+static uint32_t read_past(struct jit_history *history)
+{
+	struct jit_index *index = history->file->index;
+	WHILE_LOCKED(&index->lock);
+
+	jit_index_check(index, &history->buffer);
+	if (!index->has_been_read || history->begin_ns < index->end_ns) {
+		index->has_been_read = true;
+		return 0;
+	}
+	history->is_indexing = true;
+	read_span(history, (struct jit_span){ index->end_offset, history->file_bytes });
+	history->is_indexing = false;
+	jit_index_commit(index, &history->buffer, history->begin_ns);
+	history->has_entries |= index->end_offset;
+	read_indexed(history, index);
+	return index->end_offset;
+}
+
 static bool read_file(struct jit_history *history, const struct jit_files *files, bool is_dump)
 {
 	struct stat status;
 
+	history->files = files;
 	history->is_dump = is_dump;
 	history->file = is_dump ? &files->dump : &files->map;
 	history->buffer.fd = history->file->fd;
-	if (jit_file_is_current(files, history->file) && !fstat(history->file->fd, &status) &&
-	    status.st_size <= FILE_LIMIT_BYTES &&
-	    (is_dump ? jitdump_read(history, status.st_size, files)
-		     : perf_map_read(history, status.st_size)))
-		return true;
-	forget_file(history);
-	return false;
+	if (!jit_file_is_current(files, history->file) || fstat(history->file->fd, &status) ||
+	    status.st_size > UINT32_MAX)
+		return false;
+	history->file_bytes = status.st_size;
+	read_span(history, (struct jit_span){ read_past(history), history->file_bytes });
+	if (!history->has_entries || history->work >= WORK_LIMIT) {
+		forget_file(history);
+		return false;
+	}
+	if (is_dump)
+		jitdump_name_moved_code(history);
+	return true;
 }
 
 bool jit_history_read(struct jit_history *history, const struct jit_files *files)
@@ -100,10 +158,20 @@ static size_t first_from(const struct jit_history *history, uint64_t runtime_add
 			       history->addresses.items[i].runtime_address < runtime_address);
 }
 
-bool jit_history_add(struct jit_history *history, struct jit_load load, uint64_t size_bytes)
+bool jit_history_add(struct jit_history *history, struct jit_load load, uint64_t size_bytes,
+		     struct jit_span span)
 {
 	struct jit_address *addresses = history->addresses.items;
 
+	history->has_entries = true;
+	if (history->is_indexing) {
+		if (load.latest_ns > history->begin_ns || !span.to_offset)
+			return false;
+		size_bytes = MIN(size_bytes, UINT64_MAX - load.start);
+		jit_index_add(history->file->index,
+			      (struct jit_piece){ load.start, load.start + size_bytes, span });
+		return true;
+	}
 	for (size_t i = first_from(history, load.start);
 	     i < history->addresses.count && addresses[i].runtime_address - load.start < size_bytes;
 	     i++, history->work++)

@@ -1,6 +1,7 @@
 /*
- * Which code has been at each of a set of addresses, and when. A file is read from end to end, and
- * only the entries that cover these addresses are kept, so memory does not grow with the file.
+ * Which code has been at each of a set of addresses, and when. Only the entries that cover
+ * these addresses are kept, so memory does not grow with the file. A file is read from end to end
+ * the first time; later, its index says which of the older entries matter.
  */
 #pragma once
 
@@ -24,8 +25,11 @@ struct jit_address {
 struct jit_history {
 	VEC(struct jit_address) addresses; /* ascending */
 	int64_t begin_ns, end_ns;	   /* the times that will be asked about */
+	const struct jit_files *files;
 	const struct jit_file *file;
-	bool is_dump;
+	uint32_t file_bytes;
+	bool is_dump, has_entries;
+	bool is_indexing; /* entries go to the index, for as long as they are before `begin_ns` */
 	size_t load_count, work;
 	struct file_buffer buffer;
 };
@@ -51,5 +55,7 @@ struct jit_candidates jit_history_find(const struct jit_history *history, uint64
 
 /* Sets the load's times by when the file was seen to grow past its name. */
 void jit_history_date(const struct jit_history *history, struct jit_load *load);
-/* False once the file has taken too much work. */
-bool jit_history_add(struct jit_history *history, struct jit_load load, uint64_t size_bytes);
+/* `span` has all that the file says of the load; it is zeros if that is half written. False if no
+ * more entries are wanted. */
+bool jit_history_add(struct jit_history *history, struct jit_load load, uint64_t size_bytes,
+		     struct jit_span span);

@@ -9,7 +9,6 @@ enum {
 };
 
 struct dump {
-	struct jit_history *history;
 	struct dump_cursor cursor;
 	int64_t clock_offset_ns; /* of the clock that the times are, or become, readings of */
 	struct counter_reading early, late;
@@ -43,23 +42,27 @@ static struct jit_load load_of(struct dump *dump, const struct dump_record *reco
 }
 
 /* Code that was moved to one of our addresses had its name given earlier, at another. */
-static void name_moved_code(struct dump *dump)
+void jitdump_name_moved_code(struct jit_history *history)
 {
 	CLEANUP(table_deinit) struct table origins = TABLE_INIT(uint64_t, struct origin);
+	struct dump_cursor cursor = { .file_bytes = history->file_bytes };
 	struct dump_record record;
 
-	vec_for_each(address, &dump->history->addresses)
+	vec_for_each(address, &history->addresses)
 		vec_for_each(load, &address->loads)
 			if (load->moved_index)
 				table_add(&origins, &(uint64_t){ load->moved_index - 1 }, NULL);
-	dump->cursor.next_offset = dump->cursor.first_offset;
-	while (origins.count && dump_next(&dump->cursor, &dump->history->buffer, &record)) {
+	if (!origins.count || !dump_begin(&cursor, &history->buffer))
+		return;
+	history->buffer.ahead_offset = history->file_bytes;
+	while (dump_next(&cursor, &history->buffer, &record)) {
 		struct origin *origin = table_find(&origins, &record.index);
 
 		if (record.kind == DUMP_LOAD && origin)
 			origin->name_offset = record.offset + DUMP_LOAD_FIELDS_BYTES;
 	}
-	vec_for_each(address, &dump->history->addresses)
+	history->buffer.ahead_offset = 0;
+	vec_for_each(address, &history->addresses)
 		vec_for_each(load, &address->loads) {
 			const struct origin *origin =
 				table_find(&origins, &(uint64_t){ load->moved_index - 1 });
@@ -69,29 +72,37 @@ static void name_moved_code(struct dump *dump)
 		}
 }
 
-bool jitdump_read(struct jit_history *history, uint64_t size_bytes, const struct jit_files *files)
+bool jitdump_read(struct jit_history *history, struct jit_span span)
 {
-	struct dump dump = { history,
-			     { .file_bytes = size_bytes },
+	const struct jit_files *files = history->files;
+	struct dump dump = { { .file_bytes = history->file_bytes },
 			     files->clock_offset_ns,
 			     files->counter,
 			     counter_read() };
+	CLEANUP(file_buffer_release) struct file_buffer header = { history->buffer.fd };
 	struct dump_record record;
 
-	if (!dump_begin(&dump.cursor, &history->buffer))
+	if (!dump_begin(&dump.cursor, &header))
 		return false;
 	if (!dump.cursor.has_times)
 		dump.clock_offset_ns = files->our_clock_offset_ns;
-	while (dump_next(&dump.cursor, &history->buffer, &record)) {
+	dump.cursor.next_offset = MAX(dump.cursor.next_offset, span.from_offset);
+	while (dump.cursor.next_offset < span.to_offset &&
+	       dump_next(&dump.cursor, &history->buffer, &record)) {
 		if (record.kind == DUMP_LINES) {
 			dump.lines_offset = record.offset;
 			dump.lines_start = record.start;
-		} else if (record.kind <= DUMP_MOVE &&
-			   !jit_history_add(history, load_of(&dump, &record), record.size_bytes)) {
-			return false;
 		}
+		if (record.kind > DUMP_MOVE)
+			continue;
+		struct jit_load load = load_of(&dump, &record);
+		struct jit_span own = { load.lines_offset ?: record.offset, record.end_offset };
+
+		if (!jit_history_add(
+			    history, load, record.size_bytes,
+			    record.end_offset > history->file_bytes ? (struct jit_span){ 0 } : own))
+			break;
 	}
-	name_moved_code(&dump);
 	return true;
 }
 

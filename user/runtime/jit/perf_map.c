@@ -1,5 +1,6 @@
 /* A perf map has a line "START SIZE NAME" for each piece of code, with numbers in hexadecimal. */
 #include <ctype.h>
+#include <sys/param.h>
 
 #include "runtime/jit/formats.h"
 
@@ -33,10 +34,11 @@ static bool parse_line(struct bytes line, uint64_t offset, struct jit_load *load
 }
 
 /* The length of the line at `offset`, with its newline; 0 if that has not been written yet. */
-static uint64_t line_length(struct jit_history *history, uint64_t offset, uint64_t file_bytes)
+static uint64_t line_length(struct jit_history *history, uint64_t offset, uint64_t end_offset)
 {
-	for (uint64_t at = offset; at < file_bytes; at += JIT_NAME_LIMIT_BYTES) {
-		struct bytes part = file_buffer_bytes(&history->buffer, at, JIT_NAME_LIMIT_BYTES);
+	for (uint64_t at = offset; at < end_offset; at += JIT_NAME_LIMIT_BYTES) {
+		struct bytes part = file_buffer_bytes(&history->buffer, at,
+						      MIN(end_offset - at, JIT_NAME_LIMIT_BYTES));
 		const uint8_t *end = memchr(part.data, '\n', part.size);
 
 		if (end)
@@ -45,12 +47,10 @@ static uint64_t line_length(struct jit_history *history, uint64_t offset, uint64
 	return 0;
 }
 
-bool perf_map_read(struct jit_history *history, uint64_t size_bytes)
+void perf_map_read(struct jit_history *history, struct jit_span span)
 {
-	bool has_entries = false;
-
-	for (uint64_t offset = 0, length; (length = line_length(history, offset, size_bytes));
-	     offset += length) {
+	for (uint64_t offset = span.from_offset, length;
+	     (length = line_length(history, offset, span.to_offset)); offset += length) {
 		struct bytes line = file_buffer_bytes(
 			&history->buffer, offset,
 			length < NUMBERS_LIMIT_BYTES ? length : NUMBERS_LIMIT_BYTES);
@@ -60,9 +60,8 @@ bool perf_map_read(struct jit_history *history, uint64_t size_bytes)
 		if (!parse_line(line, offset, &load, &size))
 			continue;
 		jit_history_date(history, &load);
-		if (!jit_history_add(history, load, size))
-			return false;
-		has_entries = true;
+		if (!jit_history_add(history, load, size,
+				     (struct jit_span){ offset, offset + length }))
+			return;
 	}
-	return has_entries;
 }

@@ -101,7 +101,7 @@ static void take_record(struct jit_unwind_data *data, struct file_buffer *buffer
 /* Takes in the records up to the sample's time. Those without times cannot be placed in it. */
 static void catch_up(struct jit_unwind_data *data, const struct jit_unwind_query *query)
 {
-	CLEANUP(file_buffer_release) struct file_buffer buffer = { query->fd };
+	CLEANUP(file_buffer_release) struct file_buffer buffer = { query->fd, UINT64_MAX };
 	struct dump_cursor *cursor = &data->cursor;
 	struct dump_record record;
 	struct stat status;
