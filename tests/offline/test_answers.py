@@ -100,6 +100,27 @@ def test_a_waits_place_is_the_users_line(save, below, call):
     assert table(path, "Waits")[0].endswith(f"core::pay (pay.cc:7) > {call}")
 
 
+def script(name, file, line=1):
+    return frame(name, None, "Script", file, line)
+
+
+def test_scripts_functions_of_one_name_stay_apart(save):
+    outer, inner = (script("<module>", f"/srv/{name}/__init__.py") for name in ("shop", "bank"))
+    path = save(MadeUp().thread([([outer], 30), ([outer, inner], 20)]))
+    assert [(row["library"], row["self_ms"], row["total_ms"]) for row in report(path)["self"]] == [
+        ("shop/__init__.py", 30, 50), ("bank/__init__.py", 20, 20)]
+
+
+def test_an_interpreters_time_points_at_the_script_that_it_ran_for(save):
+    start = [frame("Py_RunMain", "python3")]
+    path = save(MadeUp().thread([
+        ([*start, script("split", "a.py", 3), frame("fun_1e0340", "python3")], 90),
+        ([*start, script("count", "a.py", 9)], 10)]))
+    assert table(path, "Functions by self time")[0].endswith("fun_1e0340, under split")
+    assert [(row["line"], row["self_ms"], row["total_ms"]) for row in report(path)["lines"]] == [
+        (3, 0, 90), (9, 10, 10)]
+
+
 def test_idle_threads_and_waits_for_a_cpu_crowd_nothing_out(save):
     made = MadeUp().thread([([f"f{n}", FOR_CPU], 9) for n in range(100)]
                            + [("main", 95), (["flush", libc("fsync"), SLEEPING], 5)], "busy")

@@ -29,12 +29,13 @@ static const struct result_column neighbour_columns[] = {
 	{ "function", "Function", CELL_TEXT },
 };
 
-void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
-	      bool by_total)
+/* Begins a row with the cells of COST_COLUMNS. Rows are sorted by `rank`. */
+static void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
+		     double rank)
 {
 	double self = cost->self.measured, total = cost->total.measured;
 
-	result_add(table, NUMBER(by_total ? total : self), NUMBER(self), NUMBER(total),
+	result_add(table, NUMBER(rank), NUMBER(self), NUMBER(total),
 		   NUMBER(weight_to_amount(tally->profile, self)),
 		   NUMBER(share_of(self, tally->sum.measured)),
 		   NUMBER(weight_to_amount(tally->profile, total)),
@@ -44,7 +45,7 @@ void add_cost(struct result_table *table, const struct tally *tally, const struc
 static void add_function(struct result_table *table, const struct tally *tally,
 			 const struct cost *cost, uint32_t function, bool by_total)
 {
-	add_cost(table, tally, cost, by_total);
+	add_cost(table, tally, cost, (by_total ? cost->total : cost->self).measured);
 	result_add(table, TEXT(tally_function_library(tally, function)),
 		   TEXT(tally_function_name(tally, function)));
 }
@@ -54,67 +55,103 @@ static struct cost *function_costs(const struct tally *tally)
 	return tally_groups(tally, tally->function_of_stack, tally->functions.count);
 }
 
-/* For each function, the one into which it was inlined for most of its self time; or none. */
-static uint32_t *find_holders(const struct tally *tally, const struct cost *costs)
+/* For each stack, its longest start that ends in a script's frame; or none. */
+static uint32_t *nearest_scripts(const struct profile *profile)
+{
+	uint32_t *nearest = xcalloc(profile->stacks.count, sizeof(uint32_t));
+
+	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+		uint32_t parent = profile_stack(profile, stack)->parent;
+
+		if (ends_in_script(profile, stack))
+			nearest[stack] = stack;
+		else
+			nearest[stack] = parent == NO_INDEX ? NO_INDEX : nearest[parent];
+	}
+	return nearest;
+}
+
+struct holder {
+	uint32_t function;
+	const char *relation; /* NULL if there is no holder */
+};
+
+/*
+ * Inlined code and an interpreter's say little by themselves. For each function, this is the one
+ * into which it was inlined, or the script's that it ran for, during most of its self time.
+ */
+static struct holder *find_holders(const struct inquiry *inquiry, const struct cost *costs)
 {
 	struct holding {
 		uint32_t function, holder;
 		double weight;
 	};
+	const struct tally *tally = inquiry->tally;
 	const struct profile *profile = tally->profile;
 	CLEANUP(table_deinit) struct table holdings = TABLE_INIT(uint64_t, struct holding);
 	AUTO_FREE uint32_t *outermost = xcalloc(profile->stacks.count, sizeof(uint32_t));
-	uint32_t *holders = xcalloc(tally->functions.count, sizeof(uint32_t));
+	AUTO_FREE uint32_t *scripts = nearest_scripts(profile);
+	struct holder *holders = xcalloc(tally->functions.count, sizeof(*holders));
 
-	memset(holders, 0xff, tally->functions.count * sizeof(*holders));
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
 		uint32_t parent = profile_stack(profile, stack)->parent;
 		const struct profile_frame *frame = profile_leaf(profile, stack);
 		uint32_t function = tally->function_of_stack[stack];
-		bool is_held = parent != NO_INDEX &&
-			       (frame->inline_depth || frame->category == CATEGORY_LABEL);
+		bool is_inlined = parent != NO_INDEX &&
+				  (frame->inline_depth || frame->category == CATEGORY_LABEL);
 
-		outermost[stack] = is_held ? outermost[parent] : function;
-		if (!is_held || !tally->stacks[stack].self.measured)
+		outermost[stack] = is_inlined ? outermost[parent] : function;
+		struct holder holder = { outermost[stack], "inlined in" };
+
+		if (scripts[stack] != NO_INDEX &&
+		    origin_of_stack(&inquiry->origins, profile, stack).is_interpreter)
+			holder = (struct holder){ tally->function_of_stack[scripts[stack]],
+						  "under" };
+		if (holder.function == function || !tally->stacks[stack].self.measured)
 			continue;
 		struct holding *holding =
-			table_add(&holdings, &(struct holding){ function, outermost[stack] }, NULL);
+			table_add(&holdings, &(struct holding){ function, holder.function }, NULL);
 
 		holding->weight += tally->stacks[stack].self.measured;
-		if (2 * holding->weight > costs[function].self.measured &&
-		    function != holding->holder)
-			holders[function] = holding->holder;
+		if (2 * holding->weight > costs[function].self.measured)
+			holders[function] = holder;
 	}
 	return holders;
 }
 
-static struct result_table list_by_self(const struct tally *tally, bool names_holders)
+static struct result_table list_by_self(const struct tally *tally, const struct cost *costs,
+					const struct holder *holders)
 {
 	struct result_table table =
 		RESULT_TABLE_INIT("self", "Functions by self time", function_columns);
-	AUTO_FREE struct cost *costs = function_costs(tally);
-	AUTO_FREE uint32_t *holders = names_holders ? find_holders(tally, costs) : NULL;
 
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
 		if (!costs[i].self.measured)
 			continue;
 		add_function(&table, tally, &costs[i], i, false);
-		if (holders && holders[i] != NO_INDEX)
-			vec_last(&table.cells)->text = result_format(
-				&table, "%s, inlined in %s", tally_function_name(tally, i),
-				tally_function_name(tally, holders[i]));
+		if (holders && holders[i].relation)
+			vec_last(&table.cells)->text =
+				result_format(&table, "%s, %s %s", tally_function_name(tally, i),
+					      holders[i].relation,
+					      tally_function_name(tally, holders[i].function));
 	}
 	return table;
 }
 
 struct result_table functions_by_self(const struct tally *tally)
 {
-	return list_by_self(tally, false);
+	AUTO_FREE struct cost *costs = function_costs(tally);
+
+	return list_by_self(tally, costs, NULL);
 }
 
 struct result_table functions_with_holders(const struct inquiry *inquiry)
 {
-	return list_by_self(inquiry->tally, !inquiry->style->as_json);
+	AUTO_FREE struct cost *costs = function_costs(inquiry->tally);
+	AUTO_FREE struct holder *holders =
+		inquiry->style->as_json ? NULL : find_holders(inquiry, costs);
+
+	return list_by_self(inquiry->tally, costs, holders);
 }
 
 struct result_table functions_by_total(const struct inquiry *inquiry)
@@ -174,7 +211,7 @@ struct result_table time_by_label(const struct tally *tally)
 	for (uint32_t i = 0; i < tally->functions.count; i++) {
 		if (!costs[i].total.measured && !costs[i].total.wait)
 			continue;
-		add_cost(&table, tally, &costs[i], false);
+		add_cost(&table, tally, &costs[i], costs[i].self.measured);
 		result_add(&table, NUMBER(weight_to_ms(tally->profile, costs[i].self.wait)),
 			   TEXT(tally_function_name(tally, i)));
 	}
@@ -261,6 +298,19 @@ static uint32_t *find_lines(const struct tally *tally, const bool *is_chosen, st
 	return line_of_stack;
 }
 
+/* Most of a script's time is in the native code that it calls, so its lines are ranked with that.
+ */
+static struct cost *costs_of_script_lines(const struct tally *tally, const uint32_t *line_of_stack,
+					  uint32_t line_count)
+{
+	AUTO_FREE uint32_t *lines = nearest_scripts(tally->profile);
+
+	for (uint32_t stack = 0; stack < tally->profile->stacks.count; stack++)
+		if (lines[stack] != NO_INDEX)
+			lines[stack] = line_of_stack[lines[stack]];
+	return tally_groups(tally, lines, line_count);
+}
+
 struct result_table hot_lines(const struct tally *tally, const bool *is_chosen)
 {
 	const struct profile *profile = tally->profile;
@@ -268,15 +318,22 @@ struct result_table hot_lines(const struct tally *tally, const bool *is_chosen)
 	CLEANUP(table_deinit) struct table lines = TABLE_INIT(struct line, struct line);
 	AUTO_FREE uint32_t *line_of_stack = find_lines(tally, is_chosen, &lines);
 	AUTO_FREE struct cost *costs = tally_groups(tally, line_of_stack, lines.count);
+	AUTO_FREE struct cost *with_native =
+		costs_of_script_lines(tally, line_of_stack, lines.count);
 
 	for (uint32_t i = 0; i < lines.count; i++) {
 		const struct line *line = table_row(&lines, i);
 		const char *file =
 			profile_string(profile, profile_source(profile, line->source)->filename);
+		double rank = is_chosen ? costs[i].total.measured
+					: with_native[i].self.measured ?: costs[i].self.measured;
 
-		if (!(is_chosen ? costs[i].total : costs[i].self).measured)
+		if (!rank)
 			continue;
-		add_cost(&table, tally, &costs[i], is_chosen);
+		if (!is_chosen && rank > costs[i].self.measured)
+			table.note =
+				"A script's line is ranked with the native code that it calls.";
+		add_cost(&table, tally, &costs[i], rank);
 		result_add(&table, TEXT(tally_function_name(tally, line->function)), TEXT(file),
 			   NUMBER(line->number),
 			   TEXT(result_format(&table, "%s:%u", file, line->number)));

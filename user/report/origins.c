@@ -57,7 +57,9 @@ static enum origin origin_of_name(const char *name, const char *file, bool is_sc
 									    : ORIGIN_OWN;
 	/* The C runtime of a static program, and what stands for it in Go's. */
 	if (starts_with_any(name, LIST("__", "pthread_", "runtime.futex", "runtime.note",
-				       "runtime.mPark", "runtime.usleep", "runtime.epollwait")) ||
+				       "runtime.mPark", "runtime.usleep", "runtime.epollwait",
+				       "runtime/internal/syscall.", "internal/runtime/syscall.",
+				       "syscall.Syscall", "syscall.RawSyscall")) ||
 	    strcmp(name, "_start") == 0)
 		return ORIGIN_SYSTEM;
 	/* In C++ these two are anybody's to use. */
@@ -89,11 +91,6 @@ static const char *unseen_waits_of(const char *name)
 	return NULL;
 }
 
-static bool is_script(const struct profile *profile, uint32_t stack)
-{
-	return profile_func(profile, profile_leaf(profile, stack)->func)->flags & FUNC_IS_SCRIPT;
-}
-
 /* By library: whether its code calls a script's. */
 static bool *find_interpreters(const struct tally *tally)
 {
@@ -104,7 +101,8 @@ static bool *find_interpreters(const struct tally *tally)
 		uint32_t parent = profile_stack(profile, stack)->parent;
 
 		if (tally->category_of_stack[stack] < CATEGORY_BUILT_IN_COUNT ||
-		    parent == NO_INDEX || !is_script(profile, stack) || is_script(profile, parent))
+		    parent == NO_INDEX || !ends_in_script(profile, stack) ||
+		    ends_in_script(profile, parent))
 			continue;
 		uint32_t lib = profile_func(profile, profile_leaf(profile, parent)->func)->lib;
 

@@ -28,10 +28,6 @@ static inline bool is_left_out(const struct inquiry *inquiry, uint32_t function)
 	{ "total_share", "%", CELL_SHARE }
 // clang-format on
 
-/* Begins a row with the cells of COST_COLUMNS. */
-void add_cost(struct result_table *table, const struct tally *tally, const struct cost *cost,
-	      bool by_total);
-
 /* tasks.c: where the time went, by task. */
 struct result_table processes_by_cpu(const struct tally *tally);
 struct result_table threads_by_cpu(const struct tally *tally);

@@ -4,6 +4,13 @@
 #include "base/text.h"
 #include "profile/call_tree.h"
 
+static string_id library_of(const struct profile *profile, const struct profile_func *func)
+{
+	if (func->flags & FUNC_IS_SCRIPT && func->source != NO_INDEX)
+		return profile_source(profile, func->source)->filename;
+	return func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name;
+}
+
 static void find_functions(struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
@@ -11,10 +18,7 @@ static void find_functions(struct tally *tally)
 
 	for (uint32_t i = 0; i < profile->funcs.count; i++) {
 		const struct profile_func *func = profile_func(profile, i);
-		struct function function = {
-			func->name,
-			func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name,
-		};
+		struct function function = { func->name, library_of(profile, func) };
 
 		function_of_func[i] = table_intern(&tally->functions, &function, NULL);
 	}
@@ -152,7 +156,11 @@ const char *tally_function_name(const struct tally *tally, uint32_t function)
 
 const char *tally_function_library(const struct tally *tally, uint32_t function)
 {
-	return profile_string(tally->profile, function_at(tally, function).library);
+	const char *path = profile_string(tally->profile, function_at(tally, function).library);
+	const char *last = path ? strrchr(path, '/') : NULL;
+	const char *before = last ? memrchr(path, '/', last - path) : NULL;
+
+	return before ? before + 1 : path;
 }
 
 static bool is_hex_after(const char *name, const char *prefix)

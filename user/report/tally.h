@@ -16,7 +16,10 @@ struct cost {
 	struct weight self, total;
 };
 
-/* Funcs with one name in one library are one function, whichever files their lines are in. */
+/*
+ * Funcs with one name in one library are one function, whichever files their lines are in. A
+ * script's file is its library, since many files have a `main` or a `<module>`.
+ */
 struct function {
 	string_id name;
 	string_id library; /* may be none */
@@ -97,7 +100,12 @@ static inline double tally_on_cpu(const struct tally *tally)
 	return tally->sum.measured - (tally->profile->waits == WAITS_ADDED ? tally->sum.wait : 0);
 }
 
-/* These two give NULL for no function. */
+static inline bool ends_in_script(const struct profile *profile, uint32_t stack)
+{
+	return profile_func(profile, profile_leaf(profile, stack)->func)->flags & FUNC_IS_SCRIPT;
+}
+
+/* These two give NULL for no function. Of a script's path, only its folder and name are given. */
 const char *tally_function_name(const struct tally *tally, uint32_t function);
 const char *tally_function_library(const struct tally *tally, uint32_t function);
 
