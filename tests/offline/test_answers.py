@@ -243,7 +243,7 @@ def test_annotate_shows_no_file_that_only_the_profile_vouches_for(save, tmp_path
     path = save(MadeUp().thread([([frame("f", file=str(secret), line=1)], 3)]))
     result = report(path, "--annotate", "f")
     assert [(row["total_ms"], row["text"]) for row in result["source"]] == [(3, None)]
-    assert "no build id" in result["summary"]["notes"]["source"]
+    assert "cannot open app" in result["summary"]["notes"]["source"]
 
 
 def test_a_long_listing_keeps_its_hottest_lines_and_their_text_stays_text(save, tmp_path):

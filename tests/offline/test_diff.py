@@ -158,6 +158,15 @@ def test_the_text_shows_times_as_measured(tmp_path):
     assert row.split()[:8] == ["2.00", "s", "5.20", "s", "+3.20", "s", "+160.0%", "+100.0%"]
 
 
+def test_the_text_leaves_out_start_up_code(tmp_path):
+    start = [frame("_start"), frame("__libc_start_main", "libc.so.6"), "main"]
+    old, new = (MadeUp().thread([([*start, "work"], ms)]).save(tmp_path / f"{ms}.json")
+                for ms in (2000, 3000))
+    rows = plumbline("report", "--diff", old, new).stdout.partition("total time")[2].splitlines()
+    assert [row.split()[-1] for row in rows[2:]] == ["main", "work"]
+    assert "_start" in [row["function"] for row in diff(old, new)["total"]]
+
+
 def test_elapsed_time_counts_unless_it_was_spent_waiting_for_a_cpu(compare):
     slept = compare(stages(8), stages(8, asleep=8))["summary"]
     assert (slept["verdict"], slept["elapsed_change_share"]) == ("slower", pytest.approx(1, 0.01))
@@ -198,4 +207,6 @@ def test_any_measure_can_be_compared(compare, measure, verdict, new_ms):
     result = compare(stages(8), stages(8, asleep=4), "--measure", measure)
     summary = result["summary"]
     assert (summary["verdict"], summary["new"]["measured_ms"]) == (verdict, new_ms)
-    assert ("flush" in changed(result["total"])) == (verdict == "slower")
+    for table in ("self", "total"):
+        assert ("flush" in changed(result[table])) == (verdict == "slower")
+    assert summary["slower"] == (verdict == "slower")

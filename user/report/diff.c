@@ -5,6 +5,7 @@
 #include "profile/call_tree.h"
 #include "profile/measure.h"
 #include "report/stable_name.h"
+#include "report/trails.h"
 
 /*
  * Interrupts and switches come and go with the machine's load, and change a run's smallest
@@ -126,11 +127,17 @@ static void count_side(struct diff *diff, int side)
 	const struct profile *profile = tally->profile;
 	const uint32_t name_count = diff->names.strings.count;
 	AUTO_FREE uint32_t *names = xcalloc(profile->stacks.count, sizeof(uint32_t));
+	CLEANUP(origins_deinit) struct origins origins;
 
+	origins_init(&origins, tally);
+	if (profile_measures(profile, SERIES_WAIT))
+		end_waits_at_their_places(tally, &origins);
 	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
 		uint32_t name = diff->sides[side].name_of_func[profile_leaf(profile, stack)->func];
 
 		names[stack] = name;
+		diff->is_more_than_passage[name] |=
+			!origins.is_passage[tally->function_of_stack[stack]];
 		diff->self[name].is_in_kernel = diff->total[name].is_in_kernel =
 			tally->category_of_stack[stack] == CATEGORY_KERNEL;
 	}
@@ -299,6 +306,7 @@ struct error *diff_init(struct diff *diff, const struct profile *const profiles[
 		diff->is_per_second ? recorded_ms(profiles[NEW]) / recorded_ms(profiles[OLD]) : 1;
 	diff->self = xcalloc(diff->names.strings.count, sizeof(struct change));
 	diff->total = xcalloc(diff->names.strings.count, sizeof(struct change));
+	diff->is_more_than_passage = xcalloc(diff->names.strings.count, sizeof(bool));
 	count_side(diff, OLD);
 	count_side(diff, NEW);
 	judge_functions(diff, is_cpu_time && !options.is_absolute);
@@ -322,4 +330,5 @@ void diff_deinit(struct diff *diff)
 	string_table_deinit(&diff->names);
 	free(diff->self);
 	free(diff->total);
+	free(diff->is_more_than_passage);
 }

@@ -29,6 +29,7 @@ struct diff {
 	struct diff_side sides[SIDE_COUNT];
 	struct string_table names;   /* stable ones, common to both sides */
 	struct change *self, *total; /* by name */
+	bool *is_more_than_passage;  /* by name; see struct origins */
 	double scale;		     /* the unchanged code's time in NEW over that in OLD */
 	bool is_per_second;	     /* the recordings' lengths say nothing about the work */
 	double length_ratio;	     /* NEW's over OLD's if so, else 1 */

@@ -52,7 +52,7 @@ static double part_of(const struct cost *cost, bool is_total)
 }
 
 static struct result_table list_changes(struct result_table table, const struct diff *diff,
-					bool is_total)
+					bool is_total, bool is_brief)
 {
 	const struct diff_side *old = &diff->sides[OLD], *new = &diff->sides[NEW];
 
@@ -64,6 +64,10 @@ static struct result_table list_changes(struct result_table table, const struct 
 
 		if (!before && !after)
 			continue;
+		if (is_brief && !diff->is_more_than_passage[i]) {
+			table.omitted_rows++;
+			continue;
+		}
 		result_add(&table, NUMBER(verdict_is_significant(change->verdict)),
 			   NUMBER(fabs(after / diff->length_ratio - before)),
 			   NUMBER(part_of(&old->counts[i], is_total)),
@@ -181,10 +185,10 @@ struct error *diff_print(const struct diff *diff, const struct report_style *sty
 
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("self", "Changes in self time", change_columns),
-			      diff, false));
+			      diff, false, false));
 	vec_push(&tables,
 		 list_changes(RESULT_TABLE_INIT("total", "Changes in total time", change_columns),
-			      diff, true));
+			      diff, true, !style->as_json));
 	return print_report(
 		style, (struct report_summary){ diff, say_summary, put_summary, measure_of(diff) },
 		&tables);

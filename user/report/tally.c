@@ -64,6 +64,7 @@ void tally_deinit(struct tally *tally)
 	free(tally->is_notice);
 	free(tally->depth_first);
 	free(tally->subtree_sizes);
+	free(tally->end_of_wait);
 }
 
 struct series_total *total_each_series(const struct profile *profile)
@@ -93,8 +94,12 @@ static struct task_usage count_thread(struct tally *tally, const struct sample_v
 		/* The first row's CPU time was used before it, and clients ignore it too. */
 		usage.cpu_ns += sample == samples->items ? 0 : sample->cpu_ns;
 		weight_add(&usage.weight, weight);
-		if (sample->stack != NO_INDEX)
-			weight_add(&tally->stacks[sample->stack].self, weight);
+		if (sample->stack == NO_INDEX)
+			continue;
+		bool is_moved = tally->end_of_wait && sample->series == SERIES_WAIT;
+		uint32_t stack = is_moved ? tally->end_of_wait[sample->stack] : sample->stack;
+
+		weight_add(&tally->stacks[stack].self, weight);
 	}
 	tally->cpu_ns += usage.cpu_ns;
 	return usage;

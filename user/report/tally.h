@@ -51,6 +51,7 @@ struct tally {
 	bool *is_notice;       /* by function: whether it is an `[incomplete stack: REASON]` */
 	uint32_t *depth_first; /* every stack, each followed by its descendants */
 	uint32_t *subtree_sizes;
+	uint32_t *end_of_wait; /* by stack, the one that a wait there counts for; may be NULL */
 };
 
 void tally_init(struct tally *tally, const struct profile *profile);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/intervals.h"
+#include "report/trails.h"
 
 /* How much of a profile an idle thread spends in its one wait; it may start a little late. */
 #define IDLE_SHARE 0.95
@@ -36,62 +37,13 @@ static const struct result_column waker_columns[] = {
 	{ NULL, "Woken by", CELL_TEXT },
 };
 
-/*
- * Every wait ends in the same few functions of a library and the scheduler, which tell nothing. So
- * a stack is known by the last function of its highest origin, and by what that one called.
- */
+/* A trail by its functions and its line. */
 struct site {
 	uint32_t function, call, source; /* each may be none */
 	uint32_t line, origin;
 };
 
 #define NO_SITE ((struct site){ NO_INDEX, NO_INDEX, NO_INDEX })
-
-/* A site as two stacks, of which each may be none. */
-struct trail {
-	uint32_t place, call;
-	struct func_origin origin; /* of the place */
-};
-
-static struct trail trail_after(const struct inquiry *inquiry, struct trail trail, uint32_t stack)
-{
-	const struct tally *tally = inquiry->tally;
-	uint32_t function = tally->function_of_stack[stack];
-	uint8_t category = tally->category_of_stack[stack];
-	struct func_origin next = origin_of_stack(&inquiry->origins, tally->profile, stack);
-
-	if (category == CATEGORY_IDLE || category == CATEGORY_LABEL || tally->is_notice[function])
-		return trail;
-	if (trail.place == NO_INDEX) {
-		if (next.origin != ORIGIN_SYSTEM)
-			return (struct trail){ stack, NO_INDEX, next };
-		/* A kernel thread has no function of its own: its last before the scheduler's. */
-		return next.is_scheduler ? trail : (struct trail){ NO_INDEX, stack };
-	}
-	/* What a script calls is not the interpreter that makes the call, nor a mere address. */
-	if (trail.origin.is_script && (next.is_interpreter || next.is_unnamed))
-		return trail;
-	if (next.origin >= trail.origin.origin)
-		return (struct trail){ stack, NO_INDEX, next };
-	return (struct trail){ trail.place, trail.call == NO_INDEX ? stack : trail.call,
-			       trail.origin };
-}
-
-static struct trail *find_trails(const struct inquiry *inquiry)
-{
-	const struct profile *profile = inquiry->tally->profile;
-	struct trail *trails = xcalloc(profile->stacks.count, sizeof(*trails));
-
-	for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
-		uint32_t parent = profile_stack(profile, stack)->parent;
-
-		trails[stack] = trail_after(
-			inquiry,
-			parent == NO_INDEX ? (struct trail){ NO_INDEX, NO_INDEX } : trails[parent],
-			stack);
-	}
-	return trails;
-}
 
 static struct site site_of(const struct tally *tally, const struct trail *trails, uint32_t stack)
 {
@@ -155,11 +107,6 @@ static const char *without_brackets(struct result_table *table, const char *name
 static bool is_wait(const struct profile_sample *sample)
 {
 	return sample->series == SERIES_WAIT && sample->value && sample->stack != NO_INDEX;
-}
-
-static bool is_for_cpu(const struct tally *tally, uint32_t reason)
-{
-	return strcmp(tally_function_name(tally, reason), FRAME_WAITING_FOR_CPU) == 0;
 }
 
 /* If the thread has no sample on a CPU and blocked in one place throughout, gives that wait. */
@@ -228,7 +175,7 @@ struct result_table top_waits(const struct inquiry *inquiry)
 
 	if (!tally->sum.wait)
 		return table;
-	AUTO_FREE struct trail *trails = find_trails(inquiry);
+	AUTO_FREE struct trail *trails = find_trails(tally, &inquiry->origins);
 
 	vec_for_each(thread, &profile->threads)
 		if (!thread->is_cpu_track)
@@ -254,7 +201,8 @@ struct result_table idle_threads(const struct inquiry *inquiry)
 	struct result_table table = RESULT_TABLE_INIT(
 		"idle", "Threads that waited in one place throughout", idle_columns);
 	CLEANUP(table_deinit) struct table waits = TABLE_INIT(struct wait_key, struct wait);
-	AUTO_FREE struct trail *trails = tally->sum.wait ? find_trails(inquiry) : NULL;
+	AUTO_FREE struct trail *trails =
+		tally->sum.wait ? find_trails(tally, &inquiry->origins) : NULL;
 
 	vec_for_each(thread, &profile->threads) {
 		struct wait own;
@@ -343,7 +291,7 @@ struct result_table top_wakers(const struct inquiry *inquiry)
 	vec_for_each(thread, &profile->threads) {
 		if (thread->is_cpu_track || !thread->markers.count)
 			continue;
-		trails = trails ?: find_trails(inquiry);
+		trails = trails ?: find_trails(tally, &inquiry->origins);
 		count_wakeups(&wakers, tally, thread, trails);
 	}
 	table_for_each(struct waker, waker, &wakers) {
