@@ -6,7 +6,7 @@
 
 static string_id library_of(const struct profile *profile, const struct profile_func *func)
 {
-	if (func->flags & FUNC_IS_SCRIPT && func->source != NO_INDEX)
+	if ((func->flags & FUNC_IS_SCRIPT || func->lib == NO_INDEX) && func->source != NO_INDEX)
 		return profile_source(profile, func->source)->filename;
 	return func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name;
 }
