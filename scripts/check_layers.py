@@ -21,7 +21,9 @@ TABLES = {"user/sampler": "sampler", "user/runtime": "runtime", "bpf/runtimes": 
 SHARED_BY_ROWS = ["user/runtime/jit", "user/runtime/interpreter", "bpf/runtimes/interpreter"]
 # Code that needs one particular row, and would be wrong with any other.
 USERS_OF_ONE_ROW = {
+    "user/export/otlp.c": "user/format/otlp",  # a request is this format
     "user/export/pyroscope.c": "user/format/pprof",  # the protocol carries pprof
+    "user/export/scrape.c": "user/format/pprof",  # scrapers take only pprof
     "user/report/diff_page.h": "user/format/page",  # only the page can show a difference
     "user/serve/page.c": "user/format/page",  # it serves the page
     "user/store/window.c": "user/format/firefox",  # a window is this format, packed

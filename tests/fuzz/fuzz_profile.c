@@ -39,6 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int64_t third_ns = (profile->end_ns - profile->begin_ns) / 3;
 
 	write_as(profile, ".pb.gz");
+	write_as(profile, ".otlp");
 	write_as(profile, ".folded");
 	merge_with_itself(profile);
 	profile_filter(profile, &(struct profile_filter){ third_ns, 2 * third_ns, true });

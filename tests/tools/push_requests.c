@@ -1,39 +1,37 @@
-/* push_requests STACKS NAME_BYTES: writes 0.bin, 1.bin..., the pushes of a made-up window. */
+/*
+ * push_requests pyroscope|otlp|scrape PROFILE [GLOB]: writes 0.bin, 1.bin..., the parcels that the
+ * daemon would make of a window that began just now. GLOB is as in continuous.push.attributes. For
+ * `scrape`, 0.bin is the answer to a pull.
+ */
 #include "base/clock.h"
-#include "base/error.h"
 #include "export/exporter.h"
+#include "export/scrape.h"
+#include "format/format.h"
 
 int main(int argc, char **argv)
 {
-	CLEANUP(profile_destroyp) struct profile *window = profile_create();
-	CLEANUP(requests_free) struct request_vec requests = { 0 };
+	CLEANUP(profile_destroyp) struct profile *window = NULL;
+	CLEANUP(parcels_free) struct parcel_vec parcels = { 0 };
 
-	if (argc != 3)
+	if (argc < 3)
 		return STATUS_USAGE;
-	window->start_unix_ns = clock_ns(CLOCK_REALTIME);
-	window->interval_ns = NS_PER_MS;
-	vec_push(&window->processes,
-		 (struct profile_process){ .name = profile_intern(window, "kworker/0:1"),
-					   .attributes = profile_set_attribute(
-						   window, NO_ATTRIBUTES, ATTRIBUTE_CONTAINER,
-						   profile_intern(window, "c0ffee")) });
-	vec_extend(&window->threads, 2);
-	for (long i = strtol(argv[1], NULL, 10); i > 0; i--) {
-		AUTO_FREE char *name = xasprintf("%0*ld", (int)strtol(argv[2], NULL, 10), i);
-		struct profile_stack stack = { NO_INDEX, profile_add_label_frame(
-								 window, name, CATEGORY_USER, 0) };
+	struct error *error = profile_read(argv[2], &window);
 
-		vec_for_each(thread, &window->threads)
-			vec_push(&thread->samples,
-				 (struct profile_sample){ .stack = profile_add_stack(window, stack),
-							  .value = NS_PER_MS });
-	}
-	pyroscope_exporter.encode(&requests, window, &(struct push_settings){ 0 });
-	for (size_t i = 0; i < requests.count; i++) {
+	if (error)
+		return error_report(error);
+	window->start_unix_ns = clock_ns(CLOCK_REALTIME);
+	if (strcmp(argv[1], "scrape") == 0)
+		scrape_encode(window, &vec_extend(&parcels, 1)->bytes);
+	else
+		exporter_of(strcmp(argv[1], "otlp") == 0 ? PUSH_OTLP : PUSH_PYROSCOPE)
+			->encode(&parcels, window,
+				 &(struct push_settings){ .attributes = { argv + 3, argc - 3 } });
+	for (size_t i = 0; i < parcels.count; i++) {
+		const struct byte_vec *bytes = &parcels.items[i].bytes;
 		AUTO_FREE char *path = xasprintf("%zu.bin", i);
 		CLEANUP(fclosep) FILE *out = fopen(path, "we");
 
-		if (!out || !fwrite(requests.items[i].items, requests.items[i].count, 1, out))
+		if (!out || !fwrite(bytes->items, bytes->count, 1, out))
 			return STATUS_FAILURE;
 	}
 	return 0;

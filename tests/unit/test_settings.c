@@ -63,7 +63,9 @@ static char *example(const struct setting *setting, enum settings_use use)
 	if (setting->type == SETTING_SWITCH)
 		return xstrdup(strcmp(setting_default(setting, use), "true") ? "true" : "false");
 	if (setting->type == SETTING_CHOICE)
-		return xstrndup(setting->argument, strcspn(setting->argument, "|"));
+		return text_starts_with(setting->argument, setting_default(setting, use))
+			       ? xstrdup(strrchr(setting->argument, '|') + 1)
+			       : xstrndup(setting->argument, strcspn(setting->argument, "|"));
 	if (setting->type == SETTING_PIDS)
 		return xstrdup("42");
 	if (setting->max)

@@ -61,9 +61,10 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		.parser = parse_option,
 		.args_doc = "IN -o OUT",
 		.doc = "Write a profile, or part of it, in another format."
-		       "\vIN is a .json, .jslb, pprof or folded file, gzipped or not. The "
+		       "\vIN is a .json, .jslb, pprof, OTLP or folded file, gzipped or not. The "
 		       "extension of OUT picks its format: .json[.gz], .jslb[.gz], "
-		       ".pb.gz (pprof), .folded or .html (flame graph).",
+		       ".pb.gz (pprof), .otlp[.gz] (OpenTelemetry), .folded or .html (flame "
+		       "graph).",
 		.children = children,
 	};
 	CLEANUP(request_deinit) struct request request = { 0 };

@@ -38,7 +38,10 @@ static enum format_detail output_detail(const char *path)
 {
 	if (text_ends_with(path, ".folded") || text_ends_with(path, ".html"))
 		return HOLDS_STACKS;
-	return text_ends_with(path, ".pb.gz") ? HOLDS_TASKS : HOLDS_TIMES;
+	if (text_ends_with(path, ".pb.gz") || text_ends_with(path, ".otlp") ||
+	    text_ends_with(path, ".otlp.gz"))
+		return HOLDS_TASKS;
+	return HOLDS_TIMES;
 }
 
 /* Keeps no more than the outputs can hold. */

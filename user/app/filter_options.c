@@ -166,7 +166,7 @@ struct error *filter_or_fail(struct profile *profile, const struct profile_filte
 	TRY(error_wrap(profile_choose_measure(profile, filter->measure), "%s", name));
 	if (filter->keeps_scripts && !profile_has_scripts(profile))
 		warning("--scripts-only hides nothing, as no frame in %s is marked as a script's; "
-			"folded and pprof files have no such marks",
+			"folded, pprof and OTLP files have no such marks",
 			name);
 	profile_filter(profile, filter);
 	profile_note_part(profile, filter);

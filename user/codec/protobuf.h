@@ -29,12 +29,23 @@ static inline void protobuf_number(struct byte_vec *message, unsigned int field,
 	protobuf_varint(message, value);
 }
 
+static inline void protobuf_fixed64(struct byte_vec *message, unsigned int field, uint64_t value)
+{
+	protobuf_varint(message, field << PROTOBUF_WIRE_TYPE_BITS | PROTOBUF_FIXED64);
+	vec_append(message, &value, sizeof(value));
+}
+
 static inline void protobuf_bytes(struct byte_vec *message, unsigned int field, const void *bytes,
 				  size_t size_bytes)
 {
 	protobuf_varint(message, field << PROTOBUF_WIRE_TYPE_BITS | PROTOBUF_BYTES);
 	protobuf_varint(message, size_bytes);
 	vec_append(message, bytes, size_bytes);
+}
+
+static inline void protobuf_text(struct byte_vec *message, unsigned int field, const char *text)
+{
+	protobuf_bytes(message, field, text, strlen(text));
 }
 
 /* Adds an inner message or a packed list, and empties it for the next. */

@@ -28,7 +28,8 @@ static void daemon_deinit(struct daemon *daemon)
 	services_stop(&daemon->services);
 	rotation_destroyp(&daemon->rotation);
 	history_deinit(&daemon->shared.history);
-	requests_free(&daemon->shared.unsent);
+	drop_unsent(&daemon->shared.unsent, &daemon->shared.metrics.push, "the daemon has stopped");
+	backlog_deinit(&daemon->shared.unsent);
 	closep(&daemon->signal_fd);
 	closep(&daemon->wake_fd);
 }
@@ -145,6 +146,7 @@ struct error *daemon_run(int argc, char **argv)
 	struct error *error = NULL;
 
 	memory_return_freed_blocks();
+	backlog_init(&daemon.shared.unsent);
 	TRY(history_init(&daemon.shared.history));
 	TRY(listen_for_wakeups(&daemon));
 	TRY(rotation_create(argc, argv, true, &daemon.rotation));

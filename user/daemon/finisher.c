@@ -46,8 +46,7 @@ static bool save(struct finisher *finisher, struct store *store, const struct pr
 	return fault_note(&store->fault, error, "the store can be written again");
 }
 
-static void deliver_window(struct finisher *finisher, const struct profile *window,
-			   struct bytes encoded)
+static void deliver_window(struct finisher *finisher, struct profile *window, struct bytes encoded)
 {
 	if (finisher->windows.settings.directory)
 		save(finisher, &finisher->windows, window, encoded);

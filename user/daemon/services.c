@@ -9,8 +9,8 @@ static struct error *start_each(struct services *services, const struct settings
 	struct shared_state *shared = services->shared;
 
 	if (continuous->push.url)
-		TRY(pusher_create(&pyroscope_exporter, &continuous->push, &shared->unsent,
-				  &shared->metrics.push, &services->pusher));
+		TRY(pusher_create(&continuous->push, &shared->unsent, &shared->metrics.push,
+				  &services->pusher));
 	TRY(finisher_create(settings, &shared->history, &shared->metrics, services->pusher,
 			    &services->finisher));
 	history_open(&shared->history, continuous->memory_bytes);

@@ -6,7 +6,7 @@
 struct shared_state {
 	struct history history;
 	struct metrics metrics;
-	struct request_vec unsent;
+	struct backlog unsent;
 	int64_t triggered_ns; /* when the last trigger was saved, on CLOCK_MONOTONIC; or 0 */
 };
 

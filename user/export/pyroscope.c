@@ -1,13 +1,11 @@
 /*
- * Pyroscope's push.v1.PusherService/Push: a series for each program and container, one profile to a
- * request, each within that server's default limits.
+ * Pyroscope's push.v1.PusherService/Push. A series is one kind of profile under one set of labels,
+ * and each parcel is a whole request of one series, so that parcels can be joined as they are.
  */
-#include <sys/utsname.h>
-
-#include "base/text.h"
 #include "codec/protobuf.h"
-#include "export/exporter.h"
+#include "export/series_labels.h"
 #include "format/pprof/pprof.h"
+#include "profile/measure.h"
 
 /* The field numbers of push.proto and types.proto. */
 enum {
@@ -19,145 +17,131 @@ enum {
 	LABEL_VALUE = 2,
 };
 
-enum {
-	MAX_SAMPLES = 16000,
-	/* Uncompressed. The server's rate limit never lets more than 2 MiB through at once. */
-	MAX_PROFILE_BYTES = 1 << 20,
-	/* The limit is 2,048, and repairing a name can triple it. */
-	MAX_VALUE_BYTES = 680,
-};
-
-struct series_key {
-	uint32_t program; /* among the programs' names */
-	string_id container;
-};
-
 struct series {
-	struct series_key key;
-	struct table samples;
+	struct series_key {
+		uint32_t labels;
+		uint32_t kind; /* a series of the window; SERIES_CPU stands for waits too */
+	} key;
+	struct table sums;
 };
 
-struct label_writer {
-	struct byte_vec *series;
-	struct string_table names;
-};
-
-/* The server refuses a name that comes twice, so the first stays. */
-static void add_label(struct label_writer *writer, const char *name, const char *value)
+static void add_label(struct byte_vec *series, const char *name, const char *value)
 {
 	CLEANUP(vec_free) struct byte_vec label = { 0 };
-	size_t earlier_count = writer->names.strings.count;
 
-	if (!value || string_table_intern(&writer->names, name) < earlier_count)
-		return;
-	AUTO_FREE char *text = text_repaired(value, strnlen(value, MAX_VALUE_BYTES));
-
-	protobuf_bytes(&label, LABEL_NAME, name, strlen(name));
-	protobuf_bytes(&label, LABEL_VALUE, text, strlen(text));
-	protobuf_nest(writer->series, SERIES_LABEL, &label);
+	protobuf_text(&label, LABEL_NAME, name);
+	protobuf_text(&label, LABEL_VALUE, value);
+	protobuf_nest(series, SERIES_LABEL, &label);
 }
 
-static void add_labels(struct byte_vec *series, const struct push_settings *settings,
-		       const char *program, const char *container)
+/* With the sample type, it makes the names of profile types that Grafana knows. */
+static char *kind_name(const struct profile *window, uint32_t kind)
 {
-	struct label_writer writer = { series };
-	struct utsname system;
-
-	uname(&system);
-	vec_for_each(pair, &settings->labels) {
-		AUTO_FREE char *name = xstrndup(*pair, strcspn(*pair, "="));
-
-		add_label(&writer, name, *pair + strlen(name) + 1);
-	}
-	add_label(&writer, "__name__", "process_cpu");
-	add_label(&writer, "service_name", settings->service ?: program);
-	add_label(&writer, "process", program);
-	add_label(&writer, "host", system.nodename);
-	add_label(&writer, "container", container);
-	string_table_deinit(&writer.names);
+	if (kind == SERIES_CPU)
+		return xstrdup("process_cpu");
+	if (profile_series_unit(window, kind) == UNIT_BYTES)
+		return xstrdup("memory");
+	return plain_name(profile_string(window, profile_series(window, kind)->name));
 }
 
-/* False if the result is too large. */
-static bool encode_profile(const struct profile *window, const struct pprof_sample *samples,
-			   size_t count, struct byte_vec *pprof)
+static void write_pprof(const struct profile *window, const struct sample_sum *sums, size_t count,
+			int64_t delay_ns, struct sink *sink)
 {
-	CLEANUP(sink_close) struct sink sink = sink_to_memory(pprof, COMPRESS_FAST);
-
-	pprof_write_samples(window, samples, count, &sink);
-	return sink_size_bytes(&sink) <= MAX_PROFILE_BYTES || count == 1;
-}
-
-static void add_requests(struct request_vec *requests, const struct profile *window,
-			 const struct byte_vec *labels, const struct pprof_sample *samples,
-			 size_t count)
-{
-	CLEANUP(vec_free) struct byte_vec pprof = { 0 };
-	CLEANUP(vec_free) struct byte_vec sample = { 0 };
-	CLEANUP(vec_free) struct byte_vec series = { 0 };
-
-	if (count > MAX_SAMPLES || !encode_profile(window, samples, count, &pprof)) {
-		vec_free(&pprof);
-		add_requests(requests, window, labels, samples, count / 2);
-		add_requests(requests, window, labels, samples + count / 2, count - count / 2);
-		return;
-	}
-	protobuf_nest(&sample, SAMPLE_RAW_PROFILE, &pprof);
-	vec_append(&series, labels->items, labels->count);
-	protobuf_nest(&series, SERIES_SAMPLE, &sample);
-	protobuf_nest(vec_extend(requests, 1), REQUEST_SERIES, &series);
+	pprof_write_sums(window, sums, count,
+			 (struct pprof_style){ .is_for_pyroscope = true,
+					       .has_one_kind = true,
+					       .delay_ns = delay_ns },
+			 sink);
 }
 
 static int compare_stacks(const void *a, const void *b)
 {
-	return COMPARE(((const struct pprof_sample *)a)->key.stack,
-		       ((const struct pprof_sample *)b)->key.stack);
+	return COMPARE(((const struct sample_sum *)a)->key.stack,
+		       ((const struct sample_sum *)b)->key.stack);
 }
 
-/* Kernel threads such as kworker/3:1 would each be a service of their own. */
-static uint32_t intern_program(struct string_table *programs, const char *process_name)
+static void add_series(struct parcel_vec *parcels, const struct profile *window,
+		       const struct series *series)
 {
-	size_t length = strcspn(process_name ?: "", "/");
+	CLEANUP(vec_free) struct byte_vec labels = { 0 };
+	AUTO_FREE char *name = kind_name(window, series->key.kind);
+	string_id service = profile_attribute(window, series->key.labels, LABEL_SERVICE_NAME);
+	size_t first = parcels->count;
 
-	return length ? string_table_intern_bytes(programs, process_name, length)
-		      : string_table_intern(programs, "unknown");
+	add_label(&labels, "__name__", name);
+	/* Or the server takes allocations for a running total, as Go's are. */
+	if (strcmp(name, "memory") == 0)
+		add_label(&labels, "__delta__", "false");
+	attributes_for_each(each, window, series->key.labels)
+		add_label(&labels, profile_string(window, each->key),
+			  profile_string(window, each->value));
+	qsort(series->sums.rows, series->sums.count, series->sums.row_size, compare_stacks);
+	parcels_add(parcels, window, series->sums.rows, series->sums.count, write_pprof);
+	for (size_t i = first; i < parcels->count; i++) {
+		struct parcel *parcel = &parcels->items[i];
+		CLEANUP(vec_free) struct byte_vec sample = { 0 };
+		CLEANUP(vec_free) struct byte_vec message = { 0 };
+
+		protobuf_nest(&sample, SAMPLE_RAW_PROFILE, &parcel->bytes);
+		vec_append(&message, labels.items, labels.count);
+		protobuf_nest(&message, SERIES_SAMPLE, &sample);
+		protobuf_nest(&parcel->bytes, REQUEST_SERIES, &message);
+		parcel->series = hash_bytes(labels.items, labels.count);
+		parcel->service = xstrdup(profile_string(window, service) ?: "unknown");
+	}
 }
 
-static void encode_window(struct request_vec *requests, const struct profile *window,
+static void encode_window(struct parcel_vec *parcels, struct profile *window,
 			  const struct push_settings *settings)
 {
+	CLEANUP(table_deinit) struct table sums = profile_sums(window);
 	CLEANUP(table_deinit) struct table all = TABLE_INIT(struct series_key, struct series);
-	CLEANUP(string_table_deinit) struct string_table programs = { 0 };
+	uint32_t process = NO_INDEX, labels = NO_ATTRIBUTES;
 
-	for (uint32_t thread = 0; thread < window->threads.count; thread++) {
-		const struct profile_process *process =
-			&window->processes.items[window->threads.items[thread].process];
+	table_for_each(struct sample_sum, sum, &sums) {
+		const struct profile_thread *thread = &window->threads.items[sum->key.thread];
+
+		if (thread->process != process)
+			labels = labels_of_process(window, thread, settings, LABELS_FOR_PYROSCOPE);
+		process = thread->process;
 		struct series_key key = {
-			intern_program(&programs, profile_string(window, process->name)),
-			profile_attribute(window, process->attributes, ATTRIBUTE_CONTAINER),
+			labels_with_attributes(window, labels, sum->key.attributes,
+					       &settings->attributes),
+			series_is_time(sum->key.series) ? SERIES_CPU : sum->key.series,
 		};
 		bool is_new;
 		struct series *series = table_add(&all, &key, &is_new);
 
 		if (is_new)
-			series->samples = TABLE_INIT(struct pprof_key, struct pprof_sample);
-		/* The server makes a series of each distinct sample label. */
-		pprof_collect(window, thread, false, &series->samples);
+			series->sums = SUMS_INIT;
+		sums_add(&series->sums,
+			 (struct sum_key){
+				 sum->key.stack, sum->key.series, NO_INDEX,
+				 labels_with_span(window, NO_ATTRIBUTES, sum->key.attributes) },
+			 sum->value);
 	}
 	table_for_each(struct series, series, &all) {
-		CLEANUP(vec_free) struct byte_vec labels = { 0 };
-		CLEANUP(table_deinit) struct table samples = series->samples;
-
-		if (!samples.count)
-			continue;
-		qsort(samples.rows, samples.count, samples.row_size, compare_stacks);
-		add_labels(&labels, settings, string_table_get(&programs, series->key.program),
-			   profile_string(window, series->key.container));
-		add_requests(requests, window, &labels, samples.rows, samples.count);
+		add_series(parcels, window, series);
+		table_deinit(&series->sums);
 	}
+}
+
+static bool is_passing(long status __attribute__((unused)))
+{
+	return true;
+}
+
+static struct bytes whole_answer(struct bytes answer)
+{
+	return answer;
 }
 
 const struct exporter pyroscope_exporter = {
 	.route = "/push.v1.PusherService/Push",
 	.headers = { "Content-Type: application/proto", "Connect-Protocol-Version: 1" },
+	/* The server takes 256 at once, but if it refuses one, all are sent again. */
+	.most_parcels = 64,
 	.encode = encode_window,
+	.is_passing = is_passing,
+	.explanation = whole_answer,
 };

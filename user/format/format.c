@@ -8,6 +8,7 @@
 #include "codec/atomic_file.h"
 #include "format/firefox/firefox.h"
 #include "format/folded/folded.h"
+#include "format/otlp/otlp.h"
 #include "format/page/page.h"
 #include "format/pprof/pprof.h"
 
@@ -27,6 +28,8 @@ static const struct format formats[] = {
 	{ ".json.gz", COMPRESS_FAST, firefox_write_json },
 	{ ".jslb", COMPRESS_NONE, firefox_write_slabs, slabs_recognise, firefox_read_slabs },
 	{ ".jslb.gz", COMPRESS_SMALLER, firefox_write_slabs },
+	{ ".otlp", COMPRESS_NONE, otlp_write, otlp_sniff, otlp_read },
+	{ ".otlp.gz", COMPRESS_SMALL, otlp_write },
 	{ ".pb.gz", COMPRESS_SMALL, pprof_write, pprof_sniff, pprof_read },
 	{ ".folded", COMPRESS_NONE, folded_write, folded_sniff, folded_read },
 	{ ".html", COMPRESS_NONE, page_write },
@@ -119,8 +122,8 @@ static struct error *read_content(struct source *source, struct profile *profile
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
 		if (formats[i].sniff && formats[i].sniff(*start))
 			return formats[i].read(source, profile);
-	return error_new("it is not a profile in .json, .jslb or pprof format, nor folded stacks; "
-			 "a page in .html cannot be read back");
+	return error_new("it is not a profile in .json, .jslb, pprof or OTLP format, nor folded "
+			 "stacks; a page in .html cannot be read back");
 }
 
 /* Takes the stream, or NULL with errno set. */

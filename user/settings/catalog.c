@@ -127,8 +127,8 @@ const struct setting setting_catalog[] = {
 	  "Name JIT code from perf maps and jitdump files", .initial = "true" },
 
 	{ "output", SETTING_LIST, AT(outputs), "output", "FILE",
-	  "Write here; the extension picks the format: .json[.gz], .jslb[.gz], .pb.gz, .folded or "
-	  ".html",
+	  "Write here; the extension picks the format: .json[.gz], .jslb[.gz], .pb.gz, "
+	  ".otlp[.gz], .folded or .html",
 	  .letters = "o", .initial = "profile.json.gz", .check = check_output, RECORD_ONLY },
 	{ "quiet", SETTING_SWITCH, AT(quiet), "quiet", NULL, "Print only warnings and errors",
 	  .letters = "q", .initial = "false" },
@@ -204,8 +204,11 @@ const struct setting setting_catalog[] = {
 	  .initial = "256MiB", .min = 4 * KIB, .max = 1024 * TIB, DAEMON_ONLY },
 
 	{ "continuous.push.url", SETTING_TEXT, AT(continuous.push.url), "push-url", "URL",
-	  "Send each window to this Pyroscope server", .check = check_url, .is_secret = true,
-	  DAEMON_ONLY },
+	  "Send each window to this Pyroscope server or OpenTelemetry collector",
+	  .check = check_url, .is_secret = true, DAEMON_ONLY },
+	{ "continuous.push.protocol", SETTING_CHOICE, AT(continuous.push.protocol), "push-protocol",
+	  "pyroscope|otlp", "Use Pyroscope's push API, or OpenTelemetry's protocol over HTTP",
+	  .initial = "pyroscope", DAEMON_ONLY },
 	{ "continuous.push.credentials_file", SETTING_TEXT, AT(continuous.push.credentials_file),
 	  "push-credentials-file", "FILE", "A file that holds USER:PASSWORD, or a bearer token",
 	  DAEMON_ONLY },
@@ -214,10 +217,14 @@ const struct setting setting_catalog[] = {
 	{ "continuous.push.tenant", SETTING_TEXT, AT(continuous.push.tenant), "push-tenant", "ID",
 	  "The X-Scope-OrgID header", .check = check_header_value, DAEMON_ONLY },
 	{ "continuous.push.service", SETTING_TEXT, AT(continuous.push.service), "push-service",
-	  "NAME", "One service_name for everything, instead of each process's own name",
+	  "NAME", "Push everything as this one service, instead of as each process's own",
 	  DAEMON_ONLY },
 	{ "continuous.push.labels", SETTING_PAIRS, AT(continuous.push.labels), "push-label",
 	  "NAME=VALUE", "Add this label to every series", .check = check_series_label,
+	  DAEMON_ONLY },
+	{ "continuous.push.attributes", SETTING_LIST, AT(continuous.push.attributes),
+	  "push-attribute", "GLOB",
+	  "Make Pyroscope labels of the sample attributes whose keys match; never of trace ids",
 	  DAEMON_ONLY },
 	{ "continuous.push.timeout", SETTING_DURATION, AT(continuous.push.timeout_ns),
 	  "push-timeout", "DURATION", "The time allowed for one request", .initial = "10s",
@@ -237,7 +244,7 @@ const struct setting_group setting_groups[] = {
 	{ "Output", "output" },
 	{ "Continuous profiling", "continuous.window" },
 	{ "Triggers", "continuous.triggers.cpu" },
-	{ "Pushing to Pyroscope", "continuous.push.url" },
+	{ "Pushing to a server", "continuous.push.url" },
 	{ NULL },
 };
 

@@ -42,7 +42,7 @@ struct setting {
 };
 
 enum {
-	SETTING_COUNT = 77
+	SETTING_COUNT = 79
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

@@ -69,6 +69,6 @@ struct error *check_header_value(const char *text)
 
 struct error *check_series_label(const char *text)
 {
-	return check_form(text, "^[A-Za-z][A-Za-z0-9_]*=.",
-			  "a label: a name of letters, digits and _, with a value");
+	return check_form(text, "^[A-Za-z][A-Za-z0-9_.]*=.",
+			  "a label: a name of letters, digits, dots and _, with a value");
 }

@@ -7,9 +7,12 @@ from collections import Counter
 
 import pytest
 
+from support.certificates import make_certificate
 from support.daemon import eventually, own_server
-from support.pyroscope import StandIn, read_request
-from support.tools import BUILD, build, need, run
+from support.otlp import Collector
+from support.pyroscope import StandIn
+from support.services import make_services, stored_services
+from support.tools import build, plumbline
 
 
 @pytest.fixture
@@ -21,11 +24,8 @@ def server(tmp_path):
 
 @pytest.fixture
 def receiver():
-    stand_in = StandIn()
-    yield stand_in
-    stand_in.awake.set()
-    stand_in.server_close()
-    assert not stand_in.violations
+    with StandIn() as stand_in:
+        yield stand_in
 
 
 def push_to(receiver, more="", scheme="http"):
@@ -44,27 +44,58 @@ def test_every_stored_sample_arrives_with_its_labels(server, receiver):
     server.snapshot("1s")
     assert_all_arrived(server, receiver)
     labels, _, headers = next(each for each in receiver.accepted if each[0]["process"] == "chain")
-    labels.pop("container", None)
-    assert labels == {"__name__": "process_cpu", "service_name": "chain", "process": "chain",
-                      "host": socket.gethostname(), "region": "é"}
+    assert labels.items() >= {"__name__": "process_cpu", "process": "chain", "region": "é",
+                              "host": socket.gethostname()}.items()
     assert (headers["X-Scope-OrgID"], headers["Authorization"]) == ("a", None)
 
 
-@pytest.mark.parametrize("count, name_bytes", [(16001, 1), (3000, 1000)])
-def test_a_large_window_is_split_at_the_servers_limits(tmp_path, count, name_bytes):
-    run(BUILD / "tests/tools/push_requests", count, name_bytes, cwd=tmp_path)
-    requests = [read_request(path.read_bytes()) for path in tmp_path.iterdir()]
-    assert 1 < len(requests) <= 4
-    assert {(labels["service_name"], labels["container"]) for labels, _ in requests} == \
-        {("kworker", "c0ffee")}
-    assert sum((stacks for _, stacks in requests), Counter()) == \
-        {f"{i + 1:0{name_bytes}}": 2 for i in range(count)}
+def test_every_measure_arrives(server, receiver):
+    receiver.serve()
+    server.start(push_to(receiver), rest="sampling: {rate: 200, events: [page-faults]}")
+    server.spawn("/usr/bin/python3", "-c", "b'x' * (300 << 20)").wait()
+    server.stop()
+    plumbline("extract", "--store", server.store, "-p", "python3", "--measure", "page-faults",
+              "-o", folded := server.folder / "faults.folded")
+    stored = sum(int(line.split()[-1]) for line in folded.read_text().splitlines())
+    assert receiver.stacks("python3", "page_faults").total() == stored > 0
+    assert {labels["__name__"] for labels, _, _ in receiver.accepted} == \
+        {"process_cpu", "page_faults"}
+
+
+@pytest.mark.parametrize("status, count", [(429, 500), (400, 20)])
+def test_a_refused_service_costs_the_others_nothing(tmp_path, status, count):
+    with own_server(tmp_path) as server, StandIn(flush_s=0.5) as receiver:
+        receiver.refused = {"service7": status}
+        receiver.serve()
+        run_all = make_services(tmp_path, count)
+        server.start(push_to(receiver), rest="sampling: {rate: 2000}", window="10m")
+        server.spawn("sh", "-c", run_all).wait()
+        server.signal(signal.SIGHUP)
+        eventually(lambda: server.log().count("Sampling at") == 2)
+        stored = stored_services(server)
+        del stored["service7"]
+        assert len(stored) >= 0.9 * count
+        eventually(lambda: not stored - receiver.totals() and "of service7" in server.log())
+        assert all(receiver.totals()[name] == total for name, total in stored.items())
+        assert receiver.copies < 64 and len(receiver.attempts) < 100
+        eventually(lambda: status == 400 or server.metric("push_refused_series") == 1)
+        assert server.metric("push_dropped_total") == (status == 400)
+        assert ("dropped a profile of service7" in server.log()) == (status == 400)
+
+
+def test_nothing_is_lost_while_the_credentials_are_rotated(server, receiver):
+    receiver.authorization = "Bearer new"
+    receiver.serve()
+    (server.folder / "secret").write_text("old")
+    server.start(push_to(receiver, "credentials_file: secret"))
+    eventually(lambda: "status 401" in server.log())
+    (server.folder / "secret").write_text("new")
+    eventually(lambda: "accepted again" in server.log())
+    assert_all_arrived(server, receiver)
 
 
 def test_tls_is_verified_and_credentials_come_from_their_file(server, receiver):
-    need("openssl")
-    run("openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test", "-addext",
-        "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "ca", cwd=server.folder)
+    make_certificate(server.folder)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(server.folder / "ca", server.folder / "key")
     receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
@@ -90,7 +121,6 @@ def test_nothing_is_lost_in_a_short_outage(server, receiver, status):
         receiver.serve()
     server.start(push_to(receiver))
     server.await_more("push_failures_total", 2)
-    assert len(set(receiver.attempts)) <= 1
     receiver.status = 200
     if not status:
         receiver.serve()
@@ -99,14 +129,14 @@ def test_nothing_is_lost_in_a_short_outage(server, receiver, status):
     assert_all_arrived(server, receiver)
 
 
-def test_a_refused_request_is_not_sent_again(server, receiver):
-    receiver.status = 400
+def test_a_request_that_is_barred_is_dropped_with_one_warning(server, receiver):
+    receiver.status = 403
     receiver.serve()
     server.start(push_to(receiver))
-    server.await_more("push_dropped_total", 3)
+    server.await_more("push_failures_total", 3)
     server.stop()
     assert len(set(receiver.attempts)) == len(receiver.attempts)
-    assert server.log().count("status 400") == 1
+    assert server.log().count("dropped") == server.log().count("status 403") == 1
 
 
 def test_a_stalled_receiver_holds_up_neither_sampling_nor_the_exit(server, receiver):
@@ -114,7 +144,41 @@ def test_a_stalled_receiver_holds_up_neither_sampling_nor_the_exit(server, recei
     receiver.serve()
     server.start(push_to(receiver, "queue_size: 4KiB, timeout: 10m"), window="100ms")
     server.await_more("push_dropped_total", 5)
-    assert 0 < server.metric("push_queue_bytes") <= 4096 and len(receiver.attempts) == 1
+    assert 0 < server.metric("push_queue_bytes") <= 4096 and len(receiver.attempts) == 8
     assert server.snapshot("500ms").stacks("chain")
     server.stop()
+    assert "queue_size allows" in server.log() and "the daemon has stopped" in server.log()
     assert not server.extract().markers("Not recorded")
+
+
+def test_every_stored_sample_reaches_a_collector_through_an_outage(server):
+    with Collector() as collector:
+        collector.status = 503
+        collector.serve()
+        server.start(push_to(collector, "protocol: otlp, service: s, labels: {cloud.region: é}"))
+        eventually(lambda: "status 503: come back" in server.log())
+        collector.status = 200
+        eventually(lambda: "accepted again" in server.log())
+        server.stop()
+        found = [each for each in collector.samples()
+                 if each.resource["process.executable.name"] == "chain"]
+    stacks = Counter()
+    for each in found:
+        stacks[each.stack] += each.value / 5e6
+    assert stacks == server.extract().stacks("chain", kernel=True)
+    assert found[0].resource.items() >= {"service.name": "s", "cloud.region": "é",
+                                         "host.name": socket.gethostname()}.items()
+    assert "process.pid" not in found[0].resource
+    assert found[0].attributes == {"thread.name": "chain"}
+
+
+@pytest.mark.parametrize("status, words", [(200, "rejected 2 of the profiles: too old"),
+                                           (500, "status 500: come back")])
+def test_what_a_collector_refuses_is_logged_and_not_sent_again(server, status, words):
+    with Collector() as collector:
+        collector.status, collector.rejects = status, True
+        collector.serve()
+        server.start(push_to(collector, "protocol: otlp"))
+        server.await_more("push_dropped_total", 2)
+        assert server.log().count(words) == 1
+        assert len(set(collector.attempts)) == len(collector.attempts)

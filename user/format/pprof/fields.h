@@ -1,7 +1,8 @@
 /* The field numbers of profile.proto. */
 #pragma once
 
-#include "codec/protobuf.h"
+#include "format/locations.h"
+#include "format/proto_reader.h"
 
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -16,9 +17,6 @@ enum {
 	PROFILE_PERIOD = 12,
 	PROFILE_DEFAULT_SAMPLE_TYPE = 14,
 	PROFILE_DOC_URL = 15,
-
-	VALUE_TYPE_NAME = 1,
-	VALUE_TYPE_UNIT = 2,
 
 	SAMPLE_LOCATION_IDS = 1,
 	SAMPLE_VALUES = 2,
@@ -43,10 +41,6 @@ enum {
 	LOCATION_MAPPING_ID = 2,
 	LOCATION_ADDRESS = 3,
 	LOCATION_LINE = 4,
-
-	LINE_FUNCTION_ID = 1,
-	LINE_NUMBER = 2,
-	LINE_COLUMN = 3,
 
 	FUNCTION_ID = 1,
 	FUNCTION_NAME = 2,

@@ -7,30 +7,22 @@
 #include "base/error.h"
 #include "codec/sink.h"
 #include "codec/source.h"
-#include "profile/profile.h"
+#include "format/sums.h"
 
-struct pprof_sample {
-	struct pprof_key {
-		uint32_t stack, series;
-		uint32_t thread, attributes; /* give the labels; the thread may be none */
-	} key;
-	uint64_t value;
+/* A zeroed style is that of a file. */
+struct pprof_style {
+	bool is_for_pyroscope; /* with plain_name()s, and no more labels than it takes */
+	/* The types are only those of the first sum's series, or of both series of time. */
+	bool has_one_kind;
+	int64_t delay_ns; /* added to the time of the profile */
 };
 
-/* A series' usual name as a sample type, and the way back. Most names stay as they are. */
-const char *pprof_type_name(const char *series_name);
-const char *pprof_series_name(const char *type_name);
-
-/* Adds a thread's samples to a table of struct pprof_sample. A CPU track has none. */
-void pprof_collect(const struct profile *profile, uint32_t thread, bool with_labels,
-		   struct table *samples);
-
 /*
- * Writes a profile of just these samples, with only the locations and names that they use. That
- * lets a caller group them and split them at a receiver's limits; sink_size_bytes() has the size.
+ * Writes a profile of just these sums, with only the locations and names that they use. That lets
+ * a caller group them and split them at a receiver's limits; sink_size_bytes() has the size.
  */
-void pprof_write_samples(const struct profile *profile, const struct pprof_sample *samples,
-			 size_t count, struct sink *sink);
+void pprof_write_sums(const struct profile *profile, const struct sample_sum *sums, size_t count,
+		      struct pprof_style style, struct sink *sink);
 
 struct error *pprof_write(const struct profile *profile, struct sink *sink);
 

@@ -2,24 +2,9 @@
 
 #include "format/pprof/fields.h"
 
-/* A profile has no runtime addresses, so each mapping gets this much room; see mapping_start(). */
-#define MAPPING_BYTES (UINT64_C(1) << 32)
-
-/* A location is the frames of one address: the outermost, and the calls inlined into it. */
-struct inline_chain {
-	uint32_t inner; /* the chain so far, or none */
-	uint32_t frame; /* the one that it was inlined into */
-};
-
-struct chain_row {
-	struct inline_chain key;
-	uint32_t location_id; /* 0 until it is a whole location */
-};
-
-/* The location that a stack ends in, and the stack that leads there. */
-struct stack_end {
-	uint32_t location_id;
-	uint32_t caller;
+/* Pyroscope takes 30, and a scraper adds some. */
+enum {
+	MAX_SERIES_LABELS = 22
 };
 
 struct mapping {
@@ -30,12 +15,14 @@ struct mapping {
 /* An id is a row of the table plus one. */
 struct encoder {
 	const struct profile *profile;
+	struct pprof_style style;
+	uint32_t first_series, end_series; /* the range that has sample types */
 	struct sink *sink;
 	struct string_table strings;
-	struct table mappings, functions, chains;
-	struct u32_vec locations; /* their chains */
-	struct stack_end *stack_ends;
+	struct table mappings;
+	struct locations locations;
 	uint64_t owed_ns;
+	size_t label_count;		     /* of the sample under construction */
 	bool has_program;		     /* as the first mapping */
 	struct byte_vec top, message, inner; /* under construction, by depth */
 };
@@ -62,72 +49,91 @@ static void emit(struct encoder *encoder, unsigned int field)
 	flush(encoder);
 }
 
+static uint32_t name_index(struct encoder *encoder, const char *name)
+{
+	AUTO_FREE char *plain = encoder->style.is_for_pyroscope ? plain_name(name) : NULL;
+
+	return text_index(encoder, plain ?: name);
+}
+
 static void write_value_type(struct encoder *encoder, unsigned int field, const char *name,
 			     const char *unit)
 {
-	protobuf_number(&encoder->message, VALUE_TYPE_NAME, text_index(encoder, name));
+	protobuf_number(&encoder->message, VALUE_TYPE_NAME, name_index(encoder, name));
 	protobuf_number(&encoder->message, VALUE_TYPE_UNIT, text_index(encoder, unit));
 	emit(encoder, field);
+}
+
+static const char *type_name(const struct profile *profile, uint32_t series)
+{
+	return sample_type_of_series(
+		profile_string(profile, profile_series(profile, series)->name));
+}
+
+static const char *unit_name(const struct profile *profile, uint32_t series)
+{
+	return profile_string(profile, profile_series(profile, series)->unit);
+}
+
+static bool has_time(const struct encoder *encoder)
+{
+	return series_is_time(encoder->first_series);
+}
+
+static bool has_wall_time(const struct encoder *encoder)
+{
+	return has_time(encoder) && encoder->profile->waits == WAITS_ADDED;
+}
+
+/* Pyroscope names a profile's type by its period's too, and knows Go's word for bytes. */
+static void write_period(struct encoder *encoder)
+{
+	const char *unit = unit_name(encoder->profile, encoder->first_series);
+
+	write_value_type(encoder, PROFILE_PERIOD_TYPE,
+			 strcmp(unit, "bytes") == 0
+				 ? "space"
+				 : type_name(encoder->profile, encoder->first_series),
+			 unit);
+	if (has_time(encoder))
+		protobuf_number(&encoder->top, PROFILE_PERIOD, encoder->profile->interval_ns);
 }
 
 static void write_heading(struct encoder *encoder)
 {
 	const struct profile *profile = encoder->profile;
-	const bool is_wall = profile->waits == WAITS_ADDED;
-	const char *measure =
-		profile_string(profile, profile_series(profile, profile->measure)->name);
+	uint32_t shown = encoder->style.has_one_kind ? encoder->first_series : profile->measure;
 
-	write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
-	table_for_each(struct profile_series, series, &profile->series)
-		write_value_type(encoder, PROFILE_SAMPLE_TYPE,
-				 pprof_type_name(profile_string(profile, series->name)),
-				 profile_string(profile, series->unit));
-	if (is_wall)
+	if (has_time(encoder))
+		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
+	for (uint32_t series = encoder->first_series; series < encoder->end_series; series++)
+		write_value_type(encoder, PROFILE_SAMPLE_TYPE, type_name(profile, series),
+				 unit_name(profile, series));
+	if (has_wall_time(encoder))
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
-	write_value_type(encoder, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-	protobuf_number(&encoder->top, PROFILE_PERIOD, profile->interval_ns);
-	protobuf_number(&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
-			text_index(encoder, is_wall ? "wall" : pprof_type_name(measure)));
+	write_period(encoder);
+	protobuf_number(
+		&encoder->top, PROFILE_DEFAULT_SAMPLE_TYPE,
+		name_index(encoder, has_wall_time(encoder) ? "wall" : type_name(profile, shown)));
 	protobuf_number(&encoder->top, PROFILE_TIME_NANOS,
-			profile->start_unix_ns + profile->begin_ns);
+			profile->start_unix_ns + profile->begin_ns + encoder->style.delay_ns);
 	protobuf_number(&encoder->top, PROFILE_DURATION_NANOS, profile->end_ns - profile->begin_ns);
 	flush(encoder);
-}
-
-static bool is_inlined_into(const struct profile_frame *frame, const struct profile_frame *caller)
-{
-	return frame->inline_depth > caller->inline_depth && frame->lib == caller->lib &&
-	       frame->relative_address == caller->relative_address;
-}
-
-static struct stack_end find_stack_end(struct encoder *encoder, uint32_t stack)
-{
-	const struct profile *profile = encoder->profile;
-	struct inline_chain key = { .inner = NO_INDEX };
-
-	do {
-		key.frame = profile_stack(profile, stack)->frame;
-		key.inner = table_intern(&encoder->chains, &key, NULL);
-		stack = profile_stack(profile, stack)->parent;
-	} while (stack != NO_INDEX &&
-		 is_inlined_into(profile_frame(profile, key.frame), profile_leaf(profile, stack)));
-	struct chain_row *chain = table_row(&encoder->chains, key.inner);
-
-	if (!chain->location_id) {
-		vec_push(&encoder->locations, key.inner);
-		chain->location_id = encoder->locations.count;
-	}
-	return (struct stack_end){ chain->location_id, stack };
 }
 
 /* A label with neither a text nor a number is left out. */
 static void add_label(struct encoder *encoder, const char *key, string_id text, uint32_t number)
 {
-	uint32_t index = string_index(encoder, text);
+	const char *value = profile_string(encoder->profile, text) ?: "";
+	uint32_t index = string_table_intern_bytes(&encoder->strings, value,
+						   strnlen(value, encoder->style.is_for_pyroscope
+									  ? MAX_LABEL_VALUE_BYTES
+									  : INT32_MAX));
 
-	if (!index && !number)
+	if ((!index && !number) ||
+	    (encoder->style.is_for_pyroscope && encoder->label_count++ >= MAX_SERIES_LABELS))
 		return;
-	protobuf_number(&encoder->inner, LABEL_KEY, text_index(encoder, key));
+	protobuf_number(&encoder->inner, LABEL_KEY, name_index(encoder, key));
 	protobuf_number(&encoder->inner, LABEL_TEXT, index);
 	protobuf_number(&encoder->inner, LABEL_NUMBER, number);
 	protobuf_nest(&encoder->message, SAMPLE_LABEL, &encoder->inner);
@@ -150,46 +156,27 @@ static void add_labels(struct encoder *encoder, const struct profile_thread *thr
 	add_attributes(encoder, process->attributes);
 }
 
-static void write_sample(struct encoder *encoder, const struct pprof_sample *sample)
+static void write_sample(struct encoder *encoder, const struct sample_sum *sample)
 {
 	const struct profile *profile = encoder->profile;
-	struct pprof_key key = sample->key;
+	struct sum_key key = sample->key;
 
-	for (uint32_t stack = key.stack; stack != NO_INDEX;) {
-		struct stack_end *end = &encoder->stack_ends[stack];
-
-		if (!end->location_id)
-			*end = find_stack_end(encoder, stack);
-		protobuf_varint(&encoder->inner, end->location_id);
-		stack = end->caller;
-	}
+	locations_add_stack(&encoder->locations, key.stack, &encoder->inner);
 	protobuf_nest(&encoder->message, SAMPLE_LOCATION_IDS, &encoder->inner);
-	protobuf_varint(&encoder->inner,
-			in_whole_steps(key.series == SERIES_CPU ? sample->value : 0,
-				       profile->interval_ns, &encoder->owed_ns));
-	for (uint32_t series = 0; series < profile->series.count; series++)
+	if (has_time(encoder))
+		protobuf_varint(&encoder->inner,
+				in_whole_steps(key.series == SERIES_CPU ? sample->value : 0,
+					       profile->interval_ns, &encoder->owed_ns));
+	for (uint32_t series = encoder->first_series; series < encoder->end_series; series++)
 		protobuf_varint(&encoder->inner, series == key.series ? sample->value : 0);
-	if (profile->waits == WAITS_ADDED)
+	if (has_wall_time(encoder))
 		protobuf_varint(&encoder->inner, series_is_time(key.series) ? sample->value : 0);
 	protobuf_nest(&encoder->message, SAMPLE_VALUES, &encoder->inner);
+	encoder->label_count = 0;
 	if (key.thread != NO_INDEX)
 		add_labels(encoder, &profile->threads.items[key.thread]);
 	add_attributes(encoder, key.attributes);
 	emit(encoder, PROFILE_SAMPLE);
-}
-
-/* Innermost first. A chain is no longer than a frame's inline depth can count. */
-static void add_lines(struct encoder *encoder, const struct chain_row *chain)
-{
-	const struct profile_frame *frame = profile_frame(encoder->profile, chain->key.frame);
-
-	if (chain->key.inner != NO_INDEX)
-		add_lines(encoder, table_row(&encoder->chains, chain->key.inner));
-	protobuf_number(&encoder->inner, LINE_FUNCTION_ID,
-			table_intern(&encoder->functions, &frame->func, NULL) + 1);
-	protobuf_number(&encoder->inner, LINE_NUMBER, frame->line);
-	protobuf_number(&encoder->inner, LINE_COLUMN, frame->column);
-	protobuf_nest(&encoder->message, LOCATION_LINE, &encoder->inner);
 }
 
 /* `go tool pprof` disassembles only code that lies at the address that it was linked for. */
@@ -202,11 +189,11 @@ static uint64_t mapping_start(const struct encoder *encoder, uint32_t row)
 	return profile_lib(encoder->profile, mapping->lib)->link_address;
 }
 
-static void write_location(struct encoder *encoder, const struct chain_row *chain)
+static void write_location(struct encoder *encoder, uint32_t id)
 {
-	const struct profile_frame *frame = profile_frame(encoder->profile, chain->key.frame);
+	const struct profile_frame *frame = location_frame(&encoder->locations, id);
 
-	protobuf_number(&encoder->message, LOCATION_ID, chain->location_id);
+	protobuf_number(&encoder->message, LOCATION_ID, id);
 	if (frame->lib != NO_INDEX && frame->relative_address != NO_INDEX) {
 		uint32_t row = table_intern(&encoder->mappings, &frame->lib, NULL);
 
@@ -216,17 +203,16 @@ static void write_location(struct encoder *encoder, const struct chain_row *chai
 		protobuf_number(&encoder->message, LOCATION_ADDRESS,
 				mapping_start(encoder, row) + frame->relative_address);
 	}
-	add_lines(encoder, chain);
+	location_add_lines(&encoder->locations, id, &encoder->message, LOCATION_LINE);
 	emit(encoder, PROFILE_LOCATION);
 }
 
-static void write_function(struct encoder *encoder, uint32_t row)
+static void write_function(struct encoder *encoder, uint32_t id)
 {
 	const struct profile *profile = encoder->profile;
-	const struct profile_func *func =
-		profile_func(profile, *(uint32_t *)table_row(&encoder->functions, row));
+	const struct profile_func *func = locations_function(&encoder->locations, id);
 
-	protobuf_number(&encoder->message, FUNCTION_ID, row + 1);
+	protobuf_number(&encoder->message, FUNCTION_ID, id);
 	protobuf_number(&encoder->message, FUNCTION_NAME, string_index(encoder, func->name));
 	if (func->source != NO_INDEX)
 		protobuf_number(
@@ -256,7 +242,7 @@ static void write_mapping(struct encoder *encoder, uint32_t row)
 }
 
 /* pprof takes the first mapping for the program: here, the one under which the most CPU time is. */
-static void choose_first_mapping(struct encoder *encoder, const struct pprof_sample *samples,
+static void choose_first_mapping(struct encoder *encoder, const struct sample_sum *samples,
 				 size_t count)
 {
 	const struct profile *profile = encoder->profile;
@@ -291,37 +277,38 @@ static void encoder_deinit(struct encoder *encoder)
 {
 	string_table_deinit(&encoder->strings);
 	table_deinit(&encoder->mappings);
-	table_deinit(&encoder->functions);
-	table_deinit(&encoder->chains);
-	vec_free(&encoder->locations);
-	free(encoder->stack_ends);
+	locations_deinit(&encoder->locations);
 	vec_free(&encoder->top);
 	vec_free(&encoder->message);
 	vec_free(&encoder->inner);
 }
 
-void pprof_write_samples(const struct profile *profile, const struct pprof_sample *samples,
-			 size_t count, struct sink *sink)
+void pprof_write_sums(const struct profile *profile, const struct sample_sum *sums, size_t count,
+		      struct pprof_style style, struct sink *sink)
 {
 	CLEANUP(encoder_deinit)
 	struct encoder encoder = {
 		.profile = profile,
+		.style = style,
+		.end_series = style.has_one_kind ? SERIES_OF_TIME_COUNT : profile->series.count,
 		.sink = sink,
 		.mappings = TABLE_INIT(uint32_t, struct mapping),
-		.functions = TABLE_INIT(uint32_t, uint32_t),
-		.chains = TABLE_INIT(struct inline_chain, struct chain_row),
-		.stack_ends = xcalloc(profile->stacks.count, sizeof(struct stack_end)),
 	};
 
+	if (style.has_one_kind && count && !series_is_time(sums->key.series)) {
+		encoder.first_series = sums->key.series;
+		encoder.end_series = sums->key.series + 1;
+	}
+	locations_init(&encoder.locations, profile);
 	text_index(&encoder, ""); /* has to be the first */
 	write_heading(&encoder);
-	choose_first_mapping(&encoder, samples, count);
+	choose_first_mapping(&encoder, sums, count);
 	for (size_t i = 0; i < count; i++)
-		write_sample(&encoder, &samples[i]);
-	vec_for_each(chain, &encoder.locations)
-		write_location(&encoder, table_row(&encoder.chains, *chain));
-	for (uint32_t row = 0; row < encoder.functions.count; row++)
-		write_function(&encoder, row);
+		write_sample(&encoder, &sums[i]);
+	for (uint32_t id = 1; id <= locations_count(&encoder.locations); id++)
+		write_location(&encoder, id);
+	for (uint32_t id = 1; id <= encoder.locations.functions.count; id++)
+		write_function(&encoder, id);
 	for (uint32_t row = 0; row < encoder.mappings.count; row++)
 		write_mapping(&encoder, row);
 	vec_for_each(text, &encoder.strings.strings) {
@@ -330,29 +317,10 @@ void pprof_write_samples(const struct profile *profile, const struct pprof_sampl
 	}
 }
 
-void pprof_collect(const struct profile *profile, uint32_t thread, bool with_labels,
-		   struct table *samples)
-{
-	if (profile->threads.items[thread].is_cpu_track)
-		return;
-	vec_for_each(sample, &profile->threads.items[thread].samples) {
-		struct pprof_key key = { sample->stack, sample->series,
-					 with_labels ? thread : NO_INDEX,
-					 with_labels ? sample->attributes : NO_ATTRIBUTES };
-
-		if (sample->stack != NO_INDEX && sample->value)
-			((struct pprof_sample *)table_add(samples, &key, NULL))->value +=
-				sample->value;
-	}
-}
-
 struct error *pprof_write(const struct profile *profile, struct sink *sink)
 {
-	CLEANUP(table_deinit)
-	struct table samples = TABLE_INIT(struct pprof_key, struct pprof_sample);
+	CLEANUP(table_deinit) struct table sums = profile_sums(profile);
 
-	for (uint32_t thread = 0; thread < profile->threads.count; thread++)
-		pprof_collect(profile, thread, true, &samples);
-	pprof_write_samples(profile, samples.rows, samples.count, sink);
+	pprof_write_sums(profile, sums.rows, sums.count, (struct pprof_style){ 0 }, sink);
 	return NULL;
 }
