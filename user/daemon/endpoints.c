@@ -2,75 +2,30 @@
 
 #include <errno.h>
 #include <microhttpd.h>
-#include <poll.h>
 #include <sys/eventfd.h>
 
 #include "base/fault.h"
 #include "base/secret_file.h"
 #include "base/units.h"
-#include "format/format.h"
+#include "daemon/pull.h"
 #include "serve/http.h"
-
-/* Anybody who can connect may ask, and the daemon joins the answer in its own memory. */
-enum {
-	DEFAULT_SECONDS = 30,
-	MAX_SECONDS = 300,
-	MAX_PROFILES_AT_ONCE = 4,
-};
 
 /* The sampling thread comes round every second. */
 #define STALL_NS NS_PER_MINUTE
 
 struct endpoints {
 	const struct listen_settings *settings;
-	struct history *history;
+	struct pulls pulls;
 	const struct metrics *metrics;
 	struct http_server *server;
-	int stop_fd;
-	atomic_int open_profiles;
 	pthread_mutex_t token_lock;
 	struct fault token_fault;
 };
 
-static struct error *profile_next(struct endpoints *endpoints, int64_t seconds,
-				  struct byte_vec *pprof)
-{
-	CLEANUP(profile_destroyp) struct profile *profile = NULL;
-
-	if (poll(&(struct pollfd){ endpoints->stop_fd, POLLIN }, 1, (int)seconds * 1000) > 0)
-		return error_new("the daemon is reloading or stopping; try again");
-	int64_t now_ns = clock_ns(CLOCK_BOOTTIME);
-
-	TRY(history_catch_up(endpoints->history, now_ns));
-	TRY(history_join(endpoints->history, now_ns - seconds * NS_PER_SECOND, now_ns, &profile));
-	return output_encode(profile, ".pb.gz", pprof);
-}
-
 static void serve_profile(struct endpoints *endpoints, const struct http_request *request,
 			  struct http_response *response)
 {
-	const char *text = http_request_parameter(request, "seconds");
-	int64_t seconds = text ? 0 : DEFAULT_SECONDS;
-
-	if (text)
-		error_destroy(parse_count(text, &seconds));
-	if (seconds < 1 || seconds > MAX_SECONDS) {
-		http_refuse(response, MHD_HTTP_BAD_REQUEST,
-			    error_new("seconds must be a whole number from 1 to %d", MAX_SECONDS));
-		return;
-	}
-	struct error *error =
-		endpoints->open_profiles++ < MAX_PROFILES_AT_ONCE
-			? profile_next(endpoints, seconds, &response->body)
-			: error_new("%d profiles are under way; try later", MAX_PROFILES_AT_ONCE);
-
-	endpoints->open_profiles--;
-	if (error) {
-		http_refuse(response, MHD_HTTP_SERVICE_UNAVAILABLE, error);
-		return;
-	}
-	response->status = MHD_HTTP_OK;
-	http_add_header(response, "Content-Type", "application/octet-stream");
+	pull_serve(&endpoints->pulls, request, response);
 }
 
 static void serve_metrics(struct endpoints *endpoints,
@@ -172,10 +127,11 @@ struct error *endpoints_create(const struct listen_settings *settings, struct hi
 	CLEANUP(endpoints_destroyp) struct endpoints *endpoints = xcalloc(1, sizeof(*endpoints));
 	AUTO_FREE char *token = NULL;
 
-	*endpoints =
-		(struct endpoints){ settings, history, metrics, .stop_fd = eventfd(0, EFD_CLOEXEC),
-				    .token_lock = PTHREAD_MUTEX_INITIALIZER };
-	if (endpoints->stop_fd < 0)
+	*endpoints = (struct endpoints){ settings,
+					 { history, eventfd(0, EFD_CLOEXEC) },
+					 metrics,
+					 .token_lock = PTHREAD_MUTEX_INITIALIZER };
+	if (endpoints->pulls.stop_fd < 0)
 		return error_errno(errno, "cannot listen on %s", settings->address);
 	if (settings->token_file)
 		TRY(read_token(settings->token_file, &token));
@@ -187,8 +143,8 @@ struct error *endpoints_create(const struct listen_settings *settings, struct hi
 
 void endpoints_destroy(struct endpoints *endpoints)
 {
-	eventfd_write(endpoints->stop_fd, 1);
+	eventfd_write(endpoints->pulls.stop_fd, 1);
 	http_server_destroy(endpoints->server);
-	closep(&endpoints->stop_fd);
+	closep(&endpoints->pulls.stop_fd);
 	free(endpoints);
 }

@@ -4,11 +4,14 @@ import base64
 import http.client
 import signal
 import ssl
+import urllib.error
 
 import pytest
 
 from support.certificates import make_certificate
 from support.daemon import eventually, own_server
+from support.pyroscope import read_pprof
+from support.tools import build
 
 
 @pytest.fixture
@@ -59,6 +62,25 @@ def test_tls_replaces_plain_http_unless_its_files_are_wrong(server):
     tls = ssl.create_default_context(cafile=server.folder / "ca")
     assert status(server, "/metrics", tls=tls) == 200
     assert not answers(server)
+
+
+def test_a_pull_is_filtered_by_its_query(server):
+    for name in "one", "two":
+        server.spawn(build("chain.c", server.folder, name=name), "600")
+    server.start()
+
+    def processes(query):
+        profile = read_pprof(server.get(f"/debug/pprof/profile?seconds=1&{query}"))
+        return {labels["process"] for _, _, labels in profile.samples}
+
+    assert processes("process=one&thread=o*") == {"one"}
+    assert processes("where=process%3Dtwo&where=process=one&whole") == {"one", "two"}
+    assert processes("service=none") == set()
+    for query, words in [("servce=a", "no parameter 'servce'"), ("where=a", "KEY=GLOB"),
+                         ("whole=perhaps", "true or false"), ("seconds=1&measure=x", "'x'")]:
+        with pytest.raises(urllib.error.HTTPError) as refusal:
+            server.get(f"/debug/pprof/profile?{query}")
+        assert refusal.value.code == 400 and words in refusal.value.read().decode()
 
 
 def answers(server):
