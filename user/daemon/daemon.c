@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 
 #include "base/signals.h"
+#include "daemon/announce.h"
 #include "daemon/notify.h"
 #include "daemon/rotation.h"
 
@@ -90,6 +91,7 @@ static struct error *reload(struct daemon *daemon)
 
 	daemon->rotation = TAKE(next);
 	TRY(rotation_stop(old));
+	announce_reload(rotation_settings(old), rotation_settings(daemon->rotation));
 	TRY(start_sampling(daemon));
 	daemon->shared.metrics.reloads++;
 	return NULL;

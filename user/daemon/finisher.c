@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 
+#include "daemon/announce.h"
 #include "format/format.h"
 #include "record/finish.h"
 #include "store/joiner.h"
@@ -74,6 +75,7 @@ static void save_trigger(struct finisher *finisher, const struct sealed_chunk *l
 {
 	CLEANUP(profile_destroyp) struct profile *profile = NULL;
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
+	struct store *store = &finisher->triggers;
 
 	error_warn(error_wrap(
 		history_join(finisher->history, last->trigger_from_ns, last->end_ns, &profile),
@@ -83,8 +85,13 @@ static void save_trigger(struct finisher *finisher, const struct sealed_chunk *l
 	profile_add_text_fact(profile, "Recording", "Trigger", last->trigger_reason);
 	/* This one is for a person to open, so every process keeps its track. */
 	error_warn(output_encode(profile, ".jslb.gz", &bytes));
-	finisher->metrics->triggers += save(finisher, &finisher->triggers, profile,
-					    (struct bytes){ bytes.items, bytes.count });
+	if (!save(finisher, store, profile, (struct bytes){ bytes.items, bytes.count }))
+		return;
+	AUTO_FREE char *path =
+		store_path(store->settings.directory, store->kind, vec_last(&store->files));
+
+	announce_trigger(finisher->settings, profile, path);
+	finisher->metrics->triggers++;
 }
 
 static void finish(struct finisher *finisher, const struct sealed_chunk *sealed)

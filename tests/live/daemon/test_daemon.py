@@ -212,6 +212,8 @@ def test_a_signal_saves_the_time_around_it_and_samples_faster_after(server):
     weights = [row[3] for row in dated_samples(profile) if row[1] == "chain"]
     assert weights == sorted(weights, reverse=True) and (weights[0], weights[-1]) == (10, 1)
     assert server.metric("rate_hertz") == 100
+    eventually(lambda: f"{triggers(server)[0].name}. Most of its CPU time went to chain "
+               in server.log())
 
 
 @pytest.mark.parametrize("threshold, reason", [
@@ -278,9 +280,10 @@ def test_the_unit_is_valid_and_its_capabilities_are_enough(server):
     assert "\nRestrictSUIDSGID" not in text, "it blocks openat2(), and so loses names"
     granted = [word[4:].lower() for line in text.splitlines() if line.startswith("Capability")
                for word in line.partition("=")[2].split()]
-    server.configure()
+    server.configure("listen: ':80'")
     server.folder.chmod(0o755)
     server.spawn("setpriv", "--reuid=65534", "./chain", "600")
-    assert server.spawn("setpriv", "--no-new-privs", "--bounding-set=-all,+" + ",+".join(granted),
+    assert server.spawn("unshare", "--net", "setpriv", "--no-new-privs",
+                        "--bounding-set=-all,+" + ",+".join(granted),
                         PLUMBLINE, "daemon", "-c", "d.yaml", "-d", "2s").wait(60) == 0
     assert_stacks(server.extract().stacks("chain"), CHAIN, share=0.9, at_least=20)

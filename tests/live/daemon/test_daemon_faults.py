@@ -81,6 +81,8 @@ def test_a_reload_applies_new_settings_and_keeps_the_history(server):
     server.configure("store: {directory: second}", "sampling: {rate: 400}")
     server.signal(signal.SIGHUP)
     eventually(lambda: "Sampling at 400 Hz" in server.log())
+    assert "Reloaded d.yaml, with changes to sampling.rate, continuous.store.directory.\n" \
+        in server.log()
     eventually(lambda: len(os.listdir(server.folder / "second")) > 1)
     profile = server.snapshot("1m")
     assert {1, 2} <= set(profile.threads("^chain$")[0]["samples"]["weight"])
