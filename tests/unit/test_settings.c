@@ -80,6 +80,16 @@ static char *example(const struct setting *setting, enum settings_use use)
 	}
 }
 
+/* The flags without which a setting would be refused, as having no effect. */
+static const struct {
+	const char *key, *first, *last;
+} companions[] = {
+	{ "sampling.stall_threshold", "--quiet", "--responsiveness" },
+	{ "sampling.heap_interval", "--quiet", "--heap" },
+	{ "continuous.triggers.heap", "--store=s", "--trigger-process-memory=1GiB" },
+	{ "continuous.listen_token_file", "--listen=:80", "--quiet" },
+};
+
 static void check_flag_against_key(const struct setting *setting, enum settings_use use)
 {
 	const char *labels = "[{name: A, prefixes: [a]}]";
@@ -92,6 +102,9 @@ static void check_flag_against_key(const struct setting *setting, enum settings_
 	const char *first = use == SETTINGS_FOR_DAEMON ? "--store=s" : "--quiet";
 	const char *last = use == SETTINGS_FOR_DAEMON ? "--push-url=http://h" : "true";
 
+	for (size_t i = 0; i < ARRAY_SIZE(companions); i++)
+		if (strcmp(setting->key, companions[i].key) == 0)
+			first = companions[i].first, last = companions[i].last;
 	if (setting->type == SETTING_SWITCH)
 		flag = xasprintf("--%s%s", *value == 't' ? "" : "no-", setting->flag);
 	else if (setting->flag)
@@ -103,6 +116,8 @@ static void check_flag_against_key(const struct setting *setting, enum settings_
 		first = last = "--per-cpu";
 	if (strcmp(flag, "--all") == 0 && use == SETTINGS_FOR_DAEMON)
 		return; /* it is the default, and only a command changes that */
+	if (strstr(flag, "--listen-certificate-file") || strstr(flag, "--listen-key-file"))
+		return; /* each needs the other, so there is nothing to compare one with */
 	if (strcmp(flag, "--all") == 0)
 		last = "true";
 	AUTO_FREE char *neither = effective(use, "{}", ARGUMENTS(first, last));
