@@ -1,9 +1,9 @@
-/* Reports, diffs and flame graphs of whatever profile the reader accepts. */
+/* Reports, diffs and pages of whatever profile the reader accepts. */
 #include "fuzz.h"
 
 #include "format/format.h"
 #include "profile/filter.h"
-#include "report/diff.h"
+#include "report/diff_page.h"
 #include "report/report.h"
 
 enum {
@@ -14,10 +14,21 @@ static void compare(const struct profile *old, const struct profile *new,
 		    const struct report_style *style)
 {
 	CLEANUP(diff_deinit) struct diff diff;
+	CLEANUP(error_destroyp)
+	struct error *error =
+		diff_init(&diff, (const struct profile *[]){ old, new },
+			  (const char *[]){ "old", "new" }, (struct diff_options){ 0 });
 
-	error_destroy(diff_init(&diff, (const struct profile *[]){ old, new },
-				(const char *[]){ "old", "new" }, (struct diff_options){ 0 })
-			      ?: diff_print(&diff, style));
+	if (error)
+		return;
+	CLEANUP(vec_free) struct byte_vec html = { 0 };
+	CLEANUP(sink_close) struct sink sink = sink_to_memory(&html, COMPRESS_NONE);
+	CLEANUP(diff_page_deinit) struct diff_page page;
+
+	error_destroy(diff_print(&diff, style));
+	diff_page_init(&page, &diff);
+	page.data.is_summed = style->as_json;
+	page_write_html(&sink, false, page_put_data, &page.data);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
