@@ -102,9 +102,14 @@ class Dataset {
     return func < 0 ? "all" : this.text(this.raw.functionName[func]);
   }
 
-  /** @param {number} func */
+  /** Of a script, its file's path. @param {number} func */
   library(func) {
     return func < 0 ? "" : this.text(this.raw.functionLibrary[func]);
+  }
+
+  /** @param {number} func */
+  shortLibrary(func) {
+    return this.library(func).split("/").slice(-2).join("/");
   }
 
   /** @param {number} func */
@@ -120,9 +125,10 @@ class Dataset {
 
   /** The functions that a key may mean. @param {string} key */
   functionsOf(key) {
-    const sign = key.lastIndexOf("@");
-    return this.functionsByName.get(key) ?? (this.functionsByName.get(key.slice(0, sign)) ?? [])
-      .filter((func) => this.library(func) === key.slice(sign + 1));
+    // Names and paths may have the sign too.
+    return this.functionsByName.get(key) ?? [...key.matchAll(/@/g)].flatMap(({ index }) =>
+      (this.functionsByName.get(key.slice(0, index)) ?? [])
+        .filter((func) => this.library(func) === key.slice(index + 1)));
   }
 
   /** Each track's text for an attribute. @param {string} key */

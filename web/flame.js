@@ -186,10 +186,11 @@ class FlameGraph {
     }
     const lines = [data.name(box.func), figures.join(", ")];
     if (!isInFull) return lines;
+    const file = data.text(data.raw.functionFile[box.func]);
     const facts = {
       Kind: kindName(data.kind(box.func)),
-      Library: data.library(box.func),
-      File: data.text(data.raw.functionFile[box.func]),
+      Library: data.library(box.func) === file ? "" : data.library(box.func),
+      File: file,
       Process: this.processesOf(tallies[this.side], tree, box),
     };
     return [...lines, ...Object.entries(facts).filter(([, text]) => text)

@@ -18,7 +18,7 @@ const functionColumn = (data, navigate) => ({
   value: (func) => data.name(func),
   show: (func) => [make("div", "",
     button("plain", () => navigate({ function: data.keyOf(func) }), data.name(func)),
-    " ", make("small", "", data.library(func)))],
+    " ", make("small", "", data.shortLibrary(func)))],
 });
 
 /**

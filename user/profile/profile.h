@@ -333,6 +333,15 @@ static inline const struct profile_frame *profile_leaf(const struct profile *pro
 	return profile_frame(profile, profile_stack(profile, stack)->frame);
 }
 
+/* What tells functions of one name apart: a script's file, else the library's name; or none. */
+static inline string_id profile_func_library(const struct profile *profile,
+					     const struct profile_func *func)
+{
+	if ((func->flags & FUNC_IS_SCRIPT || func->lib == NO_INDEX) && func->source != NO_INDEX)
+		return profile_source(profile, func->source)->filename;
+	return func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name;
+}
+
 /* Each finds the row of that name, or adds it. A profile has at most 256 categories. */
 uint8_t profile_add_category(struct profile *profile, const char *name, const char *color);
 uint8_t profile_add_subcategory(struct profile *profile, uint8_t category, const char *name);

@@ -24,7 +24,8 @@ void diff_page_init(struct diff_page *page, const struct diff *diff)
 		const struct diff_side *own = &diff->sides[side];
 
 		page->data.sides[side] =
-			(struct page_side){ own->tally.profile, own->path, own->name_of_func };
+			(struct page_side){ own->tally.profile, own->path, own->name_of_func,
+					    own->tally.end_of_wait };
 	}
 }
 

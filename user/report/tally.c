@@ -4,13 +4,6 @@
 #include "base/text.h"
 #include "profile/call_tree.h"
 
-static string_id library_of(const struct profile *profile, const struct profile_func *func)
-{
-	if ((func->flags & FUNC_IS_SCRIPT || func->lib == NO_INDEX) && func->source != NO_INDEX)
-		return profile_source(profile, func->source)->filename;
-	return func->lib == NO_INDEX ? NO_INDEX : profile_lib(profile, func->lib)->name;
-}
-
 static void find_functions(struct tally *tally)
 {
 	const struct profile *profile = tally->profile;
@@ -18,7 +11,7 @@ static void find_functions(struct tally *tally)
 
 	for (uint32_t i = 0; i < profile->funcs.count; i++) {
 		const struct profile_func *func = profile_func(profile, i);
-		struct function function = { func->name, library_of(profile, func) };
+		struct function function = { func->name, profile_func_library(profile, func) };
 
 		function_of_func[i] = table_intern(&tally->functions, &function, NULL);
 	}

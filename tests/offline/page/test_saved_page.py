@@ -1,5 +1,7 @@
 """The saved page, used in a real browser as a person would: by mouse, keyboard and touch."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from support.made_up import MadeUp, frame, pseudo_frame
@@ -250,3 +252,25 @@ def test_where_the_total_changed_greatly_an_unchanged_box_stays_grey(show, tmp_p
     assert [(page.tooltip(2, x)[0], redness(page, 2, x)) for x in (0.85, 0.92)] == [
         ("hot", 1), ("cold", 0)]
     assert (page.tooltip(1, 0.97)[0], redness(page, 1, 0.97)) == ("rest", 0)
+
+
+def test_scripts_of_one_name_stay_apart_as_in_the_report(show, tmp_path):
+    one, two = (frame("main", None, "Script", f"/app/@x/{name}.js", 1) for name in ("one", "two"))
+    page = show(MadeUp().thread([([one], 10), ([two, "work"], 30)]))
+    assert page.functions() == reported_functions(tmp_path / "0.json")
+    page.click("#sheet tr:nth-child(2) button")
+    assert page.text("#sheet dl") == "self10.0 ms (25.0%)total10.0 ms (25.0%)"
+
+
+def test_a_difference_in_waiting_is_at_the_places_that_the_report_names(show, tmp_path):
+    def waiting(lock_ms):
+        asleep = [frame("futex", "libc.so.6"), pseudo_frame("[sleeping]", "Idle")]
+        return MadeUp().thread([(["main", "book", *asleep], lock_ms),
+                                (["main", "idle", *asleep], 10)] * 100)
+
+    page = show(waiting(10), waiting(50), flags=["--measure=waiting"])
+    rows = diff(tmp_path / "0.json", tmp_path / "1.json", "--measure=waiting")["self"]
+    assert page.functions() == sorted(
+        [row["function"], f"{row['old_ms'] / 1000:.2f} s", f"{row['new_ms'] / 1000:.2f} s",
+         ANY, row["verdict"]] for row in rows)
+    assert changed(rows) == {"book": "slower"}

@@ -12,6 +12,8 @@ struct page_side {
 	const struct profile *profile;
 	const char *title;	      /* NULL for the profile's own; need not be UTF-8 */
 	const uint32_t *name_of_func; /* in a comparison, into its `names` */
+	const uint32_t
+		*end_of_wait; /* by stack, the start of it that a wait counts for; may be NULL */
 };
 
 /* What `report --diff` says of two sides. Funcs of one name are one function, on either side. */

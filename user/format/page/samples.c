@@ -105,13 +105,17 @@ static void add_rows(struct samples *samples, const uint32_t *nodes)
 {
 	const struct thread *thread = vec_last(&samples->threads);
 	const struct profile *profile = thread->profile;
+	const uint32_t *end_of_wait = samples->writer->data->sides[thread->side].end_of_wait;
 	const uint32_t block_series = profile_block_series(profile);
 
 	vec_for_each(sample, &thread->own->samples) {
 		if (!page_holds(samples->writer, profile, thread->own, sample))
 			continue;
-		struct row row = { .node = nodes[sample->stack],
-				   .time_ns = sample->time_ns - profile->begin_ns };
+		bool is_moved = end_of_wait && sample->series == SERIES_WAIT;
+		struct row row = {
+			.node = nodes[is_moved ? end_of_wait[sample->stack] : sample->stack],
+			.time_ns = sample->time_ns - profile->begin_ns
+		};
 
 		if (sample->series == block_series)
 			add_freed_block(samples, profile, *sample, row);

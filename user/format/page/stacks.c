@@ -60,9 +60,7 @@ static uint32_t add_frame(struct stacks *stacks, const struct page_side *side,
 	const struct profile *profile = side->profile;
 	const struct profile_func *func = profile_func(profile, frame->func);
 	uint32_t compared_name = comparison ? side->name_of_func[frame->func] : 0;
-	string_id library = comparison || func->lib == NO_INDEX
-				    ? NO_INDEX
-				    : profile_lib(profile, func->lib)->name;
+	string_id library = comparison ? NO_INDEX : profile_func_library(profile, func);
 	struct function_key key = {
 		page_text(writer, comparison ? string_table_get(comparison->names, compared_name)
 					     : profile_string(profile, func->name)),
