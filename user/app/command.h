@@ -18,5 +18,6 @@ extern const struct command command_open;
 extern const struct command command_daemon;
 extern const struct command command_snapshot;
 extern const struct command command_extract;
+extern const struct command command_compact;
 extern const struct command command_check;
 extern const struct command command_answer;

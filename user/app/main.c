@@ -6,8 +6,17 @@
 #include "record/privileges.h"
 
 static const struct command *const commands[] = {
-	&command_record,   &command_convert, &command_report, &command_open,   &command_daemon,
-	&command_snapshot, &command_extract, &command_check,  &command_answer, NULL,
+	&command_record,
+	&command_convert,
+	&command_report,
+	&command_open,
+	&command_daemon,
+	&command_snapshot,
+	&command_extract,
+	&command_compact,
+	&command_check,
+	&command_answer,
+	NULL,
 };
 
 static void print_help(FILE *out)

@@ -54,12 +54,19 @@ static void coarsen_thread(struct profile_thread *thread, const struct profile_p
 	thread->end_ns = rounded(thread->end_ns, grid);
 }
 
+int64_t coarse_step_ns(int64_t interval_ns)
+{
+	int64_t step_ns = 1;
+
+	while (step_ns * 10 * STEPS_PER_INTERVAL <= interval_ns)
+		step_ns *= 10;
+	return step_ns;
+}
+
 void profile_coarsen(struct profile *profile)
 {
-	struct grid grid = { 1, profile->begin_ns };
+	struct grid grid = { coarse_step_ns(profile->interval_ns), profile->begin_ns };
 
-	while (grid.step_ns * 10 * STEPS_PER_INTERVAL <= profile->interval_ns)
-		grid.step_ns *= 10;
 	vec_for_each(thread, &profile->threads)
 		coarsen_thread(thread, &profile->processes.items[thread->process], grid);
 	vec_for_each(process, &profile->processes) {

@@ -3,6 +3,9 @@
 
 #include "profile/profile.h"
 
+/* The unit to which profile_coarsen() rounds. */
+int64_t coarse_step_ns(int64_t interval_ns);
+
 /*
  * Rounds samples, lifetimes and counters down to the largest power of ten that is at most a
  * fiftieth of the interval: 1 ms at 19 Hz. What rounding takes from a CPU time goes to the thread's

@@ -1,5 +1,6 @@
 #include "profile/function_totals.h"
 
+#include "profile/measure.h"
 #include "profile/row_copier.h"
 
 struct total_key {
@@ -56,7 +57,7 @@ struct profile *profile_sum_by_function(const struct profile *totals)
 	copy_heading(&copier);
 	vec_for_each(thread, &totals->threads)
 		vec_for_each(sample, &thread->samples) {
-			if (sample->stack != NO_INDEX)
+			if (sample->stack != NO_INDEX && !series_is_hidden(totals, sample->series))
 				count_sample(&sums, totals, thread->process, sample);
 			note_keys(result, totals, sample->attributes);
 		}

@@ -29,6 +29,15 @@ struct error *merger_add(struct merger *merger, const struct profile *window);
 /* The result, for the caller to destroy, or NULL if no window came. The merger is then spent. */
 struct profile *merger_finish(struct merger *merger);
 
+/* An identity for a process that starts and ends in one window, so that none need be stored. */
+static inline uint64_t brief_process_identity(const struct profile *window,
+					      const struct profile_process *process)
+{
+	int64_t parts[] = { window->start_unix_ns, process->start_ns, process->pid.number };
+
+	return hash_bytes(parts, sizeof(parts));
+}
+
 /*
  * Makes one process of all that have one name and service, and in it one thread of all that have
  * one name. Each keeps the id of the first. All samples and markers stay, and counters add up.

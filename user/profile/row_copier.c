@@ -78,7 +78,7 @@ static uint32_t copy_frame(struct row_copier *copier, uint32_t frame)
 		    add_frame(copier, *profile_frame(copier->from, frame)));
 }
 
-static uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
+uint32_t copy_stack(struct row_copier *copier, uint32_t stack)
 {
 	uint32_t *copies_plus_one = copier->rows_plus_one[COPIED_STACKS];
 

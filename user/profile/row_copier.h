@@ -31,6 +31,7 @@ void row_copier_deinit(struct row_copier *copier);
 
 /* Each takes something of `from`, and yields the same of `to`. None stays none. */
 string_id copy_string(struct row_copier *copier, string_id id);
+uint32_t copy_stack(struct row_copier *copier, uint32_t stack);
 struct profile_sample copy_sample(struct row_copier *copier, struct profile_sample sample);
 struct profile_marker copy_marker(struct row_copier *copier, struct profile_marker marker);
 struct profile_process copy_process(struct row_copier *copier, struct profile_process process);

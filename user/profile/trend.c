@@ -59,16 +59,21 @@ void trend_deinit(struct trend *trend)
 	free(trend->measure);
 	free(trend->amount);
 	string_table_deinit(&trend->functions);
+	string_table_deinit(&trend->known_names);
+	vec_free(&trend->known_fits);
 	string_table_deinit(&trend->keys);
 	string_table_deinit(&trend->measures);
 }
 
-static int fit_of(const struct trend *trend, const char *name)
+static int fit_of(struct trend *trend, const char *name)
 {
 	const struct trend_request *request = &trend->request;
+	uint32_t row = string_table_intern(&trend->known_names, name);
 
-	return request->fit ? request->fit(name, request->function)
-			    : strcmp(name, request->function) == 0;
+	if (row == trend->known_fits.count)
+		vec_push(&trend->known_fits, request->fit ? request->fit(name, request->function)
+							  : strcmp(name, request->function) == 0);
+	return (int)trend->known_fits.items[row];
 }
 
 static const char *func_name(const struct profile *profile, uint32_t func)
@@ -224,7 +229,7 @@ void trend_add(struct trend *trend, const struct profile *piece)
 	add_piece(trend, piece, false);
 }
 
-bool trend_can_use_sums(const struct trend *trend, const struct profile *sums)
+bool trend_can_use_sums(struct trend *trend, const struct profile *sums)
 {
 	int best_fit = MAX(trend->best_fit, 1);
 	size_t matches = 0;

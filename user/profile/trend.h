@@ -37,6 +37,8 @@ struct trend {
 	int best_fit;
 	struct string_table functions; /* the names of that fit */
 	struct string_table keys, measures;
+	struct string_table known_names; /* of functions, in step with their fits */
+	struct u32_vec known_fits;
 };
 
 /* The first round step of at least `least_ns` that gives few enough, unless one is asked for. */
@@ -49,7 +51,7 @@ void trend_deinit(struct trend *trend);
 /* Adds a piece, whose measure is chosen. */
 void trend_add(struct trend *trend, const struct profile *piece);
 /* Whether a result of function_totals.h says all that the trend needs to know of its time. */
-bool trend_can_use_sums(const struct trend *trend, const struct profile *sums);
+bool trend_can_use_sums(struct trend *trend, const struct profile *sums);
 void trend_add_sums(struct trend *trend, const struct profile *sums);
 
 static inline const double *trend_line(const struct trend *trend, uint32_t group)

@@ -4,6 +4,7 @@
 
 #include "profile/attributes.h"
 #include "profile/function_totals.h"
+#include "profile/heap.h"
 #include "profile/merge.h"
 #include "store/scan.h"
 
@@ -190,7 +191,7 @@ static bool sums_lack(const struct profile *sums, const char *key)
 		       profile_fact_text(sums, SAMPLE_KEYS_SECTION, key));
 }
 
-static bool sums_will_do(void *context, const struct profile *sums)
+static bool will_do_for_trend(void *context, const struct profile *sums)
 {
 	const struct drawing *drawing = context;
 	const struct profile_filter *filter = drawing->filter;
@@ -213,6 +214,16 @@ static struct error *draw(void *context, struct profile *piece, enum piece_detai
 	return NULL;
 }
 
+/* What was retained is known only at the end of the range. */
+static struct error *draw_retained(const struct store_query *query, struct trend *trend)
+{
+	CLEANUP(profile_destroyp) struct profile *profile = NULL;
+
+	TRY(store_timeline(query, &profile));
+	trend_add(trend, profile);
+	return NULL;
+}
+
 struct error *store_trend(const struct store_query *query, struct trend_request request,
 			  struct trend *trend)
 {
@@ -231,9 +242,12 @@ struct error *store_trend(const struct store_query *query, struct trend_request 
 				  length_ns > LONGEST_FINE_TREND_NS ? NS_PER_HOUR : NS_PER_SECOND);
 
 	TRY(trend_init(trend, request, range, range.start_ns - range.start_ns % step_ns, step_ns));
+	if (drawing.coverage.measure &&
+	    strncasecmp(drawing.coverage.measure, SERIES_RETAINED, strlen(SERIES_RETAINED)) == 0)
+		return draw_retained(&bounded, trend);
 	trend->takes_whole_pieces = step_ns >= NS_PER_HOUR;
 	struct error *error = scan_store(&(struct scan){ &bounded, &drawing, draw, detail_for_trend,
-							 sums_will_do })
+							 will_do_for_trend })
 				      ?: judge_coverage(&drawing.coverage);
 
 	coverage_deinit(&drawing.coverage);

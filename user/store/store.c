@@ -13,9 +13,15 @@
 #include "base/text.h"
 #include "codec/atomic_file.h"
 
+#define PACK_EXTENSION ".pack"
 #define STAMP_FORMAT "%Y%m%dT%H%M%S"
 /* The year 2200. Beyond it, sums of nanoseconds could overflow. */
 #define LATEST_UNIX_SECONDS INT64_C(7258118400)
+
+enum {
+	/* More would not help: something else is taking the room as it is freed. */
+	EVICTION_LIMIT_BYTES = 256 << 10,
+};
 
 static char *file_name(enum store_kind kind, const struct stored_file *file)
 {
@@ -24,9 +30,10 @@ static char *file_name(enum store_kind kind, const struct stored_file *file)
 	struct tm utc;
 
 	strftime(stamp, sizeof(stamp), STAMP_FORMAT, gmtime_r(&seconds, &utc));
-	return xasprintf("%s.%03" PRId64 "Z-%" PRId64 "ms%s.jslb.gz", stamp,
+	return xasprintf("%s.%03" PRId64 "Z-%" PRId64 "ms%s%s", stamp,
 			 file->begin_unix_ns % NS_PER_SECOND / NS_PER_MS,
-			 file->length_ns / NS_PER_MS, kind == STORE_OF_TRIGGERS ? ".trigger" : "");
+			 file->length_ns / NS_PER_MS, kind == STORE_OF_TRIGGERS ? ".trigger" : "",
+			 file->is_pack ? PACK_EXTENSION : ".jslb.gz");
 }
 
 char *store_path(const char *directory, enum store_kind kind, const struct stored_file *file)
@@ -49,6 +56,7 @@ static bool parse_name(const char *name, enum store_kind kind, struct stored_fil
 
 	if (!text_starts_with(rest, "Z-"))
 		return false;
+	file->is_pack = kind == STORE_OF_WINDOWS && text_ends_with(name, PACK_EXTENSION);
 	file->begin_unix_ns = seconds * NS_PER_SECOND + milliseconds * NS_PER_MS;
 	file->length_ns = (uint32_t)strtoul(rest + 2, NULL, 10) * NS_PER_MS;
 	AUTO_FREE char *expected = file_name(kind, file);
@@ -58,28 +66,43 @@ static bool parse_name(const char *name, enum store_kind kind, struct stored_fil
 
 static int compare_files(const void *a, const void *b)
 {
-	return COMPARE(((const struct stored_file *)a)->begin_unix_ns,
-		       ((const struct stored_file *)b)->begin_unix_ns);
+	const struct stored_file *left = a, *right = b;
+
+	return COMPARE(left->begin_unix_ns, right->begin_unix_ns)
+		       ?: COMPARE(right->is_pack, left->is_pack)
+		       ?: COMPARE(left->length_ns, right->length_ns);
 }
 
-struct error *store_list(const char *directory, enum store_kind kind, struct stored_file_vec *files)
+static void list_files(DIR *listing, enum store_kind kind, bool only_packs,
+		       struct stored_file_vec *files)
 {
-	CLEANUP(closedirp) DIR *listing = opendir(directory);
-
-	if (!listing)
-		return error_errno(errno, "cannot read the store %s", directory);
 	for (const struct dirent *entry; (entry = readdir(listing));) {
-		struct stored_file file;
+		struct stored_file file = { 0 };
 		struct stat status;
 
-		if (!parse_name(entry->d_name, kind, &file) ||
+		if ((only_packs && !text_ends_with(entry->d_name, PACK_EXTENSION)) ||
+		    !parse_name(entry->d_name, kind, &file) ||
 		    fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
 		file.size_bytes = status.st_size;
 		vec_push(files, file);
 	}
+}
+
+struct error *store_list(const char *directory, enum store_kind kind, struct stored_file_vec *files)
+{
+	CLEANUP(closedirp) DIR *listing = opendir(directory);
+	struct stored_file last = { -1 };
+
+	if (!listing)
+		return error_errno(errno, "cannot read the store %s", directory);
+	list_files(listing, kind, false, files);
+	/* One pass can miss both a new pack and the windows that it replaced. */
+	rewinddir(listing);
+	list_files(listing, kind, true, files);
 	vec_sort(files, compare_files);
+	vec_keep(file, files, compare_files(file, &last) && (last = *file, true));
 	return NULL;
 }
 
@@ -129,30 +152,131 @@ struct error *store_open(struct store *store)
 	return NULL;
 }
 
+int64_t store_now_unix_ns(const struct store *store)
+{
+	/* A clock that leaps ahead must not age the whole store away. */
+	return MIN(clock_ns(CLOCK_REALTIME), store->boot_unix_ns + clock_ns(CLOCK_BOOTTIME));
+}
+
+struct stored_file *store_find(const struct store *store, struct stored_file file)
+{
+	vec_for_each(own, &store->files)
+		if (compare_files(own, &file) == 0)
+			return own;
+	return NULL;
+}
+
+/* The caller takes it off the list. */
+static void unlink_file(struct store *store, const struct stored_file *file)
+{
+	AUTO_FREE char *name = file_name(store->kind, file);
+
+	if (unlinkat(store->directory_fd, name, 0) && errno != ENOENT)
+		error_warn(
+			error_errno(errno, "cannot delete %s/%s", store->settings.directory, name));
+	store->size_bytes -= file->size_bytes;
+}
+
+void store_delete(struct store *store, struct stored_file file)
+{
+	struct stored_file *own = store_find(store, file);
+
+	if (!own)
+		return;
+	unlink_file(store, own);
+	vec_splice(&store->files, own - store->files.items, 1, 0);
+}
+
 void store_prune(struct store *store, int64_t room_bytes)
 {
 	const struct store_settings *limits = &store->settings;
-	/* A clock that leaps ahead must not age the whole store away. */
-	int64_t now_ns =
-		MIN(clock_ns(CLOCK_REALTIME), store->boot_unix_ns + clock_ns(CLOCK_BOOTTIME));
+	const int64_t now_ns = store_now_unix_ns(store);
 	size_t kept = 0;
 
 	vec_for_each(file, &store->files) {
 		bool is_old = limits->max_age_ns &&
-			      file->begin_unix_ns + file->length_ns < now_ns - limits->max_age_ns;
+			      stored_span(file).end_ns < now_ns - limits->max_age_ns;
 
-		if (!is_old && store->size_bytes + room_bytes <= limits->max_size_bytes) {
+		if (!is_old && store->size_bytes + room_bytes <= limits->max_size_bytes)
 			store->files.items[kept++] = *file;
-			continue;
-		}
-		AUTO_FREE char *name = file_name(store->kind, file);
-
-		if (unlinkat(store->directory_fd, name, 0) && errno != ENOENT)
-			error_warn(
-				error_errno(errno, "cannot delete %s/%s", limits->directory, name));
-		store->size_bytes -= file->size_bytes;
+		else
+			unlink_file(store, file);
 	}
 	store->files.count = kept;
+}
+
+static bool share_a_disk(const struct store *store, const struct store *other)
+{
+	struct stat own, others;
+
+	return fstat(store->directory_fd, &own) == 0 && fstat(other->directory_fd, &others) == 0 &&
+	       own.st_dev == others.st_dev;
+}
+
+/* Deletes the oldest file that began before this time. Yields its size, or -1 if there is none. */
+static int64_t evict(struct store *store, int64_t before_unix_ns)
+{
+	struct store *other = store->neighbour;
+
+	if (other && other->files.count && share_a_disk(store, other) &&
+	    (!store->files.count ||
+	     other->files.items[0].begin_unix_ns < store->files.items[0].begin_unix_ns))
+		store = other;
+	if (store->spares_old_files || !store->files.count ||
+	    store->files.items[0].begin_unix_ns >= before_unix_ns)
+		return -1;
+	struct stored_file oldest = store->files.items[0];
+
+	store_delete(store, oldest);
+	return oldest.size_bytes;
+}
+
+static struct error *write_file(const char *path, struct bytes content)
+{
+	CLEANUP(atomic_file_deinit) struct atomic_file output;
+
+	TRY(atomic_file_init(&output, path, COMPRESS_NONE));
+	sink_write(&output.sink, content.data, content.size);
+	return atomic_file_commit(&output);
+}
+
+/* A pack goes where its first window is. */
+static void add_to_list(struct store *store, struct stored_file file)
+{
+	struct stored_file *own = store_find(store, file);
+	size_t place = store->files.count;
+
+	store->size_bytes += file.size_bytes - (own ? own->size_bytes : 0);
+	if (own) {
+		*own = file;
+		return;
+	}
+	for (size_t i = 0; file.is_pack && i < store->files.count; i++)
+		if (store->files.items[i].begin_unix_ns == file.begin_unix_ns)
+			place = MIN(place, i);
+	vec_splice(&store->files, place, 0, 1);
+	store->files.items[place] = file;
+}
+
+struct error *store_put(struct store *store, struct stored_file file, struct bytes content)
+{
+	AUTO_FREE char *path = store_path(store->settings.directory, store->kind, &file);
+	int64_t allowance_bytes = 2 * (int64_t)content.size + EVICTION_LIMIT_BYTES;
+	struct error *error;
+
+	while (is_disk_full(error = write_file(path, content)) && allowance_bytes > 0) {
+		int64_t freed_bytes = evict(store, file.begin_unix_ns);
+
+		if (freed_bytes < 0)
+			break;
+		allowance_bytes -= freed_bytes;
+		store->evictions++;
+		error_destroy(error);
+	}
+	TRY(error);
+	file.size_bytes = (int64_t)content.size;
+	add_to_list(store, file);
+	return NULL;
 }
 
 /* False once somebody has removed or renamed the directory. */
@@ -181,12 +305,5 @@ struct error *store_add(struct store *store, const struct profile *profile, stru
 	if (!is_open(store))
 		TRY(store_open(store));
 	store_prune(store, file.size_bytes);
-	CLEANUP(atomic_file_deinit) struct atomic_file output;
-
-	TRY(atomic_file_init(&output, path, COMPRESS_NONE));
-	sink_write(&output.sink, encoded.data, encoded.size);
-	TRY(atomic_file_commit(&output));
-	vec_push(&store->files, file);
-	store->size_bytes += file.size_bytes;
-	return NULL;
+	return store_put(store, file, encoded);
 }

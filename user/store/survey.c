@@ -1,15 +1,26 @@
 #include "store/survey.h"
 
-#include <sys/param.h>
+#include <errno.h>
+#include <fcntl.h>
 
 #include "format/format.h"
 #include "profile/merge.h"
 #include "profile/spans.h"
+#include "store/pack.h"
 #include "store/store.h"
 
-static struct span span_of(const struct stored_file *file)
+static void add_packed(const char *directory, const struct stored_file *file,
+		       struct span_vec *covered)
 {
-	return (struct span){ file->begin_unix_ns, file->begin_unix_ns + file->length_ns };
+	AUTO_FREE char *path = store_path(directory, STORE_OF_WINDOWS, file);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	CLEANUP(pack_deinit) struct pack pack = { -1 };
+	struct error *error =
+		fd < 0 ? error_errno(errno, "it does not open") : pack_init(&pack, fd);
+
+	for (size_t i = 0; !error && i < pack.windows.count; i++)
+		vec_push(covered, packed_span(&pack.windows.items[i]));
+	error_warn(error_wrap(error, "cannot read %s", path));
 }
 
 static struct error *survey_windows(const char *directory, struct store_survey *survey)
@@ -20,7 +31,10 @@ static struct error *survey_windows(const char *directory, struct store_survey *
 	TRY(store_list(directory, STORE_OF_WINDOWS, &files));
 	vec_for_each(file, &files) {
 		survey->size_bytes += file->size_bytes;
-		vec_push(&covered, span_of(file));
+		if (file->is_pack)
+			add_packed(directory, file, &covered);
+		else
+			vec_push(&covered, stored_span(file));
 	}
 	spans_unite(&covered);
 	vec_for_each(span, &covered) {
@@ -60,7 +74,7 @@ struct error *store_survey(const char *directory, const char *trigger_directory,
 		char *path = store_path(trigger_directory, STORE_OF_TRIGGERS, file);
 
 		vec_push(&survey->triggers,
-			 (struct stored_trigger){ span_of(file), cause_of(path), path });
+			 (struct stored_trigger){ stored_span(file), cause_of(path), path });
 	}
 	return NULL;
 }

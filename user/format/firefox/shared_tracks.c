@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "model/markers.h"
+#include "profile/merge.h"
 
 /* A process is sampled for a moment after its exit, which may then be in the next window. */
 enum {
@@ -182,7 +183,6 @@ static struct error *unpack_run(const struct sharer *sharer, struct profile_proc
 	table_intern(pids, &process.pid, &is_new);
 	if (!is_new)
 		return error_new("it is corrupt: two processes have the id %u", process.pid.number);
-	int64_t identity[] = { profile->start_unix_ns, run->start_ns, process.pid.number };
 	union marker_value description[] = {
 		values[RUN_COMMAND_LINE],
 		values[RUN_PARENT],
@@ -190,11 +190,11 @@ static struct error *unpack_run(const struct sharer *sharer, struct profile_proc
 		{ .string = profile_attribute(profile, process.attributes, ATTRIBUTE_CONTAINER) },
 	};
 
-	process.identity = hash_bytes(identity, sizeof(identity));
 	process.command_line = values[RUN_COMMAND_LINE].string;
 	process.parent_pid = values[RUN_PARENT].task.number;
 	process.start_ns = run->start_ns;
 	process.end_ns = run->end_ns;
+	process.identity = brief_process_identity(profile, &process);
 	struct profile_thread thread = {
 		process.pid,	 process.identity,	    profile->processes.count, process.name,
 		.is_main = true, .start_ns = run->start_ns, .end_ns = run->end_ns
