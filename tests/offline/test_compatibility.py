@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import yaml
@@ -51,6 +52,15 @@ def test_a_profile_has_the_same_stacks(release, container, tmp_path):
 
 def test_a_store_has_the_same_stacks(release, tmp_path):
     plumbline("extract", "--store", release / "store", "-o", tmp_path / "out.folded")
+    assert lines(tmp_path / "out.folded") == lines(release / "store.folded")
+
+
+@pytest.mark.parametrize("flags", [[], ["--thin-after=1s"]], ids=["packed", "thinned"])
+def test_a_store_has_the_same_stacks_after_compaction(release, tmp_path, flags):
+    store = shutil.copytree(release / "store", tmp_path / "store")
+    plumbline("compact", "--store", store, *flags)
+    assert {path.suffix for path in store.iterdir()} == {".pack"}
+    plumbline("extract", "--store", store, "-o", tmp_path / "out.folded")
     assert lines(tmp_path / "out.folded") == lines(release / "store.folded")
 
 

@@ -63,6 +63,9 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		return error_usage("name the store with --store, or with -c a file that has one");
 	if (access(store.directory, F_OK))
 		return error_errno(errno, "cannot read the store %s", store.directory);
+	store.pack_ns = store.pack_ns ?: NS_PER_HOUR;
+	/* Detail is dropped only where a file or a flag asks for it. */
+	store.thin_after_ns = request.config_path ? store.thin_after_ns : 0;
 	if (request.thin_after)
 		TRY(error_wrap(parse_duration(request.thin_after, &store.thin_after_ns),
 			       "--thin-after"));
