@@ -14,7 +14,7 @@ static struct error *add(struct store *store, int64_t age_s, size_t size_bytes)
 
 	profile->start_unix_ns = (time(NULL) - age_s) * NS_PER_SECOND;
 	profile->end_ns = NS_PER_SECOND;
-	return store_add(store, profile, (struct bytes){ bytes, size_bytes });
+	return store_add(store, profile, (struct bytes){ bytes, size_bytes }, PLACE_LAST);
 }
 
 /* The windows on the disk, oldest first, are known by their sizes. */

@@ -2,8 +2,7 @@
 
 #include <malloc.h>
 
-#include "daemon/announce.h"
-#include "format/format.h"
+#include "daemon/archive.h"
 #include "record/finish.h"
 #include "store/joiner.h"
 #include "store/window.h"
@@ -23,7 +22,8 @@ struct finisher {
 
 	/* The thread's own. */
 	struct symbolizer *symbolizer;
-	struct store windows, triggers;
+	struct archive archive;
+	struct span window;	   /* of the chunks since the last window; zeros if there is none */
 	struct joiner open_window; /* empty unless a snapshot or a trigger cut the window */
 
 	pthread_mutex_t lock;
@@ -32,28 +32,10 @@ struct finisher {
 	bool is_stopping;
 };
 
-static struct bytes encode(struct profile *profile, struct byte_vec *bytes)
-{
-	error_warn(window_encode(profile, bytes));
-	return (struct bytes){ bytes->items, bytes->count };
-}
-
-static bool save(struct finisher *finisher, struct store *store, const struct profile *profile,
-		 struct bytes encoded)
-{
-	struct error *error = error_advise(store_add(store, profile, encoded), "sampling goes on");
-
-	finisher->metrics->store_failures += !!error;
-	return fault_note(&store->fault, error, "the store can be written again");
-}
-
 static void deliver_window(struct finisher *finisher, struct profile *window, struct bytes encoded)
 {
-	if (finisher->windows.settings.directory)
-		save(finisher, &finisher->windows, window, encoded);
-	store_prune(&finisher->windows, 0);
-	store_prune(&finisher->triggers, 0);
-	finisher->metrics->store_bytes = finisher->windows.size_bytes;
+	archive_add_window(&finisher->archive, finisher->window, window, encoded);
+	finisher->window = (struct span){ 0 };
 	if (finisher->pusher)
 		pusher_add(finisher->pusher, window);
 	finisher->metrics->windows++;
@@ -66,32 +48,8 @@ static void deliver_joined_window(struct finisher *finisher)
 
 	if (!window)
 		return;
-	if (finisher->settings->tracks.merge_by_name)
-		profile_merge_by_name(window);
-	deliver_window(finisher, window, encode(window, &bytes));
-}
-
-static void save_trigger(struct finisher *finisher, const struct sealed_chunk *last)
-{
-	CLEANUP(profile_destroyp) struct profile *profile = NULL;
-	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
-	struct store *store = &finisher->triggers;
-
-	error_warn(error_wrap(
-		history_join(finisher->history, last->trigger_from_ns, last->end_ns, &profile),
-		"cannot save the trigger"));
-	if (!profile)
-		return;
-	profile_add_text_fact(profile, "Recording", "Trigger", last->trigger_reason);
-	/* This one is for a person to open, so every process keeps its track. */
-	error_warn(output_encode(profile, ".jslb.gz", &bytes));
-	if (!save(finisher, store, profile, (struct bytes){ bytes.items, bytes.count }))
-		return;
-	AUTO_FREE char *path =
-		store_path(store->settings.directory, store->kind, vec_last(&store->files));
-
-	announce_trigger(finisher->settings, profile, path);
-	finisher->metrics->triggers++;
+	archive_encode_window(&finisher->archive, window, &bytes);
+	deliver_window(finisher, window, (struct bytes){ bytes.items, bytes.count });
 }
 
 static void finish(struct finisher *finisher, const struct sealed_chunk *sealed)
@@ -100,8 +58,12 @@ static void finish(struct finisher *finisher, const struct sealed_chunk *sealed)
 	struct profile *profile =
 		finish_chunk(sealed->chunk, finisher->settings, finisher->symbolizer, NULL);
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
-	struct bytes encoded = encode(profile, &bytes);
 
+	error_warn(window_encode(profile, &bytes));
+	struct bytes encoded = { bytes.items, bytes.count };
+
+	finisher->window =
+		(struct span){ finisher->window.start_ns ?: sealed->begin_ns, sealed->end_ns };
 	finisher->metrics->history_bytes =
 		history_add(finisher->history, sealed->begin_ns, sealed->end_ns, encoded);
 	if (sealed->ends_window && !finisher->open_window.merger)
@@ -123,6 +85,13 @@ static bool take_next(struct finisher *finisher, struct sealed_chunk *sealed)
 	return true;
 }
 
+static bool is_idle(struct finisher *finisher)
+{
+	WHILE_LOCKED(&finisher->lock);
+
+	return !finisher->queue.count && !finisher->is_stopping;
+}
+
 static void *run(void *context)
 {
 	struct finisher *finisher = context;
@@ -132,30 +101,15 @@ static void *run(void *context)
 		if (sealed.ends_window)
 			deliver_joined_window(finisher);
 		if (sealed.trigger_reason)
-			save_trigger(finisher, &sealed);
+			archive_add_trigger(&finisher->archive,
+					    (struct span){ sealed.trigger_from_ns, sealed.end_ns },
+					    sealed.trigger_reason);
 		free(sealed.trigger_reason);
-		malloc_trim(0);
+		do
+			malloc_trim(0);
+		while (is_idle(finisher) && archive_tend(&finisher->archive));
 	}
 	deliver_joined_window(finisher);
-	return NULL;
-}
-
-static struct error *open_stores(struct finisher *finisher)
-{
-	const struct continuous_settings *settings = &finisher->settings->continuous;
-	const char *store = settings->store.directory;
-	AUTO_FREE char *within_store = store ? xasprintf("%s/triggers", store) : NULL;
-
-	store_init(&finisher->windows, STORE_OF_WINDOWS, settings->store);
-	store_init(&finisher->triggers, STORE_OF_TRIGGERS,
-		   (struct store_settings){ settings->triggers.directory ?: within_store,
-					    settings->triggers.max_size_bytes,
-					    settings->store.max_age_ns });
-	if (store)
-		TRY(store_open(&finisher->windows));
-	finisher->metrics->store_bytes = finisher->windows.size_bytes;
-	if (settings->triggers.directory || (store && access(within_store, F_OK) == 0))
-		TRY(store_open(&finisher->triggers));
 	return NULL;
 }
 
@@ -173,7 +127,7 @@ struct error *finisher_create(const struct settings *settings, struct history *h
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	TRY(open_stores(finisher));
+	TRY(archive_init(&finisher->archive, settings, history, metrics));
 	TRY(thread_start(&finisher->thread, "finisher", run, finisher));
 	*out = TAKE(finisher);
 	return NULL;
@@ -193,8 +147,7 @@ void finisher_destroy(struct finisher *finisher)
 	thread_join(finisher->thread);
 	vec_free(&finisher->queue);
 	joiner_deinit(&finisher->open_window);
-	store_deinit(&finisher->windows);
-	store_deinit(&finisher->triggers);
+	archive_deinit(&finisher->archive);
 	symbolizer_destroy(finisher->symbolizer);
 	free(finisher);
 }

@@ -26,6 +26,9 @@ void history_deinit(struct history *history)
 	vec_for_each(piece, &history->pieces)
 		free(piece->encoded);
 	vec_free(&history->pieces);
+	vec_for_each(stretch, &history->unsaved)
+		free(stretch->trigger_reason);
+	vec_free(&history->unsaved);
 	closep(&history->demand_fd);
 }
 
@@ -50,6 +53,14 @@ static uint8_t *copy_of(const uint8_t *bytes, size_t size_bytes)
 	return memcpy(xreallocarray(NULL, size_bytes, 1), bytes, size_bytes);
 }
 
+static bool keep_or_free(const struct history *history, struct unsaved *stretch)
+{
+	if (stretch->span.end_ns > history->pieces.items[0].begin_ns)
+		return true;
+	free(stretch->trigger_reason);
+	return false;
+}
+
 size_t history_add(struct history *history, int64_t begin_ns, int64_t end_ns, struct bytes encoded)
 {
 	struct piece added = { begin_ns, end_ns, copy_of(encoded.data, encoded.size),
@@ -64,8 +75,15 @@ size_t history_add(struct history *history, int64_t begin_ns, int64_t end_ns, st
 	}
 	vec_splice(&history->pieces, 0, dropped, 0);
 	vec_push(&history->pieces, added);
+	vec_keep(stretch, &history->unsaved, keep_or_free(history, stretch));
 	pthread_cond_broadcast(&history->changed);
 	return history->size_bytes;
+}
+
+void history_add_unsaved(struct history *history, struct unsaved stretch)
+{
+	stretch.trigger_reason = stretch.trigger_reason ? xstrdup(stretch.trigger_reason) : NULL;
+	vec_push(&history->unsaved, stretch);
 }
 
 struct error *history_catch_up(struct history *history, int64_t time_ns)

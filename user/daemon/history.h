@@ -16,6 +16,15 @@ struct piece {
 	size_t size_bytes;
 };
 
+/* A window or a trigger that a store has yet to take. */
+struct unsaved {
+	struct span span;
+	char *trigger_reason; /* NULL for a window */
+	bool has_failed;
+};
+
+struct unsaved_vec VEC_OF(struct unsaved);
+
 struct history {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -23,6 +32,8 @@ struct history {
 	size_t size_bytes, limit_bytes;
 	bool is_open;
 	int demand_fd; /* an eventfd: readable while somebody waits for the open chunk */
+	/* Only for the thread that adds pieces. Each is dropped with the last of its pieces. */
+	struct unsaved_vec unsaved;
 };
 
 struct error *history_init(struct history *history);
@@ -33,6 +44,8 @@ void history_close(struct history *history);
 
 /* Copies the bytes. Returns the size of the history, which always keeps its newest piece. */
 size_t history_add(struct history *history, int64_t begin_ns, int64_t end_ns, struct bytes encoded);
+/* Copies the reason. */
+void history_add_unsaved(struct history *history, struct unsaved stretch);
 /* Asks for the open chunk, and waits until the history reaches `time_ns`. */
 struct error *history_catch_up(struct history *history, int64_t time_ns);
 

@@ -25,6 +25,8 @@ void metrics_write(const struct metrics *metrics, struct sink *sink)
 		  "Stretches of samples dropped because naming or the disk fell behind.",
 		  metrics->dropped_chunks },
 		{ "plumbline_windows_total", "Windows finished.", metrics->windows },
+		{ "plumbline_store_evictions_total", "Files deleted early for a full disk.",
+		  metrics->store_evictions },
 		{ "plumbline_store_failures_total", "Profiles that could not be stored.",
 		  metrics->store_failures },
 		{ "plumbline_triggers_total", "Trigger profiles saved.", metrics->triggers },

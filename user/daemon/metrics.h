@@ -6,7 +6,7 @@
 
 struct metrics {
 	atomic_ullong samples, lost_samples, lost_events, dropped_chunks;
-	atomic_ullong windows, store_failures, triggers;
+	atomic_ullong windows, store_failures, store_evictions, triggers;
 	struct push_figures push;
 	atomic_ullong reloads, failed_reloads;
 	atomic_ullong rate_hz, history_bytes, store_bytes, kernel_memory_bytes;

@@ -240,25 +240,29 @@ static struct error *write_file(const char *path, struct bytes content)
 	return atomic_file_commit(&output);
 }
 
-/* A pack goes where its first window is. */
-static void add_to_list(struct store *store, struct stored_file file)
+static void add_to_list(struct store *store, struct stored_file file, enum file_place place)
 {
 	struct stored_file *own = store_find(store, file);
-	size_t place = store->files.count;
+	size_t row = store->files.count;
 
 	store->size_bytes += file.size_bytes - (own ? own->size_bytes : 0);
 	if (own) {
 		*own = file;
 		return;
 	}
-	for (size_t i = 0; file.is_pack && i < store->files.count; i++)
+	while (place == PLACE_BY_TIME && row &&
+	       store->files.items[row - 1].begin_unix_ns >= file.begin_unix_ns)
+		row--;
+	/* A pack goes where its first window is, also if the clock has stepped back since. */
+	for (size_t i = 0; file.is_pack && i < row; i++)
 		if (store->files.items[i].begin_unix_ns == file.begin_unix_ns)
-			place = MIN(place, i);
-	vec_splice(&store->files, place, 0, 1);
-	store->files.items[place] = file;
+			row = i;
+	vec_splice(&store->files, row, 0, 1);
+	store->files.items[row] = file;
 }
 
-struct error *store_put(struct store *store, struct stored_file file, struct bytes content)
+struct error *store_put(struct store *store, struct stored_file file, struct bytes content,
+			enum file_place place)
 {
 	AUTO_FREE char *path = store_path(store->settings.directory, store->kind, &file);
 	int64_t allowance_bytes = 2 * (int64_t)content.size + EVICTION_LIMIT_BYTES;
@@ -275,7 +279,7 @@ struct error *store_put(struct store *store, struct stored_file file, struct byt
 	}
 	TRY(error);
 	file.size_bytes = (int64_t)content.size;
-	add_to_list(store, file);
+	add_to_list(store, file, place);
 	return NULL;
 }
 
@@ -289,21 +293,26 @@ static bool is_open(const struct store *store)
 	       held.st_dev == named.st_dev;
 }
 
-struct error *store_add(struct store *store, const struct profile *profile, struct bytes encoded)
+struct stored_file stored_file_of(const struct profile *profile)
 {
-	struct stored_file file = {
-		.begin_unix_ns =
-			(profile->start_unix_ns + profile->begin_ns) / NS_PER_MS * NS_PER_MS,
-		.length_ns = roundup(profile->end_ns - profile->begin_ns, NS_PER_MS),
-		.size_bytes = encoded.size,
+	return (struct stored_file){
+		(profile->start_unix_ns + profile->begin_ns) / NS_PER_MS * NS_PER_MS,
+		roundup(profile->end_ns - profile->begin_ns, NS_PER_MS),
 	};
+}
+
+struct error *store_add(struct store *store, const struct profile *profile, struct bytes encoded,
+			enum file_place place)
+{
+	struct stored_file file = stored_file_of(profile);
 	AUTO_FREE char *path = store_path(store->settings.directory, store->kind, &file);
 
+	file.size_bytes = (int64_t)encoded.size;
 	if (file.size_bytes > store->settings.max_size_bytes)
 		return error_new("%s would take %zu bytes, which is more than its store's max_size",
 				 path, encoded.size);
 	if (!is_open(store))
 		TRY(store_open(store));
 	store_prune(store, file.size_bytes);
-	return store_put(store, file, encoded);
+	return store_put(store, file, encoded, place);
 }

@@ -24,6 +24,7 @@ struct store_settings {
 enum store_kind {
 	STORE_OF_WINDOWS,
 	STORE_OF_TRIGGERS, /* names end in .trigger.jslb.gz */
+	STORE_KIND_COUNT,
 };
 
 struct stored_file {
@@ -67,13 +68,25 @@ void store_init(struct store *store, enum store_kind kind, struct store_settings
 void store_deinit(struct store *store);
 /* Makes the directory and takes stock of it. Only one daemon can have a store of windows open. */
 struct error *store_open(struct store *store);
+
+/* The name that a profile has in a store. */
+struct stored_file stored_file_of(const struct profile *profile);
+
+/* Where a new file goes in the order of deletion. */
+enum file_place {
+	PLACE_LAST,
+	PLACE_BY_TIME, /* before the last files that begin no earlier */
+};
+
 /* Opens the store if need be, makes room, and writes `encoded`, which is `profile` as .jslb.gz. */
-struct error *store_add(struct store *store, const struct profile *profile, struct bytes encoded);
+struct error *store_add(struct store *store, const struct profile *profile, struct bytes encoded,
+			enum file_place place);
 /*
  * Writes a file into an open store, in the place of any of that name. If the disk is full, it
  * deletes a few files that are older than this one.
  */
-struct error *store_put(struct store *store, struct stored_file file, struct bytes content);
+struct error *store_put(struct store *store, struct stored_file file, struct bytes content,
+			enum file_place place);
 /* These two go by the name. */
 struct stored_file *store_find(const struct store *store, struct stored_file file);
 void store_delete(struct store *store, struct stored_file file);

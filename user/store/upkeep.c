@@ -33,7 +33,7 @@ static struct error *write_pack(struct store *store, struct pack_writer *writer,
 	CLEANUP(vec_free) struct byte_vec bytes = { 0 };
 
 	TRY(pack_writer_finish(writer, &bytes));
-	return store_put(store, pack, (struct bytes){ bytes.items, bytes.count });
+	return store_put(store, pack, (struct bytes){ bytes.items, bytes.count }, PLACE_LAST);
 }
 
 /* The pack's name must be on the disk before its windows' names leave it. */
@@ -70,7 +70,8 @@ static size_t count_group(const struct store *store, const struct stored_file *f
 			break;
 		size_bytes += end->size_bytes;
 	}
-	if (end == first)
+	/* A window that is longer than the period has nothing to share a pack with. */
+	if (end == first || (end == first + 1 && first->length_ns > period_ns))
 		return 0;
 	int64_t done_ns =
 		size_bytes >= limit_bytes ? 0 : (first->begin_unix_ns / period_ns + 1) * period_ns;

@@ -8,7 +8,6 @@ import signal
 import socket
 import struct
 import time
-from pathlib import Path
 
 import pytest
 
@@ -49,23 +48,6 @@ def test_sigkill_at_any_moment_leaves_whole_windows_and_a_restart_goes_on(server
         kept = server.windows()
     profile = server.extract()
     assert profile.stderr == "" and len(profile.markers("Not recorded", "chain")) == 4
-
-
-def test_a_full_disk_is_one_warning_and_storing_resumes(server):
-    server.spawn("sh", "-c", "mkdir store; mount -t tmpfs -o size=1m none store").wait()
-    server.store = Path(f"/proc/{server.init}/root{server.store}")
-    server.start()
-    with open(server.store / "ballast", "wb", buffering=0) as ballast:
-        ballast.write(bytes(1 << 20))
-    server.await_more("store_failures_total", 3)
-    assert server.log().count("No space left on device") == 1
-    assert server.snapshot("500ms").stacks("chain")
-    (server.store / "ballast").unlink()
-    assert_still_working(server)
-    eventually(lambda: "can be written again" in server.log())
-    server.stop()
-    server.store = shutil.copytree(server.store, server.folder / "copy")
-    assert server.extract().stderr == ""
 
 
 def test_a_store_that_is_removed_is_made_again(server):

@@ -11,7 +11,8 @@ from support.profiles import MAIN, Profile, assert_stacks
 from support.tools import BUILD, PROGRAMS, ROOT, isolated, need, plumbline, run
 
 PREFIX = "/opt/plumbline"
-COMMANDS = ["record", "report", "convert", "open", "daemon", "snapshot", "extract", "compact", "check"]
+COMMANDS = ["record", "report", "convert", "open", "daemon", "snapshot", "extract", "compact",
+            "check"]
 pytestmark = pytest.mark.unsanitized("it installs the plain build")
 
 
