@@ -1,5 +1,7 @@
 # Continuous profiling of a server. plumbline.service reads this as /etc/plumbline/server.yaml.
 #   sudo plumbline daemon -c configs/server.yaml
+sampling:
+  off_cpu: true
 continuous:
   store:
     directory: /var/lib/plumbline

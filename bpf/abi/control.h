@@ -20,7 +20,7 @@ struct bpf_settings {
 	uint8_t all;
 	uint8_t has_pid_filters, has_cgroup_filters;
 	uint8_t kernel_stacks;
-	uint8_t off_cpu;
+	uint8_t off_cpu, spares_waits;
 	uint8_t traces_functions;
 	uint8_t has_urgent_forks; /* a new process needs probes of its own */
 };
@@ -47,7 +47,8 @@ struct bpf_status {
 	uint32_t waits_pending; /* a wait may be in progress whose stack we have not sent */
 	uint32_t recording;	/* the first walk only finds targets; later ones also take stacks */
 	uint64_t youngest_wait_ns; /* a walk leaves shorter waits to end by themselves */
-	uint32_t walk_runtime;	   /* the id of the runtime whose walk this is; 0 for the core's */
+	uint64_t wait_quantum_ns; /* if waits are spared: the largest since user space cleared it */
+	uint32_t walk_runtime;	  /* the id of the runtime whose walk this is; 0 for the core's */
 	uint32_t runtime_generation; /* changes when a process is given a runtime */
 };
 
@@ -60,11 +61,14 @@ static inline uint64_t clock_period_ns(uint64_t interval_ns)
 	return interval_ns - interval_ns / 331;
 }
 
+/* A thinned wait of this length has markers after all, and a sleep of it is work worth a track. */
+#define NOTABLE_WAIT_NS 20000000
+
 /* The state of each CPU's budget for context switches. */
 struct switch_budget {
 	uint64_t detail_due_ns;
 	uint64_t copy_due_ns;
-	uint64_t last_switch_ns;
+	uint64_t last_switch_ns, gap_sum_ns;
 	uint64_t period_end_ns;
 	uint64_t thinned_waits;
 	uint32_t sent_in_period;

@@ -13,8 +13,7 @@ __noinline int current_depth_index(struct task_state *state)
 
 	if (!state)
 		return 0;
-	uint64_t sp = is_x86() ? ((struct pt_regs___x86 *)bpf_task_pt_regs(task))->sp
-			       : ((struct pt_regs___arm64 *)bpf_task_pt_regs(task))->sp;
+	uint64_t sp = user_stack_pointer(task);
 	uint64_t top = has_user_stack(task, state) ? stack_top(task, sp) : 0;
 	uint64_t depth = top ? (top - sp) / SHALLOW_STACK_BYTES : 0;
 	uint32_t index = (depth >= 1) + (depth >= 4) + (depth >= 16);

@@ -13,6 +13,12 @@ enum {
 	NEXT_CODE_BYTES = 64,
 };
 
+static __always_inline uint64_t user_stack_pointer(struct task_struct *task)
+{
+	return is_x86() ? ((struct pt_regs___x86 *)bpf_task_pt_regs(task))->sp
+			: ((struct pt_regs___arm64 *)bpf_task_pt_regs(task))->sp;
+}
+
 static __always_inline void read_x86_registers(struct stack_event *event,
 					       const struct pt_regs___x86 *from)
 {

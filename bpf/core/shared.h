@@ -62,10 +62,13 @@ struct task_state {
 	uint64_t departure_cpu_ns; /* its CPU time when the wait began */
 	uint64_t detail_due_ns;
 	int64_t owed_blocked_ns, owed_runnable_ns;
+	uint64_t wait_sites, sites_since_ns, watched_until_ns; /* see samplers/sparing.h */
 	uint64_t stash_position;
 	uint32_t stash_capacity, stash_size;
 	uint32_t wait_stride; /* how many short waits this one stands for; may be 0 */
 	bool is_newborn;      /* it has not run yet, so it has no stack */
+	bool is_settled; /* the open wait was sampled as it was woken, and stands for this long: */
+	uint64_t settled_ns;
 
 	struct stack_notes stack_notes;
 	struct task_runtime runtime;

@@ -45,7 +45,8 @@ static __always_inline void send_sleeper(struct scratch *slot, struct task_struc
 	uint64_t now_ns = bpf_ktime_get_ns();
 	bool is_runnable = !task->__state;
 
-	if (state->runtime.process.runtime != status.walk_runtime || is_on_cpu(task))
+	if (state->runtime.process.runtime != status.walk_runtime || is_on_cpu(task) ||
+	    !wants_waits_of(state))
 		return;
 	/* A stack that was taken before the runtime was known is taken again. */
 	bool is_retake = state->runtime.is_new;

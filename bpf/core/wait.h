@@ -8,6 +8,12 @@ enum {
 	LONGEST_SWITCH_NS = NS_PER_MS / 10
 };
 
+/* The daemon's own waits say nothing, and would be a large part of a quiet server's store. */
+static __always_inline bool wants_waits_of(const struct task_state *state)
+{
+	return !settings.spares_waits || state->pid != settings.own_pid;
+}
+
 static __always_inline enum wait_reason wait_reason_of(struct task_struct *task, bool is_runnable)
 {
 	if (is_runnable)

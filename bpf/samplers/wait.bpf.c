@@ -8,9 +8,11 @@
  * the end, the length is added to what the thread is owed, and the stash is sent only if that
  * passes a sampling interval. Each wait is thus sampled in proportion to its length, and the total
  * is exact. Where even stashing costs too much, only one wait in N is stashed, and counts N times.
+ * The daemon's waits are all thinned: see sparing.h.
  */
 #include "core/wait.h"
 #include "core/cost.h"
+#include "samplers/sparing.h"
 #include "samplers/stash.h"
 
 enum {
@@ -28,20 +30,27 @@ enum {
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
+	__uint(max_entries, BUDGET_COUNT);
 	__type(key, uint32_t);
 	__type(value, struct switch_budget);
 } budgets SEC(".maps");
 
 struct runtime_table on_switch_runtimes SEC(".maps"), on_waking_runtimes SEC(".maps");
 
+static __always_inline struct switch_budget *quantum_budget(const struct task_state *state)
+{
+	uint32_t key = quantum_key(state);
+
+	return bpf_map_lookup_elem(&budgets, &key);
+}
+
 static __always_inline uint64_t charge_capture(struct switch_budget *budget, uint64_t begin_ns)
 {
 	uint64_t cost_ns = bpf_ktime_get_ns() - begin_ns;
+	uint64_t divisor = settings.spares_waits ? SPARING_COST_DIVISOR : SWITCH_COST_DIVISOR;
 
 	/* Never so much that one stall of a virtual CPU would keep the next stacks out. */
-	spend(&budget->copy_due_ns, begin_ns,
-	      at_most(cost_ns * SWITCH_COST_DIVISOR, COPY_WINDOW_NS / 4));
+	spend(&budget->copy_due_ns, begin_ns, at_most(cost_ns * divisor, COPY_WINDOW_NS / 4));
 	return cost_ns;
 }
 
@@ -71,16 +80,26 @@ __noinline int open_wait(struct task_state *state, bool is_runnable, uint64_t no
 	state->departure_cpu_ns = task->se.sum_exec_runtime;
 	state->stash_size = 0;
 	state->wait_stride = 1;
+	state->is_settled = false;
+	if (settings.spares_waits) {
+		if (is_calm)
+			spend(&state->detail_due_ns, now_ns, THREAD_DETAIL_COST_NS);
+		is_calm |= !is_runnable && blocks_at_new_site(task, state, now_ns);
+		gap_ns = mean_gap_ns(budget, gap_ns);
+	}
 	/* Calm threads may overdraw, so that a storm beside them does not take their stacks. */
 	if (is_calm && can_spend(budget->copy_due_ns, now_ns, 2 * COPY_WINDOW_NS)) {
-		if (!can_spend(budget->detail_due_ns, now_ns, DETAIL_WINDOW_NS))
+		if (settings.spares_waits ||
+		    !can_spend(budget->detail_due_ns, now_ns, DETAIL_WINDOW_NS))
 			return WAIT_STASHED;
 		return WAIT_IN_DETAIL;
 	}
-	if (can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS))
+	if ((!settings.spares_waits || now_ns < state->watched_until_ns) &&
+	    can_spend(budget->copy_due_ns, now_ns, COPY_WINDOW_NS))
 		return WAIT_STASHED;
-	/* These draws use half of the budget, however many threads share it. */
-	uint32_t stride = at_most(2 * cost_ns * SWITCH_COST_DIVISOR / gap_ns + 1, UINT32_MAX);
+	/* These draws use at most half of the budget, however many threads share it. */
+	uint64_t divisor = settings.spares_waits ? SPARING_DRAW_DIVISOR : 2 * SWITCH_COST_DIVISOR;
+	uint32_t stride = at_most(cost_ns * divisor / gap_ns + 1, UINT32_MAX);
 
 	state->wait_stride = bpf_get_prandom_u32() % stride ? 0 : stride;
 	return state->wait_stride ? WAIT_STASHED : WAIT_UNCAPTURED;
@@ -123,17 +142,24 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 /* The time that one sent wait stands for on this CPU. */
 static __always_inline uint64_t quantum_ns(struct switch_budget *budget, uint64_t now_ns)
 {
+	uint64_t period_ns =
+		settings.spares_waits ? SENT_PER_PERIOD * status.interval_ns : PERIOD_NS;
+
 	if (budget->sent_in_period > SENT_PER_PERIOD || now_ns > budget->period_end_ns) {
 		if (budget->sent_in_period > SENT_PER_PERIOD)
 			budget->quantum_shift += budget->quantum_shift < QUANTUM_SHIFT_LIMIT;
-		else if (now_ns > budget->period_end_ns + PERIOD_NS)
+		else if (now_ns > budget->period_end_ns + period_ns)
 			budget->quantum_shift = 0;
 		else if (budget->sent_in_period < SENT_PER_PERIOD / 4)
 			budget->quantum_shift -= budget->quantum_shift > 0;
 		budget->sent_in_period = 0;
-		budget->period_end_ns = now_ns + PERIOD_NS;
+		budget->period_end_ns = now_ns + period_ns;
 	}
-	return status.interval_ns << budget->quantum_shift;
+	uint64_t quantum = status.interval_ns << budget->quantum_shift;
+
+	if (settings.spares_waits && quantum > status.wait_quantum_ns)
+		status.wait_quantum_ns = quantum;
+	return quantum;
 }
 
 /*
@@ -145,6 +171,8 @@ static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uin
 {
 	if (length_ns >= quantum)
 		return length_ns;
+	if (settings.spares_waits && stride)
+		*owed_ns = random_debt_ns(quantum);
 	*owed_ns += (int64_t)(length_ns * stride);
 	if (!stride || *owed_ns < (int64_t)(quantum / 2))
 		return 0;
@@ -154,26 +182,34 @@ static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uin
 	return paid_ns;
 }
 
+static __always_inline uint64_t settle_blocked(struct task_state *state, uint64_t quantum)
+{
+	return settle(&state->owed_blocked_ns, state->wait.woken_ns - state->wait.begin_ns,
+		      state->wait_stride, quantum);
+}
+
 /*
  * If the wait that has just ended is to be sent, starts its event in the scheduler's slot and
  * returns true. It is a global function so that the verifier checks it only once.
  */
 __noinline int begin_share(struct task_state *state, uint64_t now_ns)
 {
-	struct switch_budget *budget = only_value(&budgets);
+	struct switch_budget *budget = state ? quantum_budget(state) : NULL;
 
-	if (!budget || !state)
+	if (!budget)
 		return false;
 	const struct wait *wait = &state->wait;
 	uint64_t quantum = quantum_ns(budget, now_ns);
-	uint64_t blocked_ns = settle(&state->owed_blocked_ns, wait->woken_ns - wait->begin_ns,
-				     state->wait_stride, quantum);
+	uint64_t blocked_ns =
+		state->is_settled ? state->settled_ns : settle_blocked(state, quantum);
 	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns,
 				      state->wait_stride, quantum);
 	struct scratch *slot = blocked_ns || runnable_ns ? scratch_for(SCRATCH_SCHEDULER) : NULL;
 
 	if (!slot)
 		return false;
+	if (settings.spares_waits && wait->woken_ns - wait->begin_ns >= NOTABLE_WAIT_NS)
+		state->watched_until_ns = now_ns + WATCH_NS;
 	if (!take_from_stash(state, slot)) {
 		slot->event.block_bytes = 0;
 		slot->event.flags = CAPTURE_SKIPPED;
@@ -205,6 +241,16 @@ static __always_inline void end_thinned_wait(struct task_struct *task, struct ta
 		count_loss(&status.lost_events, state->tid);
 }
 
+/* A walk sends the waits that outlast a quantum, so those must raise it too. */
+__noinline int count_walked_wait(struct task_state *state, uint64_t now_ns)
+{
+	struct switch_budget *budget = state ? quantum_budget(state) : NULL;
+
+	if (budget && now_ns - state->wait.begin_ns >= quantum_ns(budget, now_ns))
+		budget->sent_in_period++;
+	return 0;
+}
+
 /* `is_off_cpu` must be a constant. If it is false, the task's kernel stack is no longer the wait's.
  */
 static __always_inline void end_wait(struct task_struct *task, struct task_state *state,
@@ -212,6 +258,8 @@ static __always_inline void end_wait(struct task_struct *task, struct task_state
 {
 	if (state->wait.begin_ns && !send_wait_end(state, now_ns) && state->wait.begin_ns < now_ns)
 		end_thinned_wait(task, state, now_ns, is_off_cpu);
+	else if (settings.spares_waits && state->wait.begin_ns)
+		count_walked_wait(state, now_ns);
 	note_arrival(state, now_ns);
 }
 
@@ -229,11 +277,30 @@ int on_switch(uint64_t *arguments)
 
 	if (leaving && leaving->wait.begin_ns)
 		end_wait(previous, leaving, missed_arrival_ns(previous, leaving, now_ns), false);
-	if (leaving && !(previous->__state & TASK_DEAD))
+	if (leaving && !(previous->__state & TASK_DEAD) && wants_waits_of(leaving))
 		begin_wait(arguments, previous, leaving, is_runnable, now_ns);
 	if (arriving)
 		end_wait(next, arriving, now_ns, true);
 	return 0;
+}
+
+/* Settles a notable wait as it is woken, and yields whether it will be sent. */
+__noinline int settle_early(struct task_state *state)
+{
+	struct switch_budget *budget = state ? quantum_budget(state) : NULL;
+
+	if (!budget)
+		return false;
+	state->is_settled = true;
+	state->settled_ns = settle_blocked(state, status.interval_ns << budget->quantum_shift);
+	return state->settled_ns != 0;
+}
+
+static __always_inline bool deserves_waker(struct task_state *state)
+{
+	return settings.spares_waits &&
+	       state->wait.woken_ns - state->wait.begin_ns >= NOTABLE_WAIT_NS &&
+	       settle_early(state);
 }
 
 SEC("tp_btf/sched_waking")
@@ -244,7 +311,7 @@ int on_waking(uint64_t *arguments)
 	if (!woken || !woken->wait.begin_ns || woken->wait.woken_ns)
 		return 0;
 	woken->wait.woken_ns = bpf_ktime_get_ns();
-	if (woken->wait.begin_ns != woken->sent_wait_ns)
+	if (woken->wait.begin_ns != woken->sent_wait_ns && !deserves_waker(woken))
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();

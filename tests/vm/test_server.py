@@ -45,7 +45,7 @@ def test_absent_cpus_cost_no_memory(folder):
         insmod /modules/virtio$name.ko
     done
     mke2fs /dev/vda; mkdir /disk; mount -t ext4 /dev/vda /disk; cp chain /disk
-    $PLUMBLINE daemon --control-socket /tmp/control & daemon=$!
+    $PLUMBLINE daemon --off-cpu --control-socket /tmp/control & daemon=$!
     trap 'kill $daemon; wait' EXIT
     until $PLUMBLINE snapshot --control-socket /tmp/control -o /tmp/first.json; do
         kill -0 $daemon; sleep 1

@@ -270,6 +270,15 @@ int source_fd(const struct source *source)
 	return source->epoll_fd;
 }
 
+/* Where waits are thinned to a quantum, a walk must not send many more than the thinning does. */
+static int64_t take_long_wait_ns(const struct source *source)
+{
+	int64_t quantum_ns = (int64_t)source->status->wait_quantum_ns;
+
+	source->status->wait_quantum_ns = 0;
+	return MAX(LONG_WAIT_NS, quantum_ns);
+}
+
 struct error *source_fetch(struct source *source)
 {
 	struct epoll_event ready[8];
@@ -280,7 +289,7 @@ struct error *source_fetch(struct source *source)
 	if (source->status->walk_wanted ||
 	    (source->status->waits_pending &&
 	     source_now_ns(source) - source->last_wait_walk_ns > WAIT_WALK_GAP_NS))
-		return walk(source, false, LONG_WAIT_NS);
+		return walk(source, false, take_long_wait_ns(source));
 	return NULL;
 }
 

@@ -47,6 +47,8 @@ static struct sampler *choose_samplers(const struct settings *settings)
 	return samplers_create(&(struct sampler_options){
 		.rate_hz = settings->sampling.rate_hz,
 		.off_cpu = settings->sampling.off_cpu,
+		/* A track for each CPU is made of every switch. */
+		.spares_waits = settings->use == SETTINGS_FOR_DAEMON && !settings->tracks.per_cpu,
 		.cpu_tracks = settings->tracks.per_cpu,
 		.power = settings->counters.power,
 		.shortest_stall_ns = settings->sampling.responsiveness

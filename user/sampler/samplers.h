@@ -21,6 +21,7 @@ struct heap_choice {
 struct sampler_options {
 	uint32_t rate_hz;
 	bool off_cpu;
+	bool spares_waits; /* see bpf/samplers/sparing.h */
 	bool cpu_tracks;
 	bool power;
 	int64_t shortest_stall_ns; /* 0 if stalls are not watched for */

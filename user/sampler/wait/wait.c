@@ -7,10 +7,8 @@
 #include "collect/stacks.h"
 #include "collect/tracks.h"
 #include "kernel/loader.h"
+#include "profile/coarsen.h"
 #include "sampler/cpu_tracks.h"
-
-/* A thinned wait of this length has markers after all, and a sleep of it is work worth a track. */
-#define NOTABLE_WAIT_NS (20 * NS_PER_MS)
 
 enum {
 	STASH_BYTES_PER_CPU = 512 << 10,
@@ -20,7 +18,7 @@ enum {
 
 struct wait_sampler {
 	struct sampler sampler;
-	bool has_cpu_tracks;
+	bool has_cpu_tracks, is_sparing;
 	uint64_t earlier_thinned_waits;
 };
 
@@ -64,11 +62,25 @@ static void weigh(struct collector *collector, struct waiter *waiter, struct spe
 	uint32_t stack = chunk_add_label(collector->chunk, waiter->wait_stack,
 					 idle_frames[spell.reason], CATEGORY_IDLE);
 
-	track_add_sample(collector, waiter->thread, SERIES_WAIT, spell.from_ns, stack, 1,
+	/* A row at each end shows a long wait's extent on a timeline. */
+	int64_t first_weight =
+		spell.to_ns - spell.from_ns < collector->interval_ns ? MIN(weight, INT32_MAX) : 1;
+
+	track_add_sample(collector, waiter->thread, SERIES_WAIT, spell.from_ns, stack, first_weight,
 			 waiter->wait_cpu_ns);
-	for (weight--; weight > 0; weight -= INT32_MAX)
+	for (weight -= first_weight; weight > 0; weight -= INT32_MAX)
 		track_add_sample(collector, waiter->thread, SERIES_WAIT, spell.to_ns, stack,
 				 MIN(weight, INT32_MAX), 0);
+}
+
+/* Where only long waits have markers, the last digits of their times would fill the store. */
+static int64_t marker_time(const struct collector *collector, const struct waiter *waiter,
+			   int64_t time_ns)
+{
+	int64_t step_ns = MIN(coarse_step_ns(collector->interval_ns), NS_PER_MS);
+
+	return time_ns -
+	       (waiter->sampler->is_sparing ? chunk_time(collector, time_ns) % step_ns : 0);
 }
 
 static void mark(struct collector *collector, struct waiter *waiter, const struct wait *wait,
@@ -82,8 +94,8 @@ static void mark(struct collector *collector, struct waiter *waiter, const struc
 	track_add_marker(collector, track_row(collector, waiter->thread),
 			 (struct new_marker){ is_blocked ? MARKER_BLOCKED : MARKER_RUNNABLE,
 					      is_blocked ? "Blocked" : "Runnable",
-					      spell.from_ns,
-					      spell.to_ns,
+					      marker_time(collector, waiter, spell.from_ns),
+					      marker_time(collector, waiter, spell.to_ns),
 					      is_blocked ? waiter->wait_stack : NO_INDEX,
 					      { text_value(collector->chunk, reason) } });
 }
@@ -124,7 +136,7 @@ static void end_running(struct collector *collector, struct waiter *waiter)
 {
 	int64_t since_ns = MAX(waiter->running_since_ns, waiter->thread->seen_ns);
 
-	if (waiter->running_until_ns > collector->begin.event_ns) {
+	if (waiter->running_until_ns > collector->begin.event_ns && !waiter->sampler->is_sparing) {
 		track_add_marker(collector, track_row(collector, waiter->thread),
 				 (struct new_marker){ MARKER_AWAKE,
 						      "Awake",
@@ -188,7 +200,7 @@ static void wake(struct collector *collector, struct waiter *waiter,
 		collector, track_row(collector, waiter->thread),
 		(struct new_marker){ MARKER_WAKEUP,
 				     "Wakeup",
-				     (int64_t)event->header.time_ns,
+				     marker_time(collector, waiter, (int64_t)event->header.time_ns),
 				     NO_TIME,
 				     stack,
 				     { [WAKEUP_WAKER_NAME] = text_value(
@@ -300,6 +312,7 @@ static void load(struct sampler *sampler)
 	uint64_t bytes = MAX(loader->cpus->count * STASH_BYTES_PER_CPU, SMALLEST_STASH_BYTES);
 
 	settings->off_cpu = true;
+	settings->spares_waits = ((struct wait_sampler *)sampler)->is_sparing;
 	settings->stash_bytes = power_of_two_from(MIN(bytes, LARGEST_STASH_BYTES));
 	bpf_map__set_value_size(programs->maps.stash, settings->stash_bytes + STASH_LIMIT_BYTES);
 	loader_choose(loader, programs->progs.on_switch, SCRATCH_SCHEDULER);
@@ -324,6 +337,8 @@ struct sampler *wait_sampler_create(const struct sampler_options *options)
 		.thread_bytes = sizeof(struct waiter),
 	};
 
-	return options->off_cpu ? &NEW(struct wait_sampler, hooks, options->cpu_tracks)->sampler
+	return options->off_cpu ? &NEW(struct wait_sampler, hooks, options->cpu_tracks,
+				       options->spares_waits)
+					   ->sampler
 				: NULL;
 }
