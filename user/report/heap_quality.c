@@ -58,7 +58,7 @@ static void print_cost(const struct terminal *terminal, const struct profile *pr
 	if (isfinite(cost.ms))
 		terminal_say(
 			terminal,
-			"Probing %.0f calls to allocators cost about %s of CPU, which is %s of "
+			"Probing %.0f calls to allocators cost at least %s of CPU, which is %s of "
 			"the samples.",
 			calls, number_text(CELL_MS, cost.ms).text,
 			number_text(CELL_SHARE, cost.share).text);
@@ -71,12 +71,15 @@ void heap_quality_print(const struct terminal *terminal, const struct profile *p
 	if (profile_block_series(profile) == NO_INDEX)
 		return;
 	print_cost(terminal, profile);
-	if (figure(profile, QUALITY_HEAP_LATE) || figure(profile, QUALITY_HEAP_MISSED))
+	if (figure(profile, QUALITY_HEAP_LATE))
 		terminal_say(terminal,
-			     "Allocations are missing where probes came late: %.0f times by %s in "
-			     "all, and %.0f times not at all.",
-			     figure(profile, QUALITY_HEAP_LATE),
-			     number_text(CELL_MS, figure(profile, QUALITY_HEAP_LATE_TIME)).text,
+			     "New processes allocated unseen for %s in all, until their probes "
+			     "were in place.",
+			     number_text(CELL_MS, figure(profile, QUALITY_HEAP_LATE_TIME)).text);
+	if (figure(profile, QUALITY_HEAP_MISSED))
+		terminal_say(terminal,
+			     "Allocators not probed, as their processes were too short or too "
+			     "many: %.0f.",
 			     figure(profile, QUALITY_HEAP_MISSED));
 	if (figure(profile, QUALITY_HEAP_THINNED))
 		terminal_say(terminal,

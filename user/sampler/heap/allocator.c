@@ -185,6 +185,16 @@ static void add_site(struct allocator_sites *sites, uint64_t address, union heap
 	vec_push(sites, (struct allocator_site){ address, meaning });
 }
 
+/* Whether the address is in another function that allocates, whose calls are seen by themselves. */
+static bool is_in_other(const struct planner *planner, uint64_t address)
+{
+	table_for_each(struct function, other, &planner->functions)
+		if (other != planner->function && other->arguments.size &&
+		    address - other->relative_address < other->size_bytes)
+			return true;
+	return false;
+}
+
 /* A return probe takes the place of the return address, which an exception could not get past. */
 static struct error *add_function(struct planner *planner, const struct function *function,
 				  struct allocator_sites *sites)
@@ -209,7 +219,8 @@ static struct error *add_function(struct planner *planner, const struct function
 	}
 	exit_finder_follow(&planner->finder, code);
 	vec_for_each(exit, &planner->finder.returns)
-		add_site(sites, *exit, (union heap_site){ .role = HEAP_LEAVING });
+		if (!is_in_other(planner, *exit))
+			add_site(sites, *exit, (union heap_site){ .role = HEAP_LEAVING });
 	return NULL;
 }
 

@@ -65,6 +65,19 @@ static bool may_sign_return(const struct search *search, const uint8_t *code)
 	return (word & 0xffffff1f) == 0xd503231f;
 }
 
+/* OPERAND_NONE unless the effect only copies a whole register. */
+static uint8_t copied_register(const struct effect *effect)
+{
+	if (effect->kind != EFFECT_ADD || effect->offset)
+		return OPERAND_NONE;
+	if (effect->index == OPERAND_NONE)
+		return effect->base;
+	return effect->base == OPERAND_NONE && !effect->shift &&
+			       effect->size_bytes == sizeof(uint64_t)
+		       ? effect->index
+		       : OPERAND_NONE;
+}
+
 /* False if a probe must not come after this instruction. */
 static bool pass(struct search *search, const struct instruction *instruction, const uint8_t *code)
 {
@@ -73,15 +86,12 @@ static bool pass(struct search *search, const struct instruction *instruction, c
 
 	for (const struct effect *effect = instruction->effects;
 	     effect < instruction->effects + instruction->effect_count; effect++) {
-		bool is_move = effect->kind == EFFECT_ADD && effect->index == OPERAND_NONE &&
-			       !effect->offset;
-
 		/* It may be what hands a freed block to other threads. */
 		if (effect->kind == EFFECT_STORE && effect->base != set->arch->stack_pointer)
 			return false;
 		if (effect->kind == EFFECT_STORE || effect->kind == EFFECT_COMPARE)
 			continue;
-		search->held[effect->operand] = is_move ? search->held[effect->base] : 0;
+		search->held[effect->operand] = search->held[copied_register(effect)];
 		search->held[OPERAND_NONE] = 0;
 		if (effect->operand == set->arch->stack_pointer ||
 		    (effect->operand == set->link_register && !is_x86(search)))
