@@ -1,4 +1,4 @@
-// A server with one hot line, one contended lock and one slow request, for the manual's examples.
+// A server with a hot line, a contended lock, a slow request and a leak, for the manual's examples.
 #include <mutex>
 #include <thread>
 #include <unistd.h>
@@ -43,10 +43,25 @@ __attribute__((noinline)) void serve(const char *path, bool pays)
 		book();
 }
 
+char *volatile page, *volatile receipt;
+
+__attribute__((noinline)) void render()
+{
+	delete[](page = new char[4 << 20]);
+}
+
+__attribute__((noinline)) void print_receipt()
+{
+	receipt = new char[1 << 20]; // the leak
+}
+
 __attribute__((noinline)) void work(bool pays)
 {
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 3; i++) {
 		serve("/cart", false);
+		render();
+		print_receipt();
+	}
 	if (pays)
 		serve("/checkout", true);
 }

@@ -1,4 +1,4 @@
-"""The manual's four questions get the right answers, and in other languages too."""
+"""The manual's questions get the right answers, and in other languages too."""
 
 import json
 import re
@@ -59,6 +59,14 @@ def test_the_slow_request(shop):
     assert result["slowest"][0]["text"] == "/checkout"
     assert result["waits"][0]["function"] == "shop::ask_bank"
     assert "shop::book" not in [row["function"] for row in result["waits"]]
+
+
+def test_the_leak(shop):
+    sites = ask("The leak", shop)["memory_sites"]
+    assert (sites[0]["function"], sites[0]["line"], sites[0]["retained_bytes"]) == (
+        "shop::print_receipt", line_of(PROGRAMS / "shop.cc", "// the leak"), 18 << 20)
+    assert [(row["allocated_bytes"], row["retained_bytes"]) for row in sites
+            if row["function"] == "shop::render"] == [(72 << 20, 0)]
 
 
 def test_the_builds_critical_path(tmp_path):
