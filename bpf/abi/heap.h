@@ -25,7 +25,9 @@ struct heap_arguments {
 union heap_site {
 	uint64_t cookie;
 	struct {
-		uint32_t role;
+		uint16_t role;
+		uint8_t has_return_probe; /* an entry, which a HEAP_RETURNED follows */
+		uint8_t aligns;		  /* it may return a part of an inner call's block */
 		struct heap_arguments arguments;
 	};
 };

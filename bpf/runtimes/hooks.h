@@ -37,6 +37,7 @@ DEFINE_HOOK("tp_btf/sched_waking", on_waking)
 DEFINE_HOOK("raw_tp", on_irq_work)
 DEFINE_HOOK("uprobe", on_uprobe)
 DEFINE_HOOK("uprobe", on_allocator)
+DEFINE_HOOK("uprobe", on_allocator_session)
 DEFINE_HOOK("usdt", on_usdt)
 DEFINE_HOOK("tracepoint", on_tracepoint)
 

@@ -14,6 +14,7 @@
 #include "core/cost.h"
 
 struct runtime_table on_allocator_runtimes SEC(".maps");
+struct runtime_table on_allocator_session_runtimes SEC(".maps");
 
 /* Of a thread's latest call to allocate. It is kept from the thread's first sampled one on. */
 struct heap_call {
@@ -195,8 +196,9 @@ static __noinline void note_return(struct task_struct *task, uint32_t role,
 	end_call(task, call, &registers, role, counts);
 }
 
-static __always_inline bool send_allocation(void *context, struct task_struct *task,
-					    struct task_state *state, const struct heap_call *call)
+static __always_inline bool send_allocation(void *context, struct runtime_table *runtimes,
+					    struct task_struct *task, struct task_state *state,
+					    const struct heap_call *call)
 {
 	struct scratch *slot = claim_slot();
 
@@ -204,40 +206,67 @@ static __always_inline bool send_allocation(void *context, struct task_struct *t
 		return false;
 	begin_capture(slot, EVENT_ALLOCATION, state, bpf_ktime_get_ns());
 	slot->event.allocation = (struct allocation){ call->size_bytes, call->weight_bytes };
-	capture_user(context, &on_allocator_runtimes, slot, task, state);
+	capture_user(context, runtimes, slot, task, state);
 	bool is_sent = send_capture(slot, PRIORITY_SAMPLE, false);
 
 	release_slot(slot);
 	return is_sent;
 }
 
-SEC("uprobe")
-int on_allocator(void *context)
+/* Whether this is the entry of a call that is sampled. */
+static __always_inline bool see_call(void *context, struct runtime_table *runtimes,
+				     union heap_site site)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	union heap_site site = { bpf_get_attach_cookie(context) };
 	struct heap_counts *counts = only_value(&heap_counts);
 	struct heap_call entry = { 0 };
 
 	if (!counts)
-		return 0;
+		return false;
 	if (site.role != HEAP_ENTRY) {
 		note_return(task, site.role, counts);
-		return 0;
+		return false;
 	}
 	note_entry(task, site.cookie, &entry, counts);
 	if (!site.arguments.size)
-		return 0;
+		return false;
 	struct task_state *state = entry.entry_sp ? target_state_of(task) : NULL;
 	struct heap_call *call = bpf_task_storage_get(&heap_calls, task, NULL,
 						      state ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0);
 
-	if (state && (!call || !send_allocation(context, task, state, &entry))) {
+	if (state && (!call || !send_allocation(context, runtimes, task, state, &entry))) {
 		counts->lost_bytes += entry.weight_bytes;
 		count_loss(&status.lost_events, state->tid);
 		state = NULL;
 	}
 	if (call)
 		*call = state ? entry : (struct heap_call){ 0 };
+	return state;
+}
+
+SEC("uprobe")
+int on_allocator(void *context)
+{
+	see_call(context, &on_allocator_runtimes,
+		 (union heap_site){ bpf_get_attach_cookie(context) });
 	return 0;
+}
+
+/*
+ * A session runs at a call's entry, and at its return unless the entry's result was 1. That saves
+ * a trap for nearly every call. Another process's session at the same place asks for the return
+ * regardless, so it is only for places at which a return probe is safe.
+ */
+SEC("uprobe")
+int on_allocator_session(void *context)
+{
+	const struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+	const struct pt_regs___arm64 *arm64 = (void *)x86;
+	union heap_site site = { bpf_get_attach_cookie(context) };
+
+	if (bpf_get_func_ip(context) != (is_x86() ? x86->ip : arm64->pc))
+		site.role = HEAP_RETURNED;
+	if (see_call(context, &on_allocator_session_runtimes, site) || site.aligns)
+		return 0;
+	return 1;
 }

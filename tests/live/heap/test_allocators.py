@@ -50,7 +50,8 @@ def test_a_scripts_frames_lead_to_its_allocations(tmp_path):
     (tmp_path / "cache.py").write_text(
         "import time\ndef fill():\n    return bytearray(50 << 20)\n"
         "time.sleep(0.5)\nkept = fill()\nimport os\nos._exit(0)\n")
-    site = report(record(tmp_path, "--heap", "/usr/bin/python3", "cache.py").path)["memory_sites"][0]
+    profile = record(tmp_path, "--heap", "/usr/bin/python3", "cache.py")
+    site = report(profile.path)["memory_sites"][0]
     assert (site["function"], site["line"], site["caller"]) == ("fill", 3, "<module>")
     assert site["retained_bytes"] == pytest.approx(50 * MIB, rel=0.001)
 

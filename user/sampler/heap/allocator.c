@@ -87,7 +87,7 @@ struct function {
 	uint64_t size_bytes;
 	struct heap_arguments arguments;
 	uint8_t flags; /* of all its names together */
-	bool has_c_name;
+	bool has_c_name, aligns;
 };
 
 static bool matches(const char *pattern, const char *name)
@@ -135,6 +135,7 @@ static struct table find_functions(const struct object *object)
 			function->size_bytes = entry.st_size;
 			function->arguments = kind->arguments;
 			function->flags |= kind->flags;
+			function->aligns |= strstr(kind->name, "align") != NULL;
 			function->has_c_name |= !(kind->flags & OPERATOR);
 		}
 	}
@@ -207,13 +208,18 @@ static struct error *add_function(struct planner *planner, const struct function
 	exit_finder_decode(&planner->finder, code, find_hand_over, planner);
 	if (planner->hands_on)
 		return NULL;
-	union heap_site entry = { .role = HEAP_ENTRY, .arguments = function->arguments };
+	union heap_site entry = { .role = HEAP_ENTRY,
+				  .has_return_probe = planner->may_use_return_probes &&
+						      function->arguments.size &&
+						      !(function->flags & THROWS),
+				  .aligns = function->aligns,
+				  .arguments = function->arguments };
 	uint64_t address = entry_site_choose(&planner->finder, code, &entry.arguments);
 
 	add_site(sites, address, entry);
 	if (!function->arguments.size)
 		return NULL;
-	if (planner->may_use_return_probes && !(function->flags & THROWS)) {
+	if (entry.has_return_probe) {
 		add_site(sites, address, (union heap_site){ .role = HEAP_RETURNED });
 		return NULL;
 	}
@@ -224,14 +230,19 @@ static struct error *add_function(struct planner *planner, const struct function
 	return NULL;
 }
 
-/* Returns, then frees, then what frees and allocates, then the rest. */
+/*
+ * Returns, then frees, then what frees and allocates, then the rest. Entries with a return probe
+ * stand together, so that they can share a link.
+ */
 static int rank(const struct allocator_site *site)
 {
 	const struct heap_arguments *arguments = &site->meaning.arguments;
 
 	if (site->meaning.role != HEAP_ENTRY)
 		return site->meaning.role == HEAP_LEAVING;
-	return 2 + !!arguments->size + !arguments->block;
+	if (site->meaning.has_return_probe)
+		return 4 + !arguments->block;
+	return !arguments->size ? 2 : arguments->block ? 3 : 6;
 }
 
 static int compare_sites(const void *a, const void *b)

@@ -52,7 +52,7 @@ struct closing {
 
 void coverage_init(struct coverage *coverage)
 {
-	*coverage = (struct coverage){ .method.program_fd = -1,
+	*coverage = (struct coverage){ .method = { .program_fd = -1, .session_fd = -1 },
 				       .files = TABLE_INIT(uint64_t, struct file_row),
 				       .processes = TABLE_INIT(uint32_t, struct process_row) };
 	coverage->closers = workers_create(&(struct workers_options){
@@ -300,5 +300,6 @@ void coverage_deinit(struct coverage *coverage)
 	table_deinit(&coverage->processes);
 	string_table_deinit(&coverage->told_paths);
 	closep(&coverage->method.program_fd);
+	closep(&coverage->method.session_fd);
 	error_destroyp(&coverage->refusal);
 }

@@ -15,7 +15,7 @@ struct coverage_figures {
 
 struct coverage {
 	struct collector *collector;
-	struct link_method method; /* owns its descriptor */
+	struct link_method method; /* owns its descriptors */
 	bool covers_all;
 	uint32_t only_pid; /* else this one, or none */
 

@@ -54,8 +54,17 @@ static void load(struct sampler *sampler)
 	programs->rodata->settings.has_urgent_forks = heap->choice.is_on;
 	bpf_map__set_max_entries(programs->maps.heap_blocks,
 				 MIN(MAX(block_count, FEWEST_LIVE_BLOCKS), MOST_LIVE_BLOCKS));
-	heap->coverage.method = link_method_choose(programs->progs.on_allocator);
+	heap->coverage.method = link_method_choose(programs->progs.on_allocator,
+						   programs->progs.on_allocator_session);
 	loader_choose(sampler->loader, programs->progs.on_allocator, SCRATCH_PROBE);
+	if (heap->coverage.method.has_sessions)
+		loader_choose(sampler->loader, programs->progs.on_allocator_session, SCRATCH_PROBE);
+}
+
+/* For workers, which may outlast the program's object. -1 if it is not loaded. */
+static int copy_fd(const struct bpf_program *program)
+{
+	return fcntl(bpf_program__fd(program), F_DUPFD_CLOEXEC, 0);
 }
 
 static struct error *attach(struct sampler *sampler)
@@ -65,8 +74,8 @@ static struct error *attach(struct sampler *sampler)
 
 	heap->coverage.collector = sampler->collector;
 	heap->coverage.covers_all = heap->choice.is_on;
-	heap->coverage.method.program_fd =
-		fcntl(bpf_program__fd(programs->progs.on_allocator), F_DUPFD_CLOEXEC, 0);
+	heap->coverage.method.program_fd = copy_fd(programs->progs.on_allocator);
+	heap->coverage.method.session_fd = copy_fd(programs->progs.on_allocator_session);
 	heap->live.map_fd = bpf_map__fd(programs->maps.heap_blocks);
 	return NULL;
 }

@@ -9,10 +9,17 @@
 #include "kernel/features.h"
 #include "sampler/uprobe.h"
 
-/* Linux 6.6's uprobe_multi link, which libbpf knows only from version 1.3 on. */
+/* The links of Linux 6.6 and 6.13, which Debian 12's libbpf does not know. */
 enum {
 	ATTACH_UPROBE_MULTI = 48,
+	ATTACH_UPROBE_SESSION = 57,
 	UPROBE_MULTI_RETURN = 1,
+};
+
+enum batch_kind {
+	BATCH_PLAIN,
+	BATCH_RETURNS,
+	BATCH_SESSIONS,
 };
 
 struct batch_request {
@@ -21,16 +28,21 @@ struct batch_request {
 	uint32_t count, flags, pid, padding;
 };
 
+static uint32_t attach_type(enum batch_kind kind)
+{
+	return kind == BATCH_SESSIONS ? ATTACH_UPROBE_SESSION : ATTACH_UPROBE_MULTI;
+}
+
 static int open_batch(int program_fd, uint32_t pid, const char *path, const struct u64_vec *offsets,
-		      const uint64_t *cookies, bool is_return)
+		      const uint64_t *cookies, enum batch_kind kind)
 {
 	struct batch_request request = { program_fd,
-					 .attach_type = ATTACH_UPROBE_MULTI,
+					 .attach_type = attach_type(kind),
 					 .path = (uintptr_t)path,
 					 .offsets = (uintptr_t)offsets->items,
 					 .cookies = (uintptr_t)cookies,
 					 .count = offsets->count,
-					 .flags = is_return ? UPROBE_MULTI_RETURN : 0,
+					 .flags = kind == BATCH_RETURNS ? UPROBE_MULTI_RETURN : 0,
 					 .pid = pid };
 
 	return syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof(request));
@@ -40,19 +52,18 @@ static int open_batch(int program_fd, uint32_t pid, const char *path, const stru
  * A kernel that has the link finds fault with the path. At first it ran the program in only one
  * thread of the process; the change that mended this also made it refuse a negative pid.
  */
-static bool has_batches(void)
+static bool has_batches(enum batch_kind kind)
 {
 	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
 					    { BPF_JMP | BPF_EXIT } };
 	struct u64_vec offsets = { &(uint64_t){ 0 }, 1 };
 
-	LIBBPF_OPTS(bpf_prog_load_opts, options,
-		    .expected_attach_type = (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = attach_type(kind));
 	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "Dual MIT/GPL", nothing,
 					  ARRAY_SIZE(nothing), &options);
 
-	return fd >= 0 && open_batch(fd, 0, "/", &offsets, NULL, false) < 0 && errno == EBADF &&
-	       open_batch(fd, UINT32_MAX, "/", &offsets, NULL, false) < 0 && errno == EINVAL;
+	return fd >= 0 && open_batch(fd, 0, "/", &offsets, NULL, kind) < 0 && errno == EBADF &&
+	       open_batch(fd, UINT32_MAX, "/", &offsets, NULL, kind) < 0 && errno == EINVAL;
 }
 
 /*
@@ -67,13 +78,14 @@ static bool has_safe_return_probes(void)
 	       (version >= KERNEL_VERSION(6, 12, 14) && version < KERNEL_VERSION(6, 13, 0));
 }
 
-struct link_method link_method_choose(struct bpf_program *program)
+struct link_method link_method_choose(struct bpf_program *program, struct bpf_program *session)
 {
-	struct link_method method = { -1, has_batches(), has_safe_return_probes() };
+	struct link_method method = { has_batches(BATCH_PLAIN), has_batches(BATCH_SESSIONS),
+				      has_safe_return_probes(), -1, -1 };
 
 	if (method.is_batched)
-		bpf_program__set_expected_attach_type(program,
-						      (enum bpf_attach_type)ATTACH_UPROBE_MULTI);
+		bpf_program__set_expected_attach_type(program, attach_type(BATCH_PLAIN));
+	bpf_program__set_expected_attach_type(session, attach_type(BATCH_SESSIONS));
 	return method;
 }
 
@@ -103,6 +115,13 @@ static int open_single(int program_fd, uint32_t pid, const char *path, uint64_t 
 	return fd < 0 ? -1 : bpf_link_create(program_fd, fd, BPF_PERF_EVENT, &options);
 }
 
+static enum batch_kind batch_of(const struct link_method *method, union heap_site meaning)
+{
+	if (meaning.role == HEAP_RETURNED)
+		return BATCH_RETURNS;
+	return method->has_sessions && meaning.has_return_probe ? BATCH_SESSIONS : BATCH_PLAIN;
+}
+
 struct error *links_open(const struct link_method *method, uint32_t pid, int file_fd,
 			 const struct object *object, const struct allocator_sites *sites,
 			 struct u32_vec *fds)
@@ -112,9 +131,11 @@ struct error *links_open(const struct link_method *method, uint32_t pid, int fil
 	CLEANUP(vec_free) struct u64_vec cookies = { 0 };
 
 	vec_for_each(site, sites) {
-		bool is_return = site->meaning.role == HEAP_RETURNED;
+		enum batch_kind kind = batch_of(method, site->meaning);
 		uint64_t offset = uprobe_file_offset(object, site->relative_address);
 
+		if (kind == BATCH_RETURNS && method->has_sessions)
+			continue;
 		if (!method->is_batched) {
 			TRY(keep(fds, open_single(method->program_fd, pid, path, offset,
 						  site->meaning)));
@@ -122,10 +143,11 @@ struct error *links_open(const struct link_method *method, uint32_t pid, int fil
 		}
 		vec_push(&offsets, offset);
 		vec_push(&cookies, site->meaning.cookie);
-		if (site != vec_last(sites) && is_return == (site[1].meaning.role == HEAP_RETURNED))
+		if (site != vec_last(sites) && kind == batch_of(method, site[1].meaning))
 			continue;
-		TRY(keep(fds, open_batch(method->program_fd, pid, path, &offsets, cookies.items,
-					 is_return)));
+		int program_fd = kind == BATCH_SESSIONS ? method->session_fd : method->program_fd;
+
+		TRY(keep(fds, open_batch(program_fd, pid, path, &offsets, cookies.items, kind)));
 		offsets.count = cookies.count = 0;
 	}
 	return NULL;
