@@ -179,7 +179,9 @@ class StandIn(Receiver):
             self.allowance -= profile.plain_bytes
             if labels["process"] in self.refused:
                 return self.refused[labels["process"]]
-            identity = frozenset(labels.items()), profile.time_ns
+            # The server makes a series of each sample type.
+            types = frozenset(kind for _, values, _ in profile.samples for kind in values)
+            identity = frozenset(labels.items()), types, profile.time_ns
             self.copies += identity in self.seen
             if identity not in self.seen:
                 self.accepted.append((labels, profile, headers))

@@ -39,7 +39,7 @@ static char *kind_name(const struct profile *window, uint32_t kind)
 {
 	if (kind == SERIES_CPU)
 		return xstrdup("process_cpu");
-	if (profile_series_unit(window, kind) == UNIT_BYTES)
+	if (series_is_memory(window, kind))
 		return xstrdup("memory");
 	return plain_name(profile_string(window, profile_series(window, kind)->name));
 }

@@ -24,6 +24,8 @@ static inline void sums_add(struct table *sums, struct sum_key key, uint64_t val
 /* A series' usual name as a sample type, and the way back. Most names stay as they are. */
 const char *sample_type_of_series(const char *series_name);
 const char *series_of_sample_type(const char *type_name);
+/* Whether it counts bytes or blocks of memory. */
+bool series_is_memory(const struct profile *profile, uint32_t series);
 /* Pyroscope's limit is 2,048, and a character that is cut grows. */
 enum {
 	MAX_LABEL_VALUE_BYTES = 2032

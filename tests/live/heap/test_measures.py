@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import Counter
 
 import pytest
 
@@ -9,8 +10,9 @@ from support.client import opened
 from support.daemon import child_of, eventually, own_server
 from support.heaps import MIB, by_site
 from support.profiles import record
+from support.pyroscope import StandIn
 from support.reports import report
-from support.tools import PROGRAMS, plumbline
+from support.tools import PROGRAMS, need, plumbline, run
 
 HELD = 64 * MIB
 
@@ -32,13 +34,26 @@ def test_retained_is_what_was_not_freed_by_the_end_of_the_range(path):
     assert not by_site(path, "retained", "--from", f"{before_drop:.0f}ms")
 
 
-@pytest.mark.parametrize("extension", ["json", "jslb.gz", "pb.gz"])
+@pytest.mark.parametrize("extension", ["json", "jslb.gz", "pb.gz", "otlp"])
 def test_a_converted_file_has_the_same(path, extension):
     copy = path.with_name(f"copy.{extension}")
     plumbline("convert", path, "-o", copy)
     for measure in ["allocated", "retained", "allocations", "retained-blocks"]:
         assert by_site(copy, measure) == by_site(path, measure) != {}
     assert "heap-block" not in report(copy)["summary"]["measures"]
+
+
+def test_pprof_has_the_usual_sample_types(path):
+    need("go")
+    plumbline("convert", path, "-o", path.with_name("p.pb.gz"))
+    for kind, site, amount in [("alloc_space", "hold", "64MB"), ("inuse_space", "leak", "64MB"),
+                               ("alloc_objects", "hold", "1024"),
+                               ("inuse_objects", "leak", "1024")]:
+        text = run("go", "tool", "pprof", "-top", "-cum", f"-sample_index={kind}",
+                   path.with_name("p.pb.gz")).stdout
+        assert re.search(rf" {amount} +[\d.]+% +{site}\b", text), text
+        assert (" hold" in text) == kind.startswith("alloc")
+    assert "heap-block" not in run("go", "tool", "pprof", "-raw", path.with_name("p.pb.gz")).stdout
 
 
 def test_the_client_has_its_allocation_views(path):
@@ -95,9 +110,11 @@ def stored(server, measure):
 
 
 def test_a_block_that_a_later_window_frees_is_not_retained(tmp_path, steps):
-    with own_server(tmp_path) as server:
+    with own_server(tmp_path) as server, StandIn() as receiver:
+        receiver.serve()
         _, step = drive(server, steps)
-        server.start(rest="sampling: {heap: true, heap_interval: 64KiB}")
+        server.start(f"push: {{url: 'http://127.0.0.1:{receiver.server_port}/'}}",
+                     rest="sampling: {heap: true, heap_interval: 64KiB}")
         for word in ["hold", "leak", "drop"]:
             step(word)
             server.await_more("windows_total", 2)
@@ -106,6 +123,14 @@ def test_a_block_that_a_later_window_frees_is_not_retained(tmp_path, steps):
         assert by_site(server.extract().path, "retained") == {"leak": HELD}
         assert stored(server, "allocated") == {"hold": HELD, "leak": HELD}
         assert stored(server, "retained") == {"leak": HELD}
+    pushed = Counter()
+    for labels, profile, _ in receiver.accepted:
+        for stack, values, _ in profile.samples:
+            if "leak" in stack and labels["__name__"] != "process_cpu":
+                assert (labels["__name__"], profile.period_type) == ("memory", "space")
+                pushed.update(values)
+    assert pushed == {"alloc_space": HELD, "inuse_space": HELD,
+                      "alloc_objects": 1024, "inuse_objects": 1024}
 
 
 def is_probed(process):

@@ -1,6 +1,7 @@
 #include "format/pprof/pprof.h"
 
 #include "format/pprof/fields.h"
+#include "profile/measure.h"
 
 /* Pyroscope takes 30, and a scraper adds some. */
 enum {
@@ -85,16 +86,17 @@ static bool has_wall_time(const struct encoder *encoder)
 	return has_time(encoder) && encoder->profile->waits == WAITS_ADDED;
 }
 
-/* Pyroscope names a profile's type by its period's too, and knows Go's word for bytes. */
+/* Pyroscope names a profile's type by its period's too, and knows Go's word for memory. */
 static void write_period(struct encoder *encoder)
 {
-	const char *unit = unit_name(encoder->profile, encoder->first_series);
+	const struct profile *profile = encoder->profile;
 
-	write_value_type(encoder, PROFILE_PERIOD_TYPE,
-			 strcmp(unit, "bytes") == 0
-				 ? "space"
-				 : type_name(encoder->profile, encoder->first_series),
-			 unit);
+	if (series_is_memory(profile, encoder->first_series))
+		write_value_type(encoder, PROFILE_PERIOD_TYPE, "space", "bytes");
+	else
+		write_value_type(encoder, PROFILE_PERIOD_TYPE,
+				 type_name(profile, encoder->first_series),
+				 unit_name(profile, encoder->first_series));
 	if (has_time(encoder))
 		protobuf_number(&encoder->top, PROFILE_PERIOD, encoder->profile->interval_ns);
 }
@@ -107,8 +109,9 @@ static void write_heading(struct encoder *encoder)
 	if (has_time(encoder))
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "samples", "count");
 	for (uint32_t series = encoder->first_series; series < encoder->end_series; series++)
-		write_value_type(encoder, PROFILE_SAMPLE_TYPE, type_name(profile, series),
-				 unit_name(profile, series));
+		if (!series_is_hidden(profile, series))
+			write_value_type(encoder, PROFILE_SAMPLE_TYPE, type_name(profile, series),
+					 unit_name(profile, series));
 	if (has_wall_time(encoder))
 		write_value_type(encoder, PROFILE_SAMPLE_TYPE, "wall", "nanoseconds");
 	write_period(encoder);
@@ -168,7 +171,8 @@ static void write_sample(struct encoder *encoder, const struct sample_sum *sampl
 				in_whole_steps(key.series == SERIES_CPU ? sample->value : 0,
 					       profile->interval_ns, &encoder->owed_ns));
 	for (uint32_t series = encoder->first_series; series < encoder->end_series; series++)
-		protobuf_varint(&encoder->inner, series == key.series ? sample->value : 0);
+		if (!series_is_hidden(encoder->profile, series))
+			protobuf_varint(&encoder->inner, series == key.series ? sample->value : 0);
 	if (has_wall_time(encoder))
 		protobuf_varint(&encoder->inner, series_is_time(key.series) ? sample->value : 0);
 	protobuf_nest(&encoder->message, SAMPLE_VALUES, &encoder->inner);
