@@ -171,7 +171,7 @@ def slabs(*texts, version=1, root=0, kind=10):
 
 NOT_PROFILES = {
     "it is empty": b"",
-    "not a profile in .json, .jslb or pprof format": b"<!doctype html>\n",
+    "not a profile in .json, .jslb, pprof or OTLP format": b"<!doctype html>\n",
     "UTF-16": '{"meta": {}}'.encode("utf-16"),
     "not valid JSON near byte 14": b'{"meta": {}, ]',
     "its JSON ends early": b'{"meta": {',
