@@ -11,7 +11,7 @@ from support.tools import BUILD, run
 
 TRACE, SPAN = "0af7651916cd43dd8448eb211c80319c", "00f067aa0ba902b7"
 SHOP = {"service.name": "shop", "process.executable.name": "java", "k8s.pod.name": "shop-1",
-        "process.linux.cgroup": "/session-7.scope"}
+        "process.linux.cgroup": "/session-7.scope", "unit": "session-7.scope"}
 REQUEST = {"tenant-id": "big", "traceId": TRACE, "route": "/pay"}
 
 

@@ -35,6 +35,13 @@ static bool is_id(const char *key)
 	return fnmatch("*@(trace|span|profile)?([._-])id", key, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
+/* Each login, and each run of a job, may have a cgroup and a scope of its own. */
+static bool is_fleeting(const char *key, const char *value)
+{
+	return is_id(key) || strcmp(key, ATTRIBUTE_CGROUP) == 0 ||
+	       (strcmp(key, ATTRIBUTE_UNIT) == 0 && text_ends_with(value, ".scope"));
+}
+
 uint32_t labels_of_process(struct profile *profile, const struct profile_thread *thread,
 			   const struct push_settings *settings, enum label_spelling spelling)
 {
@@ -62,12 +69,10 @@ uint32_t labels_of_process(struct profile *profile, const struct profile_thread 
 	     set != NO_ATTRIBUTES; set = profile_attributes(profile, set)->rest) {
 		struct profile_attributes first = *profile_attributes(profile, set);
 		const char *key = profile_string(profile, first.key);
+		const char *value = profile_string(profile, first.value);
 
-		/* Each login, and each run of a timer's job, may have a cgroup of its own. */
-		if (strcmp(key, ATTRIBUTE_SERVICE) != 0 && strcmp(key, ATTRIBUTE_CGROUP) != 0 &&
-		    !is_id(key))
-			labels = with_label(profile, labels, key,
-					    profile_string(profile, first.value), spelling);
+		if (strcmp(key, ATTRIBUTE_SERVICE) != 0 && !is_fleeting(key, value))
+			labels = with_label(profile, labels, key, value, spelling);
 	}
 	return labels;
 }
