@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "base/directory.h"
+#include "base/text.h"
 
 /* A shorter time says too little: CPU use is counted in hundredths of a second. */
 #define READING_GAP_NS (900 * NS_PER_MS)
@@ -100,6 +101,15 @@ uint64_t resident_bytes_of(const char *process)
 	return pages * getpagesize();
 }
 
+static char *printable_name_of(const char *process)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%s/comm", process);
+	char name[64] = "";
+
+	scan_file(path, "%63[^\n]", name);
+	return text_printable(name);
+}
+
 static char *scan_processes(uint64_t limit_bytes, uint32_t *pid)
 {
 	CLEANUP(closedirp) DIR *processes = opendir("/proc");
@@ -111,8 +121,11 @@ static char *scan_processes(uint64_t limit_bytes, uint32_t *pid)
 
 		if (size_bytes < limit_bytes)
 			continue;
+		AUTO_FREE char *name = printable_name_of(entry->d_name);
+
 		*pid = strtoul(entry->d_name, NULL, 10);
-		return xasprintf("process %u at %" PRIu64 " MiB", *pid, size_bytes / MIB);
+		return xasprintf("process %u (%s) at %" PRIu64 " MiB", *pid, name,
+				 size_bytes / MIB);
 	}
 	return NULL;
 }

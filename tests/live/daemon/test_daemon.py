@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import re
 import signal
 import stat
 import urllib.error
@@ -218,7 +219,7 @@ def test_a_signal_saves_the_time_around_it_and_samples_faster_after(server):
 
 @pytest.mark.parametrize("threshold, reason", [
     ("cpu: 1%", "CPU use at"), ("cpu_pressure: 5%", "CPU pressure at"),
-    ("process_memory: 1MiB", "process "),
+    ("process_memory: 1MiB", r"process \d+ \([a-z]+\) at"),
 ])
 def test_a_threshold_fires_once_in_its_cooldown_even_across_a_reload(server, threshold, reason):
     if "pressure" in threshold and not os.path.exists("/proc/pressure/cpu"):
@@ -227,7 +228,7 @@ def test_a_threshold_fires_once_in_its_cooldown_even_across_a_reload(server, thr
         server.spawn("taskset", "-c", str(min(os.sched_getaffinity(0))), "./chain", "600")
     server.start(f"triggers: {{{threshold}, after: 100ms, cooldown: 1h}}")
     profile = server.ask("convert", eventually(lambda: triggers(server))[0])
-    assert profile.facts("Recording")["Trigger"].startswith(reason)
+    assert re.match(reason, profile.facts("Recording")["Trigger"])
     server.signal(signal.SIGHUP)
     eventually(lambda: server.log().count("Sampling at") == 2)
     server.await_more("windows_total", 6)
