@@ -17,6 +17,7 @@ install: $(BUILD)/plumbline $(BUILD)/plumbline.1
 	install -Dm644 packaging/completion.zsh "$(INSTALL_ROOT)/$(ZSH_COMPLETIONS)/_plumbline"
 	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/plumbline" docs/*
 	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/plumbline/examples" configs/*.yaml
+	install -Dm644 -t "$(INSTALL_ROOT)/share/doc/plumbline/examples/kubernetes" configs/kubernetes/*
 	sed 's|/usr/local/bin/|$(PREFIX)/bin/|' configs/plumbline.service | \
 		install -Dm644 /dev/stdin "$(INSTALL_ROOT)/lib/systemd/system/plumbline.service"
 

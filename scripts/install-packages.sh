@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the Debian packages of the lists that are named (build, test, bench) and are missing.
+# Installs the missing Debian packages of the lists that are named: build, test, bench, deployment.
 set -eu
 cd "$(dirname "$0")/packages"
 

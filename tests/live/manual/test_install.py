@@ -65,7 +65,7 @@ def test_it_records_with_no_source_tree_in_sight(prefix, chain, tmp_path):
 def test_the_header_the_examples_and_the_unit_come_along(prefix):
     run("gcc", "-fsyntax-only", f"-I{prefix}/include", PROGRAMS / "marked_library.c")
     assert {path.name for path in prefix.glob("share/doc/plumbline/examples/*")} == {
-        path.name for path in ROOT.glob("configs/*.yaml")}
+        path.name for path in ROOT.glob("configs/*.yaml")} | {"kubernetes"}
     program = "/usr/bin" if prefix.name == "usr" else f"{PREFIX}/bin"
     assert f"ExecStart={program}/plumbline daemon" in (
         prefix / "lib/systemd/system/plumbline.service").read_text()
