@@ -8,9 +8,9 @@ from pathlib import Path
 # A part includes only itself and the parts before it.
 PARTS = [
     "include", "bpf/abi", "bpf/core", "bpf/samplers", "bpf/runtimes",
-    "user/base", "arch", "user/object", "user/unwind", "user/symbol", "user/process",
+    "user/base", "user/codec", "arch", "user/object", "user/unwind", "user/symbol", "user/process",
     "user/profile", "user/kernel", "user/runtime", "user/model", "user/collect", "user/sampler",
-    "user/resolve", "user/codec", "user/format", "user/store", "user/export", "user/report",
+    "user/resolve", "user/format", "user/store", "user/export", "user/report",
     "user/serve", "user/settings", "user/record", "user/daemon", "user/app",
 ]
 SEARCH_PATH = ["include", "user", "arch", "bpf"]

@@ -2,6 +2,7 @@
 /* What user space and the BPF programs share besides events: settings, status and filters. */
 #pragma once
 
+#include "abi/attributes.h"
 #include "abi/runtime.h"
 
 /* Fixed before loading, so that the verifier drops the code that is not in use. */
@@ -16,9 +17,10 @@ struct bpf_settings {
 	uint32_t page_shift;
 	uint32_t block_limit_bytes; /* the room for blocks in one stack event */
 	uint32_t stash_bytes;	    /* a power of two */
-	uint32_t glob_count;
+	uint32_t glob_count, cgroup_pattern_count;
 	uint8_t all;
-	uint8_t has_pid_filters, has_cgroup_filters;
+	uint8_t has_pid_filters;
+	uint8_t reads_attributes;
 	uint8_t kernel_stacks;
 	uint8_t off_cpu, spares_waits;
 	uint8_t traces_functions;
@@ -37,6 +39,7 @@ struct bpf_status {
 	uint64_t lost_probes;		      /* counted among the events too */
 	uint64_t first_loss_ns, last_loss_ns; /* user space clears the first */
 	uint64_t cpus_changed_ns;	      /* the first change since user space cleared it */
+	uint64_t own_cgroups; /* the address of the kernel's record of those that we are in */
 	uint32_t last_loss_tid;
 	uint32_t pid_level;	   /* the depth of our PID namespace */
 	uint32_t walk_wanted;	   /* a task could not be dealt with from a hook */
@@ -88,7 +91,8 @@ struct cgroup_key {
 
 enum {
 	GLOB_LIMIT = 64,
-	GLOB_POSITION_LIMIT = 63
+	GLOB_POSITION_LIMIT = 63,
+	CGROUP_PATTERN_PARTS = 6,
 };
 
 /*
@@ -101,6 +105,17 @@ struct glob {
 	uint64_t final;
 	uint64_t verdict;
 };
+
+/* A glob of a path, in parts that follow each other. The first has the verdict. */
+struct cgroup_pattern {
+	struct cgroup_key start; /* the directory; zeros for any hierarchy's root */
+	struct glob parts[CGROUP_PATTERN_PARTS];
+};
+
+static inline uint64_t glob_step(const struct glob *glob, uint64_t positions, uint8_t byte)
+{
+	return (positions << 1 & glob->accepts[byte]) | (positions & glob->stays);
+}
 
 /*
  * Programs that can interrupt each other build their events in separate scratch slots. Slots are
@@ -145,6 +160,7 @@ struct stack_notes {
 struct copy_state {
 	uint64_t from, to;
 	uint64_t found;
+	uint64_t goroutine; /* the address of the thread's current one, or 0 */
 	uint64_t absent_since;
 	struct stack_hole hole;
 	uint32_t open_block; /* the offset of the block being extended, plus one */

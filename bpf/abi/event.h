@@ -28,6 +28,7 @@ enum event_kind {
 	EVENT_COMMAND, /* struct text_event: the path given to exec, then the arguments */
 	EVENT_CGROUP, /* struct text_event: cgroup names, leaf first, in fields of CGROUP_NAME_BYTES
 		       */
+	EVENT_SERVICE, /* struct text_event: after a command, the value of SERVICE_VARIABLE */
 	EVENT_RUNTIME, /* whatever the runtime of the header's process makes of it */
 	/* These two are made in user space; see process/records.h. */
 	EVENT_MAPPING,
@@ -40,6 +41,8 @@ enum {
 	EVENT_TEXT_BYTES = 4096,
 	KERNEL_FRAME_LIMIT = 127,
 };
+
+#define SERVICE_VARIABLE "OTEL_SERVICE_NAME="
 
 struct event {
 	uint64_t time_ns;
@@ -78,7 +81,10 @@ struct task_event {
 /* NUL-terminated strings. Two NULs in a row, or the end of the record, follow the last. */
 struct text_event {
 	struct event header;
-	uint64_t initial_stack_pointer;
+	union {
+		uint64_t initial_stack_pointer; /* with a command */
+		uint64_t is_our_own;		/* with a cgroup: the profiler runs there too */
+	};
 	char text[EVENT_TEXT_BYTES];
 };
 
@@ -211,6 +217,7 @@ enum block_kind {
 	BLOCK_GOROUTINE,      /* a struct goroutine */
 	BLOCK_NEXT_CODE,      /* the instructions at an interrupted pc */
 	BLOCK_HIDDEN_RETURNS, /* each a struct hidden_return; the address is what replaced them */
+	BLOCK_ATTRIBUTES,     /* see abi/attributes.h */
 	BLOCK_RUNTIME,	      /* a frame or more, in the form of the process's runtime */
 };
 

@@ -35,6 +35,16 @@ __noinline int copy_current_range(uint32_t slot_index, uint64_t from, uint64_t t
 	return 0;
 }
 
+__noinline int capture_current_attributes(uint32_t slot_index, struct task_state *state,
+					  uint64_t thread_pointer)
+{
+	struct copier copier = { scratch_at(slot_index) };
+
+	if (settings.reads_attributes && copier.scratch && state)
+		capture_attributes_of(&copier, false, state, thread_pointer);
+	return 0;
+}
+
 __noinline int capture_current_user(uint32_t slot_index)
 {
 	struct scratch *slot = scratch_at(slot_index);

@@ -9,12 +9,6 @@ enum {
 	CGROUP_DEPTH_LIMIT = 16
 };
 
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__type(key, struct cgroup_key);
-	__type(value, uint8_t);
-} cgroup_filters SEC(".maps") __weak;
-
 /* The state of a walk over hierarchies and ancestors. */
 struct cgroup_walk {
 	struct list_head *head, *link;
@@ -53,26 +47,16 @@ static __always_inline struct cgroup *parent_cgroup(struct cgroup *cgroup)
 	return BPF_CORE_READ(cgroup, self.parent, cgroup);
 }
 
-/* Adds the filters' verdicts on a cgroup and its ancestors, which are known by device and inode. */
+/* In cgroup.bpf.c: the filters' verdicts on a cgroup and its ancestors. */
+int judge_cgroup(uint64_t cgroup_address);
+
 static long judge_hierarchy(uint32_t index, struct cgroup_walk *walk)
 {
 	struct cgroup *cgroup = next_hierarchy(walk);
 
 	if (!cgroup)
 		return 1;
-	struct kernfs_super_info *mount = CONTAINER(
-		BPF_CORE_READ(cgroup, root, kf_root, supers.next), struct kernfs_super_info, node);
-	struct cgroup_key key = { .device = BPF_CORE_READ(mount, sb, s_dev) };
-
-#pragma nounroll
-	for (int depth = 0; depth < CGROUP_DEPTH_LIMIT && cgroup; depth++) {
-		key.inode = BPF_CORE_READ(cgroup, kn, id);
-		const uint8_t *verdict = bpf_map_lookup_elem(&cgroup_filters, &key);
-
-		if (verdict)
-			walk->result |= *verdict;
-		cgroup = parent_cgroup(cgroup);
-	}
+	walk->result |= judge_cgroup((uint64_t)cgroup);
 	return 0;
 }
 
@@ -153,6 +137,7 @@ static __always_inline void send_cgroup(struct task_struct *task, struct task_st
 
 	fill_header(&event->header, EVENT_CGROUP, state, now_ns);
 	event->header.sent_ns = now_ns;
+	event->is_our_own = (uint64_t)BPF_CORE_READ(task, cgroups) == status.own_cgroups;
 	bpf_loop(CGROUP_DEPTH_LIMIT, name_ancestor, &namer, 0);
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	state->cgroup = identity;

@@ -57,12 +57,15 @@ static __always_inline uint64_t go_m_of(struct task_struct *other_task, uint64_t
 	return g0 && !read_user(other_task, system, sizeof(*system), g0) && system->m == m ? m : 0;
 }
 
-static __always_inline bool read_goroutine(struct task_struct *other_task, uint64_t m,
-					   uint64_t offset, struct go_g *g)
+static __always_inline bool read_goroutine(struct scratch *slot, struct task_struct *other_task,
+					   uint64_t m, uint64_t offset, struct go_g *g)
 {
 	uint64_t address = read_user_word(other_task, m + offset);
 
-	return address && !read_user(other_task, g, sizeof(*g), address) && g->m == m;
+	if (!address || read_user(other_task, g, sizeof(*g), address) || g->m != m)
+		return false;
+	slot->copy.goroutine = address;
+	return true;
 }
 
 /* Leaves the `m` that a candidate leads to, or 0, in the copy's state. */
@@ -102,9 +105,9 @@ static __always_inline bool find_go_thread(struct copier *copier, bool is_other,
 	if (!m || !g || read_user(other_task, g, sizeof(*g), read_user_word(other_task, m)))
 		return false;
 	*thread = (struct go_thread){ m, g->stack_high, { .system_sp = g->saved_sp } };
-	if (read_goroutine(other_task, m, GO_CURRENT_OFFSET, g))
+	if (read_goroutine(copier->scratch, other_task, m, GO_CURRENT_OFFSET, g))
 		thread->goroutine.saved_link = g->saved_link;
-	else if (read_goroutine(other_task, m, GO_OLD_CURRENT_OFFSET, g))
+	else if (read_goroutine(copier->scratch, other_task, m, GO_OLD_CURRENT_OFFSET, g))
 		thread->goroutine.saved_link = g->old_saved_link;
 	else
 		return true;

@@ -132,7 +132,7 @@ struct uprobes_state {
 
 struct mm_struct {
 	struct uprobes_state uprobes_state;
-	unsigned long start_stack, end_code, arg_start, arg_end;
+	unsigned long start_stack, end_code, arg_start, arg_end, env_start, env_end;
 	unsigned long exec_vm, stack_vm;
 	struct file *exe_file;
 	struct percpu_counter rss_stat[NR_MM_COUNTERS];

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /* Following threads and processes as they fork, exec, rename, change cgroup and exit. */
+#include "core/environment.h"
 #include "core/runtime.h"
 #include "core/target.h"
 #include "core/wait.h"
@@ -49,6 +50,7 @@ static __always_inline int follow_fork(struct task_struct *parent, struct task_s
 		state->cgroup = inherited->cgroup;
 		state->executable_pages = inherited->executable_pages;
 		state->runtime.process = inherited->runtime.process;
+		state->runtime.attributes = inherited->runtime.attributes;
 	}
 	/* Until the switch hook is attached, nothing would end this wait. */
 	if (settings.off_cpu && status.recording) {
@@ -199,6 +201,7 @@ int on_exec(const uint64_t *arguments)
 	/* A file that we have not seen must be opened while there is still a way to reach it. */
 	send_or_count(&event->header, offsetof(struct text_event, text) + path_size + size,
 		      state->has_new_executable);
+	send_service(task, event);
 	return 0;
 }
 

@@ -2,12 +2,14 @@
 /* Translating the kernel's ids into those of our PID namespace. */
 #include "core/shared.h"
 
-/* User space runs this once, before the hooks, as it cannot see how deep its namespace is. */
+/* User space runs this once, before the hooks, as it cannot see how deep its namespaces are. */
 SEC("raw_tp")
 int find_pid_level(void)
 {
-	status.pid_level =
-		BPF_CORE_READ((struct task_struct *)bpf_get_current_task(), thread_pid, level);
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+
+	status.pid_level = BPF_CORE_READ(task, thread_pid, level);
+	status.own_cgroups = (uint64_t)BPF_CORE_READ(task, cgroups);
 	return 0;
 }
 

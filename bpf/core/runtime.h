@@ -24,21 +24,44 @@ struct {
 	__type(value, struct runtime_process);
 } runtime_processes SEC(".maps") __weak;
 
+/* And this, for a process whose threads have attributes, whatever its runtime. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, ATTRIBUTE_PROCESS_LIMIT);
+	__type(key, struct process_key);
+	__type(value, struct attribute_sources);
+} attribute_processes SEC(".maps") __weak;
+
+/* The collector is woken early for the next run of this program. */
+static __always_inline void note_executable(struct task_struct *task)
+{
+	uint64_t hash = executable_hash(task);
+
+	runtime_executables[hash % RUNTIME_EXECUTABLE_SLOTS] = hash;
+}
+
 static __always_inline void learn_runtime(struct task_struct *task, struct task_state *state)
 {
 	struct task_runtime *known = &state->runtime;
 	struct process_key key = { state->pid, task->group_leader->start_time, task->self_exec_id };
 
 	known->generation = status.runtime_generation;
+	const struct attribute_sources *attributes =
+		bpf_map_lookup_elem(&attribute_processes, &key);
+
+	if (attributes) {
+		known->is_new |= !known->attributes.items[0].form;
+		known->attributes = *attributes;
+		note_executable(task);
+	}
 	const struct runtime_process *process = bpf_map_lookup_elem(&runtime_processes, &key);
 
 	if (!process)
 		return;
 	known->is_new |= process->runtime != known->process.runtime;
 	known->process = *process;
-	uint64_t hash = executable_hash(task);
-
-	runtime_executables[hash % RUNTIME_EXECUTABLE_SLOTS] = hash;
+	note_executable(task);
 }
 
 /*

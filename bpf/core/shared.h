@@ -35,6 +35,7 @@ struct depth_class {
 /* See core/runtime.h. An exec clears it. */
 struct task_runtime {
 	struct runtime_process process;
+	struct attribute_sources attributes;
 	uint64_t thread[RUNTIME_THREAD_WORDS]; /* the runtime's own; zeros at first */
 	uint32_t generation;		       /* as of the last look at `runtime_processes` */
 	uint32_t slot;			       /* where the runtime is to add its frames */

@@ -47,8 +47,7 @@ static long match_byte(uint32_t index, struct match *match)
 	bpf_probe_read_kernel(&byte, 1, match->name + index);
 	if (!byte || !glob)
 		return 1;
-	match->positions =
-		(match->positions << 1 & glob->accepts[byte]) | (match->positions & glob->stays);
+	match->positions = glob_step(glob, match->positions, byte);
 	forget_value(&match->positions);
 	return 0;
 }
@@ -120,7 +119,7 @@ static __always_inline bool is_wanted(struct task_struct *task, uint8_t verdicts
 {
 	if (settings.all)
 		verdicts |= VERDICT_INCLUDE;
-	if (may_filter && settings.has_cgroup_filters)
+	if (may_filter && settings.cgroup_pattern_count)
 		verdicts |= cgroup_verdicts(task);
 	return verdicts == VERDICT_INCLUDE;
 }

@@ -2,6 +2,7 @@
 /* Which bytes of a user stack are in use, and so are copied. */
 #pragma once
 
+#include "core/attributes.h"
 #include "core/copy.h"
 #include "core/goroutine.h"
 #include "core/ocaml.h"
@@ -162,8 +163,13 @@ static __always_inline void copy_user_stack(struct copier *copier, bool is_other
 		sp = copy_alternate_stack(copier, is_other, task, sp);
 	if (!sp || !state)
 		return;
-	if (task->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
-	    find_go_thread(copier, is_other, thread_top, &go_thread)) {
+	copier->scratch->copy.goroutine = 0;
+	bool is_go = task->sas_ss_size == GO_SIGNAL_STACK_BYTES &&
+		     find_go_thread(copier, is_other, thread_top, &go_thread);
+
+	/* Before the stack, which may take all the room. */
+	capture_attributes(copier, is_other, state, thread_top);
+	if (is_go) {
 		copy_go_stacks(copier, is_other, task, &go_thread, sp);
 		return;
 	}

@@ -11,6 +11,11 @@
  * The text may be NULL. A name is cut after 63 bytes, and a text after 255. Defining
  * PLUMBLINE_NO_MARKERS removes them all, as does building for a processor that is not supported.
  *
+ *	PLUMBLINE_ATTRIBUTE("tenant", name);	on this thread's samples, until the block ends
+ *
+ * An attribute is always evaluated, and costs a few stores. Its key and text are not copied.
+ * They must last as long as the block, and the block must end on the thread that began it.
+ *
  * Other tracers see the USDT probe plumbline:marker, with the arguments phase, name and text.
  */
 #ifndef PLUMBLINE_MARKER_H
@@ -123,5 +128,77 @@ static __inline__ __attribute__((unused)) void plumbline_end_scope_(const char *
 /* The name is evaluated in any case, and must last until the block ends. An exception ends it too.
  */
 #define PLUMBLINE_SCOPE(name, text) PLUMBLINE_SCOPE_(PLUMBLINE_VARIABLE_(__COUNTER__), name, text)
+
+#ifdef PLUMBLINE_ARGUMENTS_
+
+/* A thread's attributes are a list through its stack, which Plumbline reads with each sample. */
+struct plumbline_attribute_ {
+	const struct plumbline_attribute_ *outer;
+	const char *key, *text;
+	const struct plumbline_attribute_ *self;
+};
+
+struct plumbline_attributes_ {
+	unsigned long tag; /* by which it is found, even in a stripped file */
+	const struct plumbline_attribute_ *innermost;
+};
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+extern __thread struct plumbline_attributes_ plumbline_attributes_v1_
+	__attribute__((visibility("default")));
+#ifdef __cplusplus
+}
+#endif
+
+/* The variable is defined here, so that only a program that sets attributes has it. */
+static __inline__ __attribute__((unused, always_inline)) void
+plumbline_enter_(struct plumbline_attribute_ *attribute, const char *key, const char *text)
+{
+	__asm__(".ifndef plumbline_attributes_v1_\n"
+		".pushsection .tdata.plumbline,\"awTG\",%progbits,plumbline_attributes_v1_,comdat\n"
+		".weak plumbline_attributes_v1_\n"
+		".type plumbline_attributes_v1_,%tls_object\n"
+		".size plumbline_attributes_v1_,16\n"
+		".balign 16\n"
+		"plumbline_attributes_v1_: .8byte 0x31747461626d6c70, 0\n"
+		".popsection\n"
+		".endif\n");
+	/* As with markers, the pages of literals must be present. */
+	__asm__ __volatile__(""
+			     :
+			     : "r"(*(const volatile char *)key),
+			       "r"(text ? *(const volatile char *)text : 0));
+	attribute->outer = plumbline_attributes_v1_.innermost;
+	attribute->key = key;
+	attribute->text = text;
+	attribute->self = attribute;
+	__asm__ __volatile__("" : : "r"(attribute) : "memory");
+	plumbline_attributes_v1_.innermost = attribute;
+	__asm__ __volatile__("" : : : "memory");
+}
+
+static __inline__ __attribute__((unused, always_inline)) void
+plumbline_leave_(const struct plumbline_attribute_ *attribute)
+{
+	__asm__ __volatile__("" : : : "memory");
+	plumbline_attributes_v1_.innermost = attribute->outer;
+	__asm__ __volatile__("" : : : "memory");
+}
+
+#define PLUMBLINE_ATTRIBUTE_(variable, key, text)                                        \
+	struct plumbline_attribute_ variable __attribute__((cleanup(plumbline_leave_))); \
+	plumbline_enter_(&variable, key, text)
+
+#else
+
+#define PLUMBLINE_ATTRIBUTE_(variable, key, text) ((void)(key), (void)(text))
+
+#endif
+
+/* An inner one hides an outer one of the same key, and with a NULL text leaves none. */
+#define PLUMBLINE_ATTRIBUTE(key, text) \
+	PLUMBLINE_ATTRIBUTE_(PLUMBLINE_VARIABLE_(__COUNTER__), key, text)
 
 #endif

@@ -15,6 +15,7 @@ static const char *const type_names[] = {
 	[SETTING_PAIRS] = "names with values",
 	[SETTING_COMMAND] = "list of words",
 	[SETTING_LABELS] = "list of labels",
+	[SETTING_RULES] = "list of rules",
 };
 
 static void print_flags(const struct setting *setting)
@@ -25,6 +26,8 @@ static void print_flags(const struct setting *setting)
 		printf("`--[no-]%s`", setting->flag);
 		return;
 	}
+	if (!setting->argument)
+		return;
 	printf("`--%s ", setting->flag ?: "");
 	for (const char *c = setting->argument; *c; c++)
 		printf("%s%c", *c == '|' ? "\\" : "", *c);

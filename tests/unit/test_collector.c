@@ -206,7 +206,7 @@ TEST(a_compiled_glob_agrees_with_fnmatch)
 
 		for (uint32_t left = random_below(&seed, 5); left > 0; left--)
 			end = stpcpy(end, parts[random_below(&seed, ARRAY_SIZE(parts))]);
-		assert_ok(glob_compile(pattern, VERDICT_INCLUDE, &glob));
+		assert_ok(glob_compile(pattern, VERDICT_INCLUDE, &glob, 1));
 		for (uint32_t i = 0, length = random_below(&seed, 5); i < length; i++) {
 			name[i] = "ab*1"[random_below(&seed, 4)];
 			positions = (positions << 1 & glob.accepts[(uint8_t)name[i]]) |

@@ -135,7 +135,7 @@ TEST(every_flag_does_what_its_key_does_and_is_written_back)
 {
 	for (enum settings_use use = SETTINGS_FOR_RECORD; use <= SETTINGS_FOR_DAEMON; use++)
 		for_each_setting(setting)
-			if (setting_applies(setting, use))
+			if (setting_applies(setting, use) && setting->type != SETTING_RULES)
 				check_flag_against_key(setting, use);
 }
 

@@ -4,9 +4,11 @@
 #include <sys/eventfd.h>
 
 #include "base/clock.h"
+#include "collect/attributes.h"
 #include "collect/files.h"
 #include "collect/lifetimes.h"
 #include "collect/mappings.h"
+#include "collect/owners.h"
 #include "collect/readers.h"
 #include "collect/runtimes.h"
 #include "collect/tracks.h"
@@ -65,6 +67,8 @@ struct collector *collector_create(const struct collector_options *options, stru
 		collector->thread_bytes += roundup(sampler->thread_bytes, sizeof(uint64_t));
 	}
 	files_init(collector);
+	owners_init(collector);
+	attributes_init(collector);
 	collector->processes = collector->threads = TABLE_INIT(uint32_t, struct live_entry);
 	collector->pid_holders = collector->tid_holders = TABLE_INIT(uint32_t, struct task_id);
 	open_chunk(collector, now, NS_PER_MS);
@@ -96,6 +100,8 @@ void collector_destroy(struct collector *collector)
 	chunk_destroy(collector->chunk);
 	walkers_destroy(collector);
 	files_deinit(collector);
+	owners_deinit(collector);
+	table_deinit(&collector->publishers);
 	vec_free(&collector->waiting_images);
 	module_set_deinit(&collector->modules);
 	samplers_destroy(collector->options.samplers);
@@ -123,6 +129,7 @@ static void handle_thread_event(struct collector *collector, const struct event 
 		if (thread->process->end_ns != NO_TIME)
 			thread->process->end_ns = MAX(thread->process->end_ns, thread->end_ns);
 	}
+	attributes_note(collector, thread, event);
 	tell_samplers(collector, thread, event);
 }
 
@@ -178,6 +185,7 @@ void collector_handle(void *context, const struct event *event, size_t size_byte
 		break;
 	case EVENT_COMMAND:
 	case EVENT_CGROUP:
+	case EVENT_SERVICE:
 		lifetimes_describe(collector, (const struct text_event *)event, size_bytes);
 		break;
 	case EVENT_MAPPING:
@@ -204,6 +212,7 @@ static void poll_workers(struct collector *collector, bool wants_all)
 	collector->round++;
 	size_t count = workers_collect(collector->file_workers);
 
+	owners_poll(collector);
 	images_advance(collector);
 	collector->job_count += count + workers_collect(collector->unwind_workers);
 	workers_poll(collector->file_workers, wants_all || collector->waiting_images.count);
@@ -275,6 +284,7 @@ static void close_chunk(struct collector *collector, int64_t now_ns)
 	runtimes_close_chunk(collector);
 	table_for_each(struct live_entry, entry, &collector->processes)
 		track_finish_process(collector, entry->task);
+	owners_close_chunk(collector);
 	drop_empty_counters(profile);
 	/* Clients leave out what lies exactly at the end. */
 	profile->end_ns = chunk_time(collector, now_ns) + NS_PER_US;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "process/attribute_sources.h"
 #include "process/mapped_file.h"
 
 /* A file that was this old when it was read is no scratch file, whose inode may soon be reused. */
@@ -39,6 +40,7 @@ struct file_request {
 	struct stat status;
 	struct object *object;
 	struct runtime_file *runtime_file;
+	struct attribute_sources attributes;
 	int hooked_fd;
 };
 
@@ -86,6 +88,7 @@ static void look_at_file(struct job *job, void *tool)
 		return;
 	}
 	request->runtime_file = runtime_in(request->object);
+	request->attributes = attribute_sources_in(request->object);
 	samplers_with(wants_file, sampler, options->samplers)
 		if (fd >= 0 && sampler->wants_file(request->object))
 			request->hooked_fd = take_fd(&fd);
@@ -107,6 +110,7 @@ static struct file_version take_object(struct collector *collector, struct file_
 
 	if (module->object == request->object)
 		module->runtime_file = TAKE(request->runtime_file);
+	module->attributes = request->attributes;
 	samplers_with(take_file, sampler, collector->options.samplers)
 		if (is_hooked && !collector->has_stopped)
 			sampler->take_file(sampler, request->object, hooked_fd);

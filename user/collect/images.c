@@ -1,5 +1,6 @@
 #include "collect/images.h"
 
+#include "collect/attributes.h"
 #include "collect/runtimes.h"
 
 struct space *space_create(struct collector *collector)
@@ -30,6 +31,7 @@ void image_unref(struct collector *collector, struct image *image)
 	if (--image->references)
 		return;
 	runtimes_end(collector, image);
+	attributes_end(collector, image);
 	space_unref(image->space);
 	space_unref(image->certain);
 	free(image);
@@ -115,6 +117,7 @@ void image_begin(struct collector *collector, struct process *process,
 			     .initial_stack_pointer = event->initial_stack_pointer,
 			     .space = space_create(collector));
 	runtimes_begin(collector, process->image, event);
+	attributes_begin(process, event);
 }
 
 struct fork_step {
@@ -130,6 +133,7 @@ static void copy_description(struct process *process, const struct process *pare
 	free(process->name);
 	process->name = xstrdup(parent->name);
 	process->command_line = xstrdup(parent->command_line);
+	attributes_pass_on_service(process, parent);
 }
 
 static bool take_fork(struct collector *collector, struct image *parent, struct step *step)
@@ -142,6 +146,7 @@ static bool take_fork(struct collector *collector, struct image *parent, struct 
 	child->read_until_ns = parent->read_until_ns;
 	copy_description(child->process, parent->process);
 	runtimes_inherit(collector, child, parent);
+	attributes_inherit(collector, child, parent);
 	child->is_unborn = false;
 	image_unref(collector, child);
 	return true;

@@ -1,8 +1,10 @@
 #include "collect/lifetimes.h"
 
+#include "collect/attributes.h"
 #include "collect/counters.h"
 #include "collect/images.h"
 #include "collect/mappings.h"
+#include "collect/owners.h"
 #include "collect/tracks.h"
 #include "process/description.h"
 #include "process/proc.h"
@@ -65,6 +67,8 @@ static void retire_process(struct collector *collector, struct process *process)
 	free(process->name);
 	free(process->command_line);
 	free(process->cgroup);
+	free(process->service);
+	process_context_deinit(&process->context);
 	free(process);
 }
 
@@ -148,6 +152,7 @@ static void inherit(struct collector *collector, struct process *process,
 	replace_text(&process->name, xstrdup(parent->name));
 	process->command_line = copy_text(parent->command_line);
 	process->cgroup = copy_text(parent->cgroup);
+	attributes_pass_on_service(process, parent);
 	image_inherit(collector, process->image, parent->image);
 }
 
@@ -289,6 +294,11 @@ void lifetimes_describe(struct collector *collector, const struct text_event *ev
 		return;
 	if (event->header.kind == EVENT_CGROUP) {
 		replace_text(&process->cgroup, describe_cgroup(text.bytes));
+		owners_note_cgroup(collector, process->cgroup, event->is_our_own);
+		return;
+	}
+	if (event->header.kind == EVENT_SERVICE) {
+		replace_text(&process->service, xstrdup(reader_string(&text)));
 		return;
 	}
 	const char *path = reader_string(&text);

@@ -1,5 +1,6 @@
 #include "collect/mappings.h"
 
+#include "collect/attributes.h"
 #include "collect/files.h"
 #include "collect/moved_text.h"
 #include "collect/runtimes.h"
@@ -24,7 +25,8 @@ struct reading {
 	struct mapper mapper;
 	int64_t from_ns, until_ns;
 	VEC(struct mapping) mappings;
-	char *name, *command_line;
+	char *name, *command_line, *service;
+	struct process_context context;
 };
 
 struct reading_step {
@@ -56,6 +58,8 @@ static void describe(struct reading *reading, struct task task)
 
 	reading->name = describe_invocation(reading->task_name, arguments, executable);
 	reading->command_line = describe_arguments(arguments);
+	reading->service = proc_read_variable(task, SERVICE_VARIABLE, ATTRIBUTE_VALUE_BYTES);
+	process_context_read(&reading->context, task);
 }
 
 static void read_proc(struct job *job, void *tool)
@@ -68,7 +72,7 @@ static void read_proc(struct job *job, void *tool)
 	for (size_t i = 0; i < ASKED_THREAD_LIMIT && reading->tids[i] && !reading->mappings.count;
 	     i++) {
 		*task = (struct task){ reading->host->proc, reading->tids[i] };
-		proc_read_maps(*task, keep_mapping, reading);
+		reading->context.runtime_address = proc_read_maps(*task, keep_mapping, reading);
 	}
 	reading->until_ns = host_now_ns(reading->host);
 	reading->mapper.unix_ns = clock_ns(CLOCK_REALTIME);
@@ -86,6 +90,14 @@ static void reading_deinit(struct job *job, void *context)
 	vec_free(&reading->mappings);
 	free(reading->name);
 	free(reading->command_line);
+	free(reading->service);
+	process_context_deinit(&reading->context);
+}
+
+static bool has_attributes(const struct collector *collector, const struct code_region *region)
+{
+	return region->object &&
+	       collector->modules.modules.items[region->module].attributes.items[0].form;
 }
 
 /* False while its file is awaited. `time_ns` is NO_TIME for a mapping that was found. */
@@ -111,6 +123,9 @@ static bool place(struct collector *collector, struct image *image, struct space
 	samplers_with(map_file, sampler, collector->options.samplers)
 		if (image->process && region.object && !collector->has_stopped)
 			sampler->map_file(sampler, image->process, region.object, time_ns);
+	if (space == &image->space &&
+	    (has_attributes(collector, &region) || has_attributes(collector, &moved)))
+		attributes_map(collector, image, *space);
 	files_release(collector, pending);
 	return true;
 }
@@ -127,6 +142,9 @@ static void take_reading(struct collector *collector, struct image *image,
 		free(process->name);
 		process->name = TAKE(reading->name);
 		process->command_line = TAKE(reading->command_line);
+		free(process->service);
+		process->service = TAKE(reading->service);
+		process_context_move(&process->context, &reading->context);
 	}
 }
 
@@ -162,6 +180,7 @@ static bool take_reading_step(struct collector *collector, struct image *image, 
 		end_doubt(collector, image, step);
 	space_unref(image->space);
 	image->space = step->space;
+	attributes_map(collector, image, image->space);
 	if (image->reading == job)
 		image->reading = NULL;
 	job_unref(job, collector);

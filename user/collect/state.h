@@ -8,6 +8,7 @@
 #include "model/markers.h"
 #include "model/stack_builder.h"
 #include "process/address_space.h"
+#include "process/context.h"
 
 /* A counter of one process in the open chunk. */
 struct live_counter {
@@ -16,11 +17,20 @@ struct live_counter {
 	int64_t time_ns;
 };
 
+/* When a process's context is to be read; see collect/attributes.c. */
+struct context_looks {
+	int64_t born_ns, last_ns, hurry_gap_ns;
+	bool is_hurried, is_underway;
+};
+
 /* One run of one program: an exec ends it. */
 struct process {
 	uint32_t pid, parent_pid;
 	uint64_t identity;
 	char *name, *command_line, *cgroup; /* the last two may be NULL */
+	char *service;			    /* as its environment has it, or NULL */
+	struct process_context context;
+	struct context_looks looks;
 	struct image *image;
 	int64_t start_ns, end_ns; /* NO_TIME if not seen */
 	int exit_code;
@@ -43,6 +53,7 @@ struct thread {
 	int64_t seen_ns;	  /* when it became a target */
 	uint64_t cpu_ns;	  /* of its CPU time so far, what the samples account for */
 	uint32_t row;		  /* in the open chunk, or none */
+	uint32_t attributes;	  /* that came with its latest stack; see model/published.h */
 	/* Its last sample that had to wait for a worker, which may stand for the next few. */
 	uint64_t stand_in_chunk;
 	uint32_t stand_in, stand_in_uses;
@@ -89,6 +100,10 @@ struct collector {
 	struct mixed_frame_vec mixed; /* of the stack being added */
 
 	struct table processes, threads; /* of struct live_entry */
+	struct table containers;	 /* see collect/owners.c */
+	bool has_nameless_containers;
+	struct table publishers; /* see collect/attributes.c */
+	char *own_cgroup;	 /* NULL until a target is seen in it */
 	size_t running_process_count;
 	size_t thread_bytes;
 	VEC(struct cpu_state) cpus;

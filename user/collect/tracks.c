@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "collect/counters.h"
-#include "process/description.h"
+#include "collect/owners.h"
 
 static bool is_in_chunk(const struct collector *collector, int64_t time_ns)
 {
@@ -63,7 +63,10 @@ void track_add_sample(struct collector *collector, struct thread *thread, uint8_
 					      .cpu_ns = used_ns,
 					      .count = stack != NO_INDEX,
 					      .stack = stack,
-					      .series = series });
+					      .series = series,
+					      .attributes = stack == NO_INDEX
+								    ? NO_ATTRIBUTES
+								    : thread->attributes });
 	thread->cpu_ns += used_ns;
 	counters_add_cpu(collector, thread->process, time_ns, (int64_t)used_ns);
 }
@@ -192,15 +195,12 @@ void track_finish_process(struct collector *collector, struct process *process)
 	if (process->row == NO_INDEX)
 		return;
 	struct profile_process *row = &profile->processes.items[process->row];
-	AUTO_FREE char *container = process->cgroup ? describe_container(process->cgroup) : NULL;
 
 	row->identity = process->identity;
 	row->name = profile_intern(profile, process->name);
 	row->command_line = profile_intern(profile, process->command_line);
-	row->attributes = profile_set_attribute(profile, row->attributes, ATTRIBUTE_CGROUP,
-						profile_intern(profile, process->cgroup));
-	row->attributes = profile_set_attribute(profile, row->attributes, ATTRIBUTE_CONTAINER,
-						profile_intern(profile, container));
+	row->attributes = owners_own_attributes(profile, process);
+	published_name_keys(&collector->chunk->published, process->row, &process->context.keys);
 	row->parent_pid = process->parent_pid;
 	row->start_ns = lifetime_bound(collector, process->start_ns);
 	row->end_ns = process->end_ns == NO_TIME ? NO_TIME : chunk_time(collector, process->end_ns);

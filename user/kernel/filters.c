@@ -9,8 +9,11 @@
 #include "base/text.h"
 #include "kernel/glob.h"
 
+#define CGROUP_MOUNT "/sys/fs/cgroup/"
+
 enum {
-	KERNEL_MINOR_BITS = 20
+	KERNEL_MINOR_BITS = 20,
+	ROOT_CGROUP_INODE = 1,
 };
 
 static struct error *add_pid(struct filters *filters, uint32_t id, enum verdict verdict)
@@ -36,9 +39,8 @@ static struct error *add_pid(struct filters *filters, uint32_t id, enum verdict 
 			   id);
 }
 
-static bool find_cgroup(const char *prefix, const char *name, struct cgroup_key *key)
+static bool find_cgroup(const char *path, struct cgroup_key *key)
 {
-	AUTO_FREE char *path = xasprintf("%s%s", prefix, name);
 	struct statfs file_system;
 	struct stat status;
 
@@ -50,25 +52,64 @@ static bool find_cgroup(const char *prefix, const char *name, struct cgroup_key 
 	       file_system.f_type == CGROUP_SUPER_MAGIC;
 }
 
+/* What follows the outermost cgroup on a path, which lasts while others come and go; or NULL. */
+static const char *find_mount(const char *path, struct cgroup_key *key)
+{
+	for (const char *end = path + strspn(path, "/"); *end; end += strspn(end, "/")) {
+		end += strcspn(end, "/");
+		AUTO_FREE char *outer = xstrndup(path, end - path);
+
+		if (find_cgroup(outer, key))
+			return end;
+	}
+	return NULL;
+}
+
+/* A backslash is no escape here, as systemd's names have them. */
+static struct error *add_pattern(struct filters *filters, struct cgroup_key start, const char *path,
+				 bool is_literal, enum verdict verdict)
+{
+	struct cgroup_pattern *pattern = vec_extend(&filters->cgroups, 1);
+	CLEANUP(vec_free) VEC(char) text = { 0 };
+
+	while (*(path += strspn(path, "/"))) {
+		vec_push(&text, '/');
+		for (; *path && *path != '/'; path++) {
+			if (strchr(is_literal ? "\\*?[" : "\\", *path))
+				vec_push(&text, '\\');
+			vec_push(&text, *path);
+		}
+	}
+	vec_push(&text, '\0');
+	pattern->start = start;
+	return glob_compile(text.items, verdict, pattern->parts, CGROUP_PATTERN_PARTS);
+}
+
 /* People give the directory, or the path that /proc/PID/cgroup and systemctl show. */
 static struct error *add_cgroup(struct filters *filters, const char *name, enum verdict verdict)
 {
-	static const char *const prefixes[] = { "", "/sys/fs/cgroup/", "/sys/fs/cgroup/unified/" };
-	struct cgroup_filter filter = { .verdict = verdict };
+	static const char *const prefixes[] = { "", CGROUP_MOUNT, CGROUP_MOUNT "unified/" };
+	struct cgroup_key key;
+	const char *rest;
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		if (find_cgroup(prefixes[i], name, &filter.key)) {
-			vec_push(&filters->cgroups, filter);
-			return NULL;
-		}
+		AUTO_FREE char *path = xasprintf("%s%s", prefixes[i], name);
+		AUTO_FREE char *real = find_cgroup(path, &key) ? realpath(path, NULL) : NULL;
+
+		if (real && (rest = find_mount(real, &key)))
+			return add_pattern(filters, key, rest, true, verdict);
 	}
-	if (verdict == VERDICT_EXCLUDE) {
-		warning("there is no cgroup '%s' to exclude", name);
-		return NULL;
-	}
-	return error_usage("there is no cgroup '%s'; give a directory under /sys/fs/cgroup, or a "
-			   "path as /proc/PID/cgroup shows it",
-			   name);
+	if (!strpbrk(name, "*?["))
+		warning("there is no cgroup '%s' yet; it will be %s if it appears", name,
+			verdict == VERDICT_EXCLUDE ? "left out" : "recorded");
+	if ((rest = find_mount(name, &key)))
+		return add_pattern(filters, key, rest, false, verdict);
+	name += text_starts_with(name, CGROUP_MOUNT) ? strlen(CGROUP_MOUNT) : 0;
+	/* In a namespace of cgroups, the mounted root is not the true one. Either may be meant. */
+	if ((find_cgroup(CGROUP_MOUNT, &key) || find_cgroup(CGROUP_MOUNT "unified", &key)) &&
+	    key.inode != ROOT_CGROUP_INODE)
+		TRY(add_pattern(filters, key, name, false, verdict));
+	return add_pattern(filters, (struct cgroup_key){ 0 }, name, false, verdict);
 }
 
 struct error *filters_add(struct filters *filters, const struct target_choice *choice,
@@ -82,7 +123,7 @@ struct error *filters_add(struct filters *filters, const struct target_choice *c
 		return error_usage("there are more than %d name patterns; combine some with *",
 				   GLOB_LIMIT);
 	vec_for_each(pattern, &choice->names)
-		TRY(glob_compile(*pattern, verdict, vec_extend(&filters->globs, 1)));
+		TRY(glob_compile(*pattern, verdict, vec_extend(&filters->globs, 1), 1));
 	return NULL;
 }
 

@@ -9,18 +9,13 @@ struct pid_filter {
 	uint8_t verdict;
 };
 
-struct cgroup_filter {
-	struct cgroup_key key;
-	uint8_t verdict;
-};
-
 struct filters {
 	VEC(struct pid_filter) pids;
-	VEC(struct cgroup_filter) cgroups;
+	VEC(struct cgroup_pattern) cgroups;
 	VEC(struct glob) globs;
 };
 
-/* Fails for a process or cgroup that does not exist. `filters` starts zeroed. */
+/* Fails for a process that does not exist. `filters` starts zeroed. */
 struct error *filters_add(struct filters *filters, const struct target_choice *choice,
 			  enum verdict verdict);
 void filters_deinit(struct filters *filters);

@@ -23,18 +23,17 @@ static size_t element_length(const char *pattern)
 	return *at ? (size_t)(at + 1 - pattern) : 1;
 }
 
-struct error *glob_compile(const char *pattern, enum verdict verdict, struct glob *glob)
+/* Returns the rest of the pattern, for which there was no room. */
+static const char *compile_part(const char *at, enum verdict verdict, struct glob *glob)
 {
 	*glob = (struct glob){ .final = 1, .verdict = verdict };
-	for (const char *at = pattern; *at; at += element_length(at)) {
+	for (; *at; at += element_length(at)) {
 		if (*at == '*') {
 			glob->stays |= glob->final;
 			continue;
 		}
 		if (glob->final >> GLOB_POSITION_LIMIT)
-			return error_usage("the pattern '%s' is longer than %d characters; shorten "
-					   "it with *",
-					   pattern, GLOB_POSITION_LIMIT);
+			break;
 		AUTO_FREE char *element = xstrndup(at, element_length(at));
 
 		glob->final <<= 1;
@@ -42,5 +41,18 @@ struct error *glob_compile(const char *pattern, enum verdict verdict, struct glo
 			if (fnmatch(element, (char[]){ (char)byte, '\0' }, 0) == 0)
 				glob->accepts[byte] |= glob->final;
 	}
+	return at;
+}
+
+struct error *glob_compile(const char *pattern, enum verdict verdict, struct glob *parts, int count)
+{
+	const char *rest = pattern;
+
+	for (int i = 0; i < count; i++)
+		rest = compile_part(rest, verdict, &parts[i]);
+	if (*rest)
+		return error_usage(
+			"the pattern '%s' is longer than %d characters; shorten it with *", pattern,
+			count * GLOB_POSITION_LIMIT);
 	return NULL;
 }

@@ -4,4 +4,6 @@
 #include "abi/control.h"
 #include "base/error.h"
 
-struct error *glob_compile(const char *pattern, enum verdict verdict, struct glob *glob);
+/* Each of the parts takes over where the one before it ends. */
+struct error *glob_compile(const char *pattern, enum verdict verdict, struct glob *parts,
+			   int count);

@@ -17,6 +17,7 @@ enum {
 	LARGEST_AUTOMATIC_RING_BYTES = 64 << 20, /* or, with very many CPUs: */
 	LARGEST_RING_BYTES_PER_CPU = 1 << 20,
 	LARGEST_LIFETIME_RING_BYTES = 16 << 20,
+	JUDGED_CGROUP_LIMIT = 8192,
 };
 
 /* Of all the stack rings together. */
@@ -61,7 +62,8 @@ static struct error *choose_settings(struct bpf_settings *settings,
 		.glob_count = filters->globs.count,
 		.all = options->all,
 		.has_pid_filters = filters->pids.count > 0,
-		.has_cgroup_filters = filters->cgroups.count > 0,
+		.cgroup_pattern_count = filters->cgroups.count,
+		.reads_attributes = options->reads_attributes,
 		.kernel_stacks = options->kernel_stacks,
 	};
 	return NULL;
@@ -86,7 +88,9 @@ static void size_maps(struct programs *programs, const struct filters *filters)
 	}
 	bpf_map__set_max_entries(programs->maps.lifetime_ring, settings->lifetime_ring_bytes);
 	bpf_map__set_max_entries(programs->maps.pid_filters, filters->pids.count ?: 1);
-	bpf_map__set_max_entries(programs->maps.cgroup_filters, filters->cgroups.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.cgroup_patterns, filters->cgroups.count ?: 1);
+	bpf_map__set_max_entries(programs->maps.judged_cgroups,
+				 filters->cgroups.count ? JUDGED_CGROUP_LIMIT : 1);
 	bpf_map__set_max_entries(programs->maps.globs, filters->globs.count ?: 1);
 }
 
@@ -97,13 +101,13 @@ static struct error *put(const struct bpf_map *map, const void *key, const void 
 	return NULL;
 }
 
-/* Exclusions come last in each list, so they replace inclusions of the same key. */
+/* Exclusions come last, so they replace inclusions of the same pid. */
 static struct error *fill_filters(struct programs *programs, const struct filters *filters)
 {
 	vec_for_each(filter, &filters->pids)
 		TRY(put(programs->maps.pid_filters, &filter->pid, &filter->verdict));
-	vec_for_each(filter, &filters->cgroups)
-		TRY(put(programs->maps.cgroup_filters, &filter->key, &filter->verdict));
+	for (uint32_t i = 0; i < filters->cgroups.count; i++)
+		TRY(put(programs->maps.cgroup_patterns, &i, &filters->cgroups.items[i]));
 	for (uint32_t i = 0; i < filters->globs.count; i++)
 		TRY(put(programs->maps.globs, &i, &filters->globs.items[i]));
 	return NULL;
@@ -135,7 +139,7 @@ static void choose_programs(struct loader *loader, const struct source_options *
 {
 	const struct bpf_settings *settings = &loader->programs->rodata->settings;
 	typeof(loader->programs->progs) *all = &loader->programs->progs;
-	bool by_cgroup = settings->has_cgroup_filters;
+	bool by_cgroup = settings->cgroup_pattern_count;
 	struct bpf_program *always[] = {
 		all->find_pid_level,
 		all->on_cpu_hotplug,

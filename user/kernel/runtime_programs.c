@@ -105,22 +105,43 @@ struct error *runtime_programs_catch_up(struct runtime_programs *programs)
 	return TAKE(programs->error);
 }
 
-void runtime_programs_add_process(struct runtime_programs *programs, runtime_object *object,
-				  const struct process_key *key, const void *facts,
-				  size_t size_bytes)
+static void announce(const struct programs *core, const struct bpf_map *map,
+		     const struct process_key *key, const void *value)
 {
-	const struct programs *core = programs->loader->programs;
 	volatile struct bpf_status *status = &core->bss->status;
-	struct runtime_process process = { runtime_programs_need(programs, object) };
 
-	memcpy(process.facts, facts, size_bytes);
-	if (!process.runtime ||
-	    bpf_map_update_elem(bpf_map__fd(core->maps.runtime_processes), key, &process, BPF_ANY))
+	if (bpf_map_update_elem(bpf_map__fd(map), key, value, BPF_ANY))
 		return;
 	status->runtime_generation++;
 	/* Threads that fell asleep meanwhile need their stacks taken again. */
 	if (core->rodata->settings.off_cpu && !proc_runs_alone(task_here(key->pid)))
 		status->waits_pending = true;
+}
+
+void runtime_programs_add_process(struct runtime_programs *programs, runtime_object *object,
+				  const struct process_key *key, const void *facts,
+				  size_t size_bytes)
+{
+	const struct programs *core = programs->loader->programs;
+	struct runtime_process process = { runtime_programs_need(programs, object) };
+
+	memcpy(process.facts, facts, size_bytes);
+	if (process.runtime)
+		announce(core, core->maps.runtime_processes, key, &process);
+}
+
+void runtime_programs_set_attributes(struct runtime_programs *programs,
+				     const struct process_key *key,
+				     const struct attribute_sources *sources)
+{
+	const struct programs *core = programs->loader->programs;
+
+	if (!core->rodata->settings.reads_attributes)
+		return;
+	if (sources)
+		announce(core, core->maps.attribute_processes, key, sources);
+	else
+		bpf_map_delete_elem(bpf_map__fd(core->maps.attribute_processes), key);
 }
 
 void runtime_programs_remove_process(struct runtime_programs *programs,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/attributes.h"
 #include "abi/runtime.h"
 #include "base/error.h"
 #include "base/vec.h"
@@ -37,6 +38,10 @@ void runtime_programs_add_process(struct runtime_programs *programs, runtime_obj
 				  size_t size_bytes);
 void runtime_programs_remove_process(struct runtime_programs *programs,
 				     const struct process_key *key);
+/* Says where a process's threads keep their attributes, or with NULL that it has ended. */
+void runtime_programs_set_attributes(struct runtime_programs *programs,
+				     const struct process_key *key,
+				     const struct attribute_sources *sources);
 /* Sets an entry in one of the runtime's own maps. */
 void runtime_programs_put(struct runtime_programs *programs, runtime_object *object,
 			  const char *map, const void *key, const void *value);

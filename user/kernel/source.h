@@ -25,7 +25,7 @@ struct source_options {
 	uint32_t command_pid; /* a child of ours that becomes a target when it execs; or 0 */
 	bool starts_late;     /* the command will have run for a while when sampling begins */
 	uint32_t rate_hz;
-	bool kernel_stacks;
+	bool kernel_stacks, reads_attributes;
 	uint64_t stack_limit_bytes;
 	uint32_t ring_count; /* of stack rings */
 	uint64_t ring_bytes; /* of them all; 0 to suit the rate and the machine */

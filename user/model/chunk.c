@@ -17,6 +17,7 @@ struct chunk *chunk_create(const struct host *host)
 	chunk->nodes = TABLE_INIT(struct node, struct node);
 	chunk->modules = TABLE_INIT(uint64_t, struct module);
 	chunk->generators = TABLE_INIT(struct jit_files *, struct jit_files *);
+	published_init(&chunk->published);
 	return chunk;
 }
 
@@ -29,6 +30,7 @@ void chunk_destroy(struct chunk *chunk)
 		jit_files_unref(*files);
 	table_deinit(&chunk->generators);
 	table_deinit(&chunk->nodes);
+	published_deinit(&chunk->published);
 	profile_destroy(chunk->profile);
 	free(chunk);
 }
@@ -39,6 +41,7 @@ size_t chunk_size_bytes(const struct chunk *chunk)
 
 	return chunk->timeline_bytes + table_size_bytes(&chunk->nodes) +
 	       table_size_bytes(&profile->frames) + table_size_bytes(&profile->funcs) +
+	       table_size_bytes(&chunk->published.copies) + chunk->published.bytes.count +
 	       profile->strings.text_bytes +
 	       profile->threads.count * sizeof(struct profile_thread) +
 	       profile->marker_values.count * sizeof(union marker_value);

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "model/published.h"
 #include "process/host.h"
 #include "process/modules.h"
 #include "profile/profile.h"
@@ -34,6 +35,7 @@ struct chunk {
 	struct table nodes;
 	struct table modules;	 /* of struct module, by serial; the chunk owns its copies */
 	struct table generators; /* of struct jit_files *, each with a reference */
+	struct published published;
 	bool has_promises;
 	int64_t event_zero_ns; /* the profile's time 0, on the events' clock */
 	size_t timeline_bytes; /* of samples and markers, for the memory limit */

@@ -57,6 +57,9 @@ static void read_segments(struct parser *parser)
 			read_notes(parser, bytes, header.p_align);
 		if (header.p_type == PT_GNU_EH_FRAME)
 			object->eh_frame_hdr = (struct object_section){ header.p_vaddr, bytes };
+		if (header.p_type == PT_TLS)
+			object->tls = (typeof(object->tls)){ header.p_vaddr, header.p_memsz,
+							     header.p_align, bytes };
 		if (header.p_type != PT_LOAD)
 			continue;
 		if (!segments.count)

@@ -122,6 +122,25 @@ bool go_table_find(const struct go_table *table, uint64_t relative_address, stru
 	return read_function(table, read_field(table, &index), out);
 }
 
+bool go_table_find_name(const struct go_table *table, const char *name, struct go_function *out)
+{
+	/* The names end where the next part begins. */
+	size_t names_bytes = table->unit_files.size < table->names.size
+				     ? table->names.size - table->unit_files.size
+				     : 0;
+	const uint8_t *found = memmem(table->names.data, names_bytes, name, strlen(name) + 1);
+
+	for (size_t i = 0; found && i < table->function_count; i++) {
+		struct reader index = reader_at(table->functions, (2 * i + 1) * field_size(table));
+		struct reader record =
+			reader_at(table->functions, read_field(table, &index) + field_size(table));
+
+		if (reader_u32(&record) == found - table->names.data)
+			return go_table_find(table, entry_address(table, i), out);
+	}
+	return false;
+}
+
 /* Runs a table of (change of value, length of code) pairs up to an address. -1 means no value. */
 static int32_t value_at(const struct go_table *table, const struct go_function *function,
 			uint32_t values, uint64_t relative_address)

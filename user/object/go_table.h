@@ -54,6 +54,8 @@ struct go_frame {
 bool go_table_init(struct go_table *table, const struct object *object);
 bool go_table_find(const struct go_table *table, uint64_t relative_address,
 		   struct go_function *out);
+/* Slow, unless the program has no such name. */
+bool go_table_find_name(const struct go_table *table, const char *name, struct go_function *out);
 
 /*
  * How far sp is below its value at the function's entry ("pcsp"). On x86_64 the return address is

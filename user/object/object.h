@@ -86,6 +86,10 @@ struct object {
 	VEC(struct object_note) notes; /* one may be listed twice */
 	struct object_symbols symbols[SYMBOLS_KIND_COUNT];
 	struct object_section eh_frame_hdr; /* from the program headers; empty if there is none */
+	struct {
+		uint64_t virtual_address, memory_size, alignment;
+		struct bytes image;
+	} tls; /* zeros if it has no thread-local variables */
 	struct object *attached[ATTACHED_FILE_COUNT]; /* see debug_files_attach() */
 };
 

@@ -6,8 +6,7 @@
 
 /* An interpreter's script is its first argument, or follows one option. */
 enum {
-	NAMING_ARGUMENT_LIMIT = 3,
-	CONTAINER_ID_LENGTH = 64
+	NAMING_ARGUMENT_LIMIT = 3
 };
 
 /* The next argument, which may lack its NUL if the text was cut. */

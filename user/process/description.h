@@ -3,6 +3,10 @@
 
 #include "base/reader.h"
 
+enum {
+	CONTAINER_ID_LENGTH = 64
+};
+
 /* NUL-separated arguments as one line, quoted as a shell would need them. */
 char *describe_arguments(struct bytes arguments);
 

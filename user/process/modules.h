@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "abi/attributes.h"
 #include "base/table.h"
 #include "process/mapping.h"
 #include "unwind/unwind.h"
@@ -16,7 +17,8 @@ struct module {
 
 	/* The rest is in the set only. */
 	struct runtime_file *runtime_file; /* owned; NULL unless the file holds a runtime */
-	uint32_t pins;			   /* while it has any, it stays */
+	struct attribute_sources attributes;
+	uint32_t pins; /* while it has any, it stays */
 	bool is_marked;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "process/context.h"
 
 /* Reads a number that `separator` follows, and steps past both. */
 static bool take_number(char **text, int base, char separator, uint64_t *number)
@@ -41,12 +42,13 @@ static bool parse_mapping(char *line, struct mapping *mapping, bool *is_executab
 	return mapping->start < mapping->end;
 }
 
-void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
+uint64_t proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
 {
 	AUTO_FREE char *line = NULL;
 	struct mapping first = { 0 };	  /* of the latest file */
 	struct mapping anonymous = { 0 }; /* the latest run of such code since then */
 	size_t capacity = 0;
+	uint64_t context_address = 0;
 
 	while (getline(&line, &capacity, maps) > 0) {
 		struct mapping mapping = { 0 };
@@ -54,6 +56,8 @@ void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
 
 		if (!parse_mapping(line, &mapping, &is_executable))
 			continue;
+		if (is_context_path(mapping.path))
+			context_address = mapping.start;
 		if (is_executable)
 			visit(context, &mapping);
 		if (is_executable && !mapping_has_file(&mapping)) {
@@ -76,6 +80,7 @@ void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context)
 		first = is_same_file ? first : mapping;
 		anonymous.end = 0;
 	}
+	return context_address;
 }
 
 static char *proc_path(struct task task, const char *name)
@@ -90,13 +95,12 @@ int proc_open(struct task task, const char *name, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
-void proc_read_maps(struct task task, mapping_visitor *visit, void *context)
+uint64_t proc_read_maps(struct task task, mapping_visitor *visit, void *context)
 {
 	AUTO_FREE char *path = proc_path(task, "maps");
 	CLEANUP(fclosep) FILE *maps = fopen(path, "re");
 
-	if (maps)
-		proc_parse_maps(maps, visit, context);
+	return maps ? proc_parse_maps(maps, visit, context) : 0;
 }
 
 size_t proc_read_arguments(struct task task, char *arguments, size_t size)
@@ -105,6 +109,19 @@ size_t proc_read_arguments(struct task task, char *arguments, size_t size)
 	ssize_t length = fd < 0 ? 0 : read(fd, arguments, size);
 
 	return length > 0 ? length : 0;
+}
+
+char *proc_read_variable(struct task task, const char *prefix, size_t limit_bytes)
+{
+	AUTO_FREE char *path = proc_path(task, "environ");
+	CLEANUP(fclosep) FILE *environment = fopen(path, "re");
+	AUTO_FREE char *variable = NULL;
+	size_t capacity = 0;
+
+	while (environment && getdelim(&variable, &capacity, '\0', environment) > 0)
+		if (text_starts_with(variable, prefix))
+			return xstrndup(variable + strlen(prefix), limit_bytes);
+	return NULL;
 }
 
 char *proc_read_executable_name(struct task task)

@@ -20,14 +20,17 @@ typedef void mapping_visitor(void *context, const struct mapping *mapping);
 
 /*
  * Visits the executable mappings in the text of /proc/PID/maps, skipping lines that are not valid.
- * Anonymous code amid a file's mappings is visited a second time, with a load address.
+ * Anonymous code amid a file's mappings is visited a second time, with a load address. Returns the
+ * address of OpenTelemetry's process context, or 0.
  */
-void proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context);
+uint64_t proc_parse_maps(FILE *maps, mapping_visitor *visit, void *context);
 /* The same for a live thread. A main thread that has exited shows none. */
-void proc_read_maps(struct task task, mapping_visitor *visit, void *context);
+uint64_t proc_read_maps(struct task task, mapping_visitor *visit, void *context);
 
 /* Reads up to `size` bytes of NUL-separated arguments, and returns how many. */
 size_t proc_read_arguments(struct task task, char *arguments, size_t size);
+/* The value of the one variable "NAME=", for the caller to free; or NULL. */
+char *proc_read_variable(struct task task, const char *prefix, size_t limit_bytes);
 /* The base name of the executable's file, for the caller to free; or NULL. */
 char *proc_read_executable_name(struct task task);
 /* The process's id in its own namespace, and the user who owns the files that it makes. */

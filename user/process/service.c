@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/vec.h"
+#include "process/description.h"
 
 #define SERVICE_SUFFIX ".service"
 
@@ -50,9 +51,15 @@ char *service_unit(const char *cgroup)
 	AUTO_FREE char *copy = xstrdup(cgroup ?: "");
 	const char *unit = NULL;
 
-	for (char *rest = copy, *name; (name = strtok_r(rest, "/", &rest));)
-		if (text_ends_with(name, SERVICE_SUFFIX) || text_ends_with(name, ".scope"))
+	for (char *rest = copy, *name; (name = strtok_r(rest, "/", &rest));) {
+		AUTO_FREE char *container = describe_container(name);
+
+		/* A container may lie within its engine's unit. */
+		if (container)
+			unit = NULL;
+		else if (text_ends_with(name, SERVICE_SUFFIX) || text_ends_with(name, ".scope"))
 			unit = name;
+	}
 	return unit ? xstrdup(unit) : NULL;
 }
 
@@ -72,6 +79,34 @@ char *service_of_unit(const char *unit)
 		strchr(unit, '@') ? strcspn(unit, "@") : strlen(unit) - strlen(SERVICE_SUFFIX);
 
 	return length ? xstrndup(unit, length) : NULL;
+}
+
+/* Drops the last word if Kubernetes may have made it up: of these letters, and this long. */
+static bool drop_generated(char *pod, const char *letters, size_t shortest, size_t longest)
+{
+	char *dash = strrchr(pod, '-');
+	size_t length = dash ? strlen(dash + 1) : 0;
+
+	if (length < shortest || length > longest || dash == pod ||
+	    dash[1 + strspn(dash + 1, letters)])
+		return false;
+	*dash = '\0';
+	return true;
+}
+
+char *service_of_pod(const char *pod, const char *container)
+{
+	static const char random_letters[] = "bcdfghjklmnpqrstvwxz2456789";
+
+	if (!is_among(container, plain_names))
+		return xstrdup(container);
+	char *workload = xstrdup(pod);
+
+	/* A Deployment's pod has two such words, a DaemonSet's one, a StatefulSet's a number. */
+	if (!drop_generated(workload, random_letters, 5, 5) ||
+	    !drop_generated(workload, random_letters, 6, 10))
+		drop_generated(workload, "0123456789", 1, 10);
+	return workload;
 }
 
 /* Undoes describe_arguments(). */

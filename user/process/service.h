@@ -8,6 +8,8 @@
 char *service_unit(const char *cgroup);
 /* The service that a unit runs. Scopes, users' managers and desktop applications run none. */
 char *service_of_unit(const char *unit);
+/* The container's name; but for one such as "app", that of the workload that made the pod. */
+char *service_of_pod(const char *pod, const char *container);
 /*
  * The script, module, jar or main class that an interpreter runs, or else the program. The command
  * line is describe_arguments()'s, or NULL.

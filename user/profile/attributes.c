@@ -37,6 +37,29 @@ string_id profile_attribute(const struct profile *profile, uint32_t set, const c
 	return NO_INDEX;
 }
 
+bool is_reserved_key(const char *key)
+{
+	static const char *const keys[] = {
+		ATTRIBUTE_SERVICE,
+		ATTRIBUTE_UNIT,
+		ATTRIBUTE_CGROUP,
+		ATTRIBUTE_CONTAINER,
+		ATTRIBUTE_CONTAINER_NAME,
+		ATTRIBUTE_POD,
+		ATTRIBUTE_NAMESPACE,
+		ATTRIBUTE_HOST,
+		ATTRIBUTE_PROCESS,
+		ATTRIBUTE_THREAD,
+		"pid",
+		"tid",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
 static const char *value_in(const struct profile *profile, uint32_t set, const char *key)
 {
 	return profile_string(profile, profile_attribute(profile, set, key));

@@ -6,6 +6,7 @@
 /* Of a process, beside profile.h's two. */
 #define ATTRIBUTE_SERVICE "service"
 #define ATTRIBUTE_UNIT "unit"
+#define ATTRIBUTE_CONTAINER_NAME "container_name"
 #define ATTRIBUTE_POD "pod"
 #define ATTRIBUTE_NAMESPACE "namespace"
 /* Of a sample, in lower-case hex. They have too many values to be a series' labels. */
@@ -15,6 +16,17 @@
 #define ATTRIBUTE_PROCESS "process"
 #define ATTRIBUTE_THREAD "thread"
 #define ATTRIBUTE_HOST "host"
+
+/* In the section "Quality", only where threads have published attributes. */
+#define QUALITY_DROPPED_ATTRIBUTES "Samples with dropped attributes"
+
+/* Whether it is one of the keys above that are not a sample's, or one that a format uses. */
+bool is_reserved_key(const char *key);
+
+static inline bool is_request_key(const char *key)
+{
+	return strcmp(key, ATTRIBUTE_TRACE_ID) == 0 || strcmp(key, ATTRIBUTE_SPAN_ID) == 0;
+}
 
 /*
  * Any attribute of a sample whose own set is `set`, for the caller to free; NULL if it has none.

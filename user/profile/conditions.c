@@ -87,6 +87,18 @@ static bool condition_holds(const struct condition *condition, const char *value
 	return false;
 }
 
+bool conditions_hold(const struct condition_vec *conditions, const struct profile *profile,
+		     const struct profile_thread *thread, uint32_t set)
+{
+	vec_for_each(condition, conditions) {
+		AUTO_FREE char *value = sample_attribute(profile, thread, set, condition->key);
+
+		if (!condition_holds(condition, value))
+			return false;
+	}
+	return true;
+}
+
 /* `defaults` says of each condition whether it holds for a sample with no value of its own. */
 static bool set_passes(const struct condition_vec *conditions, const bool *defaults,
 		       const struct profile *profile, uint32_t set)

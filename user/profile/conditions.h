@@ -26,6 +26,10 @@ bool name_matches(const char *pattern, const char *name);
  */
 bool attribute_matches(const char *key, const char *pattern, const char *value);
 
+/* For one sample, whose own set is `set`. */
+bool conditions_hold(const struct condition_vec *conditions, const struct profile *profile,
+		     const struct profile_thread *thread, uint32_t set);
+
 enum passage {
 	PASSES_NOT,
 	PASSES_IN_PART,

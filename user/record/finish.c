@@ -62,6 +62,7 @@ struct profile *finish_chunk(struct chunk *chunk, const struct settings *setting
 	profile_settle_heap(profile);
 	describe_machine(profile, &host, settings);
 	quality_add_facts(profile);
+	rules_apply(profile, &settings->attribute_rules);
 	if (settings->tracks.merge_by_name)
 		profile_merge_by_name(profile);
 	if (settings->labels.count)

@@ -193,6 +193,7 @@ struct error *recorder_create(const struct settings *settings, pid_t command_pid
 		.command_pid = command_pid,
 		.starts_late = settings->delay_ns > 0,
 		.rate_hz = recorder->rate_hz,
+		.reads_attributes = settings->probes.attributes,
 		.kernel_stacks = settings->sampling.kernel_stacks,
 		.stack_limit_bytes = settings->sampling.stack_size_bytes,
 		.ring_bytes = settings->sampling.buffer_size_bytes,

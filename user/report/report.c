@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/date.h"
+#include "profile/attributes.h"
 #include "profile/measure.h"
 #include "report/choice.h"
 #include "report/events.h"
@@ -168,6 +169,8 @@ static void put_summary(struct json_writer *json, const void *subject)
 	json_put_double(json, "unrecorded_ms", unrecorded_ms(profile));
 	json_put_double(json, "waits_without_markers",
 			fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS));
+	json_put_double(json, "samples_with_dropped_attributes",
+			fact_number(profile, QUALITY_SECTION, QUALITY_DROPPED_ATTRIBUTES));
 	heap_quality_put(json, profile);
 	json_begin_array(json, "advice");
 	vec_for_each(fact, &profile->facts)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "profile/attributes.h"
 #include "profile/measure.h"
 #include "profile/totals.h"
 #include "report/events.h"
@@ -126,6 +127,7 @@ static void print_losses(const struct terminal *terminal, const struct profile *
 	double lost_ms = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_TIME);
 	double events = fact_number(profile, QUALITY_SECTION, QUALITY_LOST_EVENTS);
 	double unmarked = fact_number(profile, QUALITY_SECTION, QUALITY_WAITS_WITHOUT_MARKERS);
+	double lacking = fact_number(profile, QUALITY_SECTION, QUALITY_DROPPED_ATTRIBUTES);
 
 	if (lost_ms > 0)
 		terminal_say(terminal, "Lost: %.0f samples (%s of CPU) and %.0f other events.",
@@ -143,6 +145,11 @@ static void print_losses(const struct terminal *terminal, const struct profile *
 		terminal_say(terminal,
 			     "%.0f waits came too fast to get markers; their time still counts.",
 			     unmarked);
+	if (lacking > 0)
+		terminal_say(terminal,
+			     "%.0f samples lack an attribute that could not be read or was beyond "
+			     "the limits; their time still counts.",
+			     lacking);
 }
 
 /* `label` is that of a difference between the samples and the kernel's account. */

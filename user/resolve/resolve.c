@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "resolve/attributes.h"
 #include "resolve/frames.h"
 #include "resolve/generated.h"
 #include "resolve/libs.h"
@@ -282,6 +283,7 @@ struct profile *resolve_chunk(struct chunk *chunk, struct symbolizer *symbolizer
 {
 	chunk_settle_promises(chunk);
 	resolve_generated(chunk);
+	resolve_attributes(chunk->profile, &chunk->published);
 	struct resolver resolver = { chunk,
 				     chunk->profile,
 				     symbolizer,

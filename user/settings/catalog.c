@@ -85,6 +85,9 @@ const struct setting setting_catalog[] = {
 	{ "probes.markers", SETTING_SWITCH, AT(probes.markers), "markers", NULL,
 	  "Record the markers of programs that use plumbline/marker.h", .initial = "true",
 	  .daemon_initial = "false" },
+	{ "probes.attributes", SETTING_SWITCH, AT(probes.attributes), "attributes", NULL,
+	  "Record the attributes that threads publish, such as Go's labels and trace ids",
+	  .initial = "true" },
 	{ "probes.usdt", SETTING_LIST, AT(probes.usdt), "usdt", "BINARY:PROVIDER:NAME",
 	  "Add a marker at each hit of this USDT probe", .check = check_usdt },
 	{ "probes.functions", SETTING_LIST, AT(probes.functions), "trace-function", "BINARY:SYMBOL",
@@ -134,6 +137,8 @@ const struct setting setting_catalog[] = {
 	  .letters = "q", .initial = "false" },
 	{ "labels", SETTING_LABELS, AT(labels), "labels", "FILE",
 	  "Stack labels; the flag takes them from another session file" },
+	{ "attributes", SETTING_RULES, AT(attribute_rules), NULL, NULL,
+	  "Rules that add, rename and drop attributes" },
 
 	{ "continuous.window", SETTING_DURATION, AT(continuous.window_ns), "window", "DURATION",
 	  "The time that one stored or pushed profile covers", .initial = "1m",

@@ -21,6 +21,7 @@ enum setting_type {
 	SETTING_PAIRS,	    /* struct string_vec of NAME=VALUE */
 	SETTING_COMMAND,    /* struct string_vec */
 	SETTING_LABELS,	    /* struct label_vec */
+	SETTING_RULES,	    /* struct rule_vec */
 };
 
 struct setting {
@@ -42,7 +43,7 @@ struct setting {
 };
 
 enum {
-	SETTING_COUNT = 79
+	SETTING_COUNT = 81
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

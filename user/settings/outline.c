@@ -110,26 +110,53 @@ static struct error *spell_out_pairs(struct yaml_file *file, const char *key,
 	return NULL;
 }
 
-static struct error *check_list(struct yaml_file *file, const struct setting *setting,
+static struct error *check_rule(struct yaml_file *file, struct yaml_node **rule);
+
+static struct error *check_list(struct yaml_file *file, const char *key, enum setting_type type,
 				struct yaml_node **list)
 {
-	if (setting->type == SETTING_COMMAND && strpbrk((*list)->text ?: "", " \t\n"))
+	if (type == SETTING_COMMAND && strpbrk((*list)->text ?: "", " \t\n"))
 		return yaml_file_error(file, *list,
 				       "%s: list the words, as in [make, -j8], or for a shell "
 				       "[sh, -c, \"make -j8\"]",
-				       setting->key);
+				       key);
 	TRY(open_list(file, list));
 	CLEANUP(vec_free) typeof((*list)->entries) items = (*list)->entries;
 
 	(*list)->entries = (typeof(items)){ 0 };
 	vec_for_each(item, &items) {
-		if (setting->type == SETTING_PAIRS && item->value->kind == YAML_MAPPING) {
-			TRY(spell_out_pairs(file, setting->key, item->value, *list));
+		if (type == SETTING_PAIRS && item->value->kind == YAML_MAPPING) {
+			TRY(spell_out_pairs(file, key, item->value, *list));
 			continue;
 		}
-		TRY(setting->type == SETTING_LABELS ? check_label(file, &item->value)
-						    : check_text(file, setting->key, item->value));
+		if (type == SETTING_LABELS)
+			TRY(check_label(file, &item->value));
+		else if (type == SETTING_RULES)
+			TRY(check_rule(file, &item->value));
+		else
+			TRY(check_text(file, key, item->value));
 		vec_push(&(*list)->entries, *item);
+	}
+	return NULL;
+}
+
+static struct error *check_rule(struct yaml_file *file, struct yaml_node **rule)
+{
+	if ((*rule)->kind != YAML_MAPPING)
+		return wrong_shape(file, "attributes", *rule,
+				   "a rule with `set`, `rename` or `drop`");
+	TRY(yaml_file_open(file, rule));
+	vec_for_each(entry, &(*rule)->entries) {
+		const char *name = entry->key->text;
+		AUTO_FREE char *key = key_join("attributes", name);
+		bool has_pairs =
+			!strcmp(name, "where") || !strcmp(name, "set") || !strcmp(name, "rename");
+
+		if (!has_pairs && strcmp(name, "drop") != 0)
+			return yaml_file_error(
+				file, entry->key,
+				"%s: unknown key; the keys here are where, set, rename, drop", key);
+		TRY(check_list(file, key, has_pairs ? SETTING_PAIRS : SETTING_LIST, &entry->value));
 	}
 	return NULL;
 }
@@ -138,7 +165,7 @@ static struct error *check_setting(struct yaml_file *file, const struct setting 
 				   struct yaml_entry *entry)
 {
 	if (setting_is_list(setting))
-		return check_list(file, setting, &entry->value);
+		return check_list(file, setting->key, setting->type, &entry->value);
 	if (!is_null(entry->value))
 		return check_text(file, setting->key, entry->value);
 	if (setting->type != SETTING_TEXT)

@@ -9,12 +9,14 @@
 #include "base/user.h"
 #include "settings/keys.h"
 #include "settings/outline.h"
+#include "settings/variables.h"
 
 /* What libcyaml loads and saves. Values stay text, so that files and flags share one parser. */
 union session_value {
 	char *text;
 	struct string_vec texts;
 	struct label_vec labels;
+	struct rule_vec rules;
 };
 
 struct session {
@@ -46,6 +48,18 @@ static const cyaml_schema_value_t label_schema = {
 	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct label, label_fields),
 };
 
+#define RULE_FIELD(name)                                                           \
+	CYAML_FIELD_SEQUENCE_COUNT(                                                \
+		#name, CYAML_FLAG_POINTER | CYAML_FLAG_FLOW | CYAML_FLAG_OPTIONAL, \
+		struct attribute_rule, name.items, name.count, &text_schema, 0, CYAML_UNLIMITED)
+
+static const cyaml_schema_field_t rule_fields[] = {
+	RULE_FIELD(where), RULE_FIELD(set), RULE_FIELD(rename), RULE_FIELD(drop), CYAML_FIELD_END,
+};
+static const cyaml_schema_value_t rule_schema = {
+	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct attribute_rule, rule_fields),
+};
+
 static cyaml_schema_value_t setting_schema(const struct setting *setting)
 {
 	const cyaml_flag_e list_flags = CYAML_FLAG_POINTER | CYAML_FLAG_FLOW;
@@ -53,6 +67,10 @@ static cyaml_schema_value_t setting_schema(const struct setting *setting)
 	if (setting->type == SETTING_LABELS)
 		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
 			CYAML_FLAG_POINTER, struct label, &label_schema, 0, CYAML_UNLIMITED) };
+	if (setting->type == SETTING_RULES)
+		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
+			CYAML_FLAG_POINTER, struct attribute_rule, &rule_schema, 0,
+			CYAML_UNLIMITED) };
 	if (setting_is_list(setting))
 		return (cyaml_schema_value_t){ CYAML_VALUE_SEQUENCE(
 			list_flags, char *,
@@ -111,6 +129,41 @@ static void schema_deinit(struct schema *schema)
 	vec_free(&schema->allocations);
 }
 
+static struct error *at_line(const struct settings *settings, const struct setting *setting,
+			     const struct yaml_node *node, struct error *error)
+{
+	return error_wrap(error, "%s:%u: %s", settings->file, node->line, setting->key);
+}
+
+/* A file for `record` has ${NAME} where it means it for a shell, so that stays as it is. */
+static void expand(const struct settings *settings, const struct setting *setting,
+		   const struct yaml_node *node, char **text)
+{
+	bool is_for_daemon = settings->use == SETTINGS_FOR_DAEMON || settings->file_has_continuous;
+
+	if (setting->type == SETTING_RULES ||
+	    (is_for_daemon && setting->only_for != SETTINGS_FOR_RECORD))
+		error_warn(at_line(settings, setting, node, variables_expand(text)));
+}
+
+static struct error *apply_rules(struct settings *settings, const struct setting *setting,
+				 struct rule_vec *rules, const struct yaml_node *list)
+{
+	settings->attribute_rules = *rules;
+	*rules = (struct rule_vec){ 0 };
+	for (size_t i = 0; i < settings->attribute_rules.count; i++) {
+		struct attribute_rule *rule = &settings->attribute_rules.items[i];
+		const struct yaml_node *node = list->entries.items[i].value;
+
+		vec_for_each(text, &rule->where)
+			expand(settings, setting, node, text);
+		vec_for_each(text, &rule->set)
+			expand(settings, setting, node, text);
+		TRY(at_line(settings, setting, node, rule_check(rule)));
+	}
+	return NULL;
+}
+
 static struct error *apply(struct draft *draft, const struct setting *setting,
 			   union session_value *value, const struct yaml_entry *given)
 {
@@ -118,17 +171,24 @@ static struct error *apply(struct draft *draft, const struct setting *setting,
 
 	draft_origin(draft, setting)->line = given->key->line;
 	setting_clear(settings, setting);
-	if (!setting_is_list(setting))
+	if (!setting_is_list(setting)) {
+		expand(settings, setting, given->key, &value->text);
 		return draft_blame(draft, setting, setting_parse(settings, setting, value->text));
+	}
+	if (setting->type == SETTING_RULES)
+		return apply_rules(settings, setting, &value->rules, given->value);
 	if (setting->type == SETTING_LABELS) {
 		settings->labels = value->labels;
 		value->labels = (struct label_vec){ 0 };
 		return NULL;
 	}
-	for (size_t i = 0; i < value->texts.count; i++)
-		TRY(error_wrap(setting_parse(settings, setting, value->texts.items[i]), "%s:%u: %s",
-			       settings->file, given->value->entries.items[i].value->line,
-			       setting->key));
+	for (size_t i = 0; i < value->texts.count; i++) {
+		const struct yaml_node *node = given->value->entries.items[i].value;
+
+		expand(settings, setting, node, &value->texts.items[i]);
+		TRY(at_line(settings, setting, node,
+			    setting_parse(settings, setting, value->texts.items[i])));
+	}
 	return NULL;
 }
 
@@ -220,6 +280,8 @@ struct error *session_write(const struct settings *settings, FILE *out)
 			texts[i] = setting_spell(settings, setting);
 		if (setting->type == SETTING_LABELS)
 			session.values[i].labels = settings->labels;
+		else if (setting->type == SETTING_RULES)
+			session.values[i].rules = settings->attribute_rules;
 		else if (setting_is_list(setting))
 			session.values[i].texts = texts[i];
 		else if (texts[i].count)

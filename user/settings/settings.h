@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "export/exporter.h"
 #include "profile/labels.h"
+#include "profile/rules.h"
 #include "runtime/runtime.h"
 #include "serve/http.h"
 #include "store/store.h"
@@ -53,7 +54,7 @@ struct sampling_settings {
 
 /* Each entry has the right number of colons; a C++ symbol or a path may hold more. */
 struct probe_settings {
-	bool markers;
+	bool markers, attributes;
 	struct string_vec usdt;	       /* BINARY:PROVIDER:NAME */
 	struct string_vec functions;   /* BINARY:SYMBOL */
 	struct string_vec tracepoints; /* GROUP:NAME */
@@ -138,6 +139,7 @@ struct settings {
 	struct string_vec outputs; /* at least one; see settings_expand_output() */
 	bool quiet;
 	struct label_vec labels;
+	struct rule_vec attribute_rules;
 	struct continuous_settings continuous;
 };
 

@@ -21,7 +21,7 @@ static char *spell_percentage(int64_t percent)
 static const struct {
 	struct error *(*parse)(const char *text, int64_t *value);
 	char *(*spell)(int64_t value);
-} number_forms[SETTING_LABELS + 1] = {
+} number_forms[SETTING_RULES + 1] = {
 	[SETTING_NUMBER] = { parse_count, spell_count },
 	[SETTING_RATE] = { parse_rate, spell_count },
 	[SETTING_PERCENTAGE] = { parse_percentage, spell_percentage },
@@ -182,6 +182,8 @@ void setting_clear(struct settings *settings, const struct setting *setting)
 		vec_free(value);
 	else if (setting->type == SETTING_LABELS)
 		labels_free(value);
+	else if (setting->type == SETTING_RULES)
+		rules_free(value);
 	else if (setting_is_list(setting))
 		string_vec_free(value);
 }
@@ -215,6 +217,10 @@ struct string_vec setting_spell(const struct settings *settings, const struct se
 	case SETTING_LABELS:
 		vec_for_each(label, (const struct label_vec *)value)
 			vec_push(&texts, xstrdup(label->name));
+		break;
+	case SETTING_RULES:
+		vec_for_each(rule, (const struct rule_vec *)value)
+			vec_push(&texts, rule_spell(rule));
 		break;
 	default:
 		vec_push(&texts, number_forms[setting->type].spell(*(const int64_t *)value));

@@ -26,7 +26,7 @@ def test_the_status_is_the_commands_own_and_the_profile_is_saved(tmp_path, scrip
     (["-d", "soon", "touch", "ran"], 2, "soon"),
     (["-o", "out.svg", "touch", "ran"], 2, ".json"),
     (["-p", "4000000", "touch", "ran"], 2, "no process 4000000"),
-    (["--cgroup", "/no/such", "touch", "ran"], 2, "no cgroup '/no/such'"),
+    (["--cgroup", "/long" * 80, "touch", "ran"], 2, "longer than 378 characters"),
     (["-o", "no/folder.json", "touch", "ran"], 1, "create its directory"),
     (["-o", "fine.json", "-o", "/proc/out.json", "touch", "ran"], 1, "cannot write /proc/out.json"),
 ])

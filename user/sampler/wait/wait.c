@@ -277,11 +277,17 @@ static void handle(struct sampler *sampler, struct thread *thread, const struct 
 static void open_chunk(struct sampler *sampler, const struct chunk *sealed)
 {
 	table_for_each(struct live_entry, entry, &sampler->collector->threads) {
-		struct waiter *waiter = waiter_of(sampler, entry->task);
+		struct thread *thread = entry->task;
+		struct waiter *waiter = waiter_of(sampler, thread);
+		struct chunk *chunk = sampler->collector->chunk;
 
-		if (waiter->wait.begin_ns)
-			waiter->wait_stack = chunk_copy_stack(sampler->collector->chunk, NO_INDEX,
-							      sealed, waiter->wait_stack);
+		if (!waiter->wait.begin_ns)
+			continue;
+		waiter->wait_stack = chunk_copy_stack(chunk, NO_INDEX, sealed, waiter->wait_stack);
+		if (thread->attributes)
+			thread->attributes = published_add_again(
+				&chunk->published, track_of(sampler->collector, thread)->process,
+				&sealed->published, thread->attributes);
 	}
 }
 
