@@ -217,3 +217,15 @@ void attributes_note(struct collector *collector, struct thread *thread, const s
 	}
 	look_if_due(collector, thread, (int64_t)event->header.time_ns);
 }
+
+uint32_t attributes_carry(struct collector *collector, struct thread *thread,
+			  const struct chunk *sealed, uint32_t number)
+{
+	if (number < PUBLISHED_FIRST)
+		return number;
+	const struct published_copy *copy = published_copy(&sealed->published, number);
+
+	return published_add(&collector->chunk->published, track_of(collector, thread)->process,
+			     published_entries(&sealed->published, copy), copy->key.is_partial,
+			     NULL);
+}

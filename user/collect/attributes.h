@@ -19,3 +19,6 @@ void attributes_pass_on_service(struct process *process, const struct process *p
 /* Takes any event of a thread. The attributes of its own stack are those of its next samples. */
 void attributes_note(struct collector *collector, struct thread *thread,
 		     const struct event *header);
+/* For a sample that is still to come: the open chunk's number for one of the sealed chunk's. */
+uint32_t attributes_carry(struct collector *collector, struct thread *thread,
+			  const struct chunk *sealed, uint32_t number);

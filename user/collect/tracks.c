@@ -80,7 +80,7 @@ void track_add_count(struct collector *collector, struct thread *thread, uint32_
 		stack = chunk_add_label(collector->chunk, NO_INDEX, "[kernel]", CATEGORY_KERNEL);
 	track_append(collector, track_row(collector, thread),
 		     (struct profile_sample){ time_ns, count, .count = 1, .stack = stack,
-					      .series = series });
+					      .series = series, .attributes = thread->attributes });
 }
 
 void track_settle_cpu(struct collector *collector, struct thread *thread, uint64_t cpu_total_ns)

@@ -52,17 +52,6 @@ uint32_t published_add(struct published *published, uint32_t process, struct byt
 	return PUBLISHED_FIRST + published->copies.count - 1;
 }
 
-uint32_t published_add_again(struct published *published, uint32_t process,
-			     const struct published *from, uint32_t number)
-{
-	if (number < PUBLISHED_FIRST)
-		return number;
-	const struct published_copy *copy = published_copy(from, number);
-
-	return published_add(published, process, published_entries(from, copy),
-			     copy->key.is_partial, NULL);
-}
-
 void published_name_keys(struct published *published, uint32_t process,
 			 const struct string_vec *names)
 {

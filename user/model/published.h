@@ -42,9 +42,6 @@ void published_deinit(struct published *published);
 /* Takes a BLOCK_ATTRIBUTES' data, and returns its number. `is_new` may be NULL. */
 uint32_t published_add(struct published *published, uint32_t process, struct bytes entries,
 		       bool is_partial, bool *is_new);
-/* The same for one of an earlier chunk. */
-uint32_t published_add_again(struct published *published, uint32_t process,
-			     const struct published *from, uint32_t number);
 /* Copies the names. */
 void published_name_keys(struct published *published, uint32_t process,
 			 const struct string_vec *names);

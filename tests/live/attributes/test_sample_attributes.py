@@ -1,6 +1,7 @@
 """The attributes that threads publish: Go's labels, OpenTelemetry's contexts and marker.h's."""
 
 import gzip
+import os
 import platform
 import subprocess
 
@@ -56,6 +57,18 @@ def test_the_process_context_names_the_service_and_no_thread_can(served):
     assert set(groups(path, "service", "-p", "go")) == {"go"}
     assert set(groups(path, "app.service", "-p", "go")) == {"impostor", None}
     assert set(groups(path, "key7", "-p", "go", "--where=tenant=small")) == {"value"}
+
+
+def test_allocations_and_events_have_attributes_too(tmp_path):
+    hoarder = build("attributes/hoarder.c", tmp_path)
+    isolated(f"$PLUMBLINE record --heap -e page-faults -o p.json -- {hoarder}", tmp_path)
+    for measure, unit_bytes in (("allocated", 1), ("retained", 1),
+                                ("page-faults", os.sysconf("SC_PAGE_SIZE"))):
+        for tenant, mib in (("big", 48), ("small", 16)):
+            summary = report(tmp_path / "p.json", f"--measure={measure}",
+                             f"--where=tenant={tenant}")["summary"]
+            found = summary.get("measured_bytes") or summary["measured_count"]
+            assert found * unit_bytes == pytest.approx(mib << 20, rel=0.2), (measure, tenant)
 
 
 def test_attributes_can_be_turned_off(served, tmp_path):

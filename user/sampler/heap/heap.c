@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "base/units.h"
+#include "collect/attributes.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
 #include "kernel/loader.h"
@@ -36,7 +37,7 @@ struct heap_sampler {
 /* A thread's sampled call, until it returns. */
 struct heap_thread {
 	struct allocation allocation; /* of no weight if there is none */
-	uint32_t stack;
+	uint32_t stack, attributes;
 };
 
 static struct heap_sampler *heap_of(struct sampler *sampler)
@@ -126,6 +127,7 @@ static uint64_t add_block(struct heap_sampler *heap, struct thread *thread, int6
 	if (!block.weight_bytes || !profile_add_heap_series(profile, &series))
 		return 0;
 	profile_note_block(profile, block);
+	thread->attributes = call->attributes;
 	track_add_count(collector, thread, series.allocations, time_ns, call->stack,
 			heap_block_count(&block));
 	track_add_count(collector, thread, series.allocated, time_ns, call->stack,
@@ -170,7 +172,8 @@ static void handle(struct sampler *sampler, struct thread *thread, const struct 
 		const struct stack_event *stack = (const struct stack_event *)event;
 
 		*(struct heap_thread *)sampler_thread_state(sampler, thread) = (struct heap_thread){
-			stack->allocation, stacks_add(sampler->collector, thread->process, stack)
+			stack->allocation, stacks_add(sampler->collector, thread->process, stack),
+			thread->attributes
 		};
 	} else if (event->kind == EVENT_FORK && event->pid == event->tid) {
 		const struct process *parent =
@@ -273,9 +276,11 @@ static void open_chunk(struct sampler *sampler, const struct chunk *sealed)
 	table_for_each(struct live_entry, entry, &collector->threads) {
 		struct heap_thread *call = sampler_thread_state(sampler, entry->task);
 
-		if (call->allocation.weight_bytes)
-			call->stack =
-				chunk_copy_stack(collector->chunk, NO_INDEX, sealed, call->stack);
+		if (!call->allocation.weight_bytes)
+			continue;
+		call->stack = chunk_copy_stack(collector->chunk, NO_INDEX, sealed, call->stack);
+		call->attributes =
+			attributes_carry(collector, entry->task, sealed, call->attributes);
 	}
 	coverage_release_files(&heap_of(sampler)->coverage);
 }

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 
 #include "base/clock.h"
+#include "collect/attributes.h"
 #include "collect/counters.h"
 #include "collect/stacks.h"
 #include "collect/tracks.h"
@@ -284,10 +285,8 @@ static void open_chunk(struct sampler *sampler, const struct chunk *sealed)
 		if (!waiter->wait.begin_ns)
 			continue;
 		waiter->wait_stack = chunk_copy_stack(chunk, NO_INDEX, sealed, waiter->wait_stack);
-		if (thread->attributes)
-			thread->attributes = published_add_again(
-				&chunk->published, track_of(sampler->collector, thread)->process,
-				&sealed->published, thread->attributes);
+		thread->attributes =
+			attributes_carry(sampler->collector, thread, sealed, thread->attributes);
 	}
 }
 
