@@ -175,7 +175,9 @@ plumbline_enter_(struct plumbline_attribute_ *attribute, const char *key, const 
 	attribute->text = text;
 	attribute->self = attribute;
 	__asm__ __volatile__("" : : "r"(attribute) : "memory");
+#ifndef __clang_analyzer__ /* it does not follow the cleanup, and would see a dangling pointer */
 	plumbline_attributes_v1_.innermost = attribute;
+#endif
 	__asm__ __volatile__("" : : : "memory");
 }
 
@@ -189,7 +191,7 @@ plumbline_leave_(const struct plumbline_attribute_ *attribute)
 
 #define PLUMBLINE_ATTRIBUTE_(variable, key, text)                                        \
 	struct plumbline_attribute_ variable __attribute__((cleanup(plumbline_leave_))); \
-	plumbline_enter_(&variable, key, text)
+	plumbline_enter_(&(variable), key, text)
 
 #else
 

@@ -46,7 +46,7 @@ def main() -> None:
         rivals = {kind: functools.partial(run, folder, kind, "--attributes") for kind in KINDS}
         rivals["off"] = functools.partial(run, folder, "none", "--no-attributes")
         results = interleaved(rivals, ROUNDS)
-    off = Run(*map(median, zip(*results["off"])))
+    off = Run._make(median(column) for column in zip(*results["off"]))
     print(f"With --no-attributes, an interrupt takes {off.with_us:.2f}, and its two halves differ "
           f"by {off.with_us - off.without_us:.2f}")
     for kind, what in KINDS.items():

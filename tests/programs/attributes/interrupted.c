@@ -22,15 +22,17 @@ FRAME static void watch(unsigned int *lengths, int changes_trace)
 {
 	double last = seconds_on(CLOCK_MONOTONIC), end = last + 0.002;
 
-	for (double now; last < end; last = now) {
-		long gap_ns = (long)(((now = seconds_on(CLOCK_MONOTONIC)) - last) * 1e9);
+	while (last < end) {
+		double now = seconds_on(CLOCK_MONOTONIC);
+		long gap_ns = (long)((now - last) * 1e9);
 
+		last = now;
 		if (gap_ns < SHORTEST_NS || gap_ns >= LONGEST_NS)
 			continue;
 		lengths[gap_ns]++;
 		if (changes_trace)
 			memcpy(record.trace_id, &now, sizeof(now));
-		now = seconds_on(CLOCK_MONOTONIC);
+		last = seconds_on(CLOCK_MONOTONIC);
 	}
 }
 
