@@ -11,6 +11,15 @@ static __always_inline void capture_frames(struct scratch *slot, struct task_str
 {
 }
 
+/* Inlined, its large frame would lie below the copying of a stack; see capture_other_user(). */
+static __noinline struct task_state *reconsider_found(struct task_struct *task)
+{
+	const char *name =
+		(const char *)BPF_CORE_READ(task, group_leader) + bpf_core_field_offset(task->comm);
+
+	return reconsider(task, find_lineage(task), process_name_verdicts(task, name));
+}
+
 SEC("iter.s/task")
 int walk_tasks(struct bpf_iter__task *context)
 {
@@ -22,12 +31,8 @@ int walk_tasks(struct bpf_iter__task *context)
 	bool takes_stacks = settings.off_cpu && status.recording;
 
 	/* The child that walks for us is no process to show. */
-	if (status.walk_reconsiders && (!takes_stacks || task != bpf_get_current_task_btf())) {
-		const char *name = (const char *)BPF_CORE_READ(task, group_leader) +
-				   bpf_core_field_offset(task->comm);
-
-		state = reconsider(task, find_lineage(task), process_name_verdicts(task, name));
-	}
+	if (status.walk_reconsiders && (!takes_stacks || task != bpf_get_current_task_btf()))
+		state = reconsider_found(task);
 	if (!state || !takes_stacks)
 		return 0;
 	if (has_user_stack(task, state) && state->runtime.generation != status.runtime_generation)

@@ -12,6 +12,10 @@ MUSL_LOADER = Program("musl-loader", "attributes/loader.c", compiler="musl-gcc")
 DIALECTS = {"x86_64": ("gnu", "gnu2"), "aarch64": ("trad", "desc")}
 
 
+def is_work(function):
+    return function.removeprefix("main.") in ("for_big", "for_small", "for_nobody")
+
+
 @dataclass(frozen=True)
 class Case:
     program: Program
@@ -34,7 +38,7 @@ class Case:
         name = self.program.name + ".run" * bool(self.loader)
         rows = report(path, "-p", name, "--show=total", *(f"--where={c}" for c in conditions))
         return {row["function"].rpartition("for_")[2]: row["total_ms"]
-                for row in rows["total"] if "for_" in row["function"] and row["total_ms"]}
+                for row in rows["total"] if is_work(row["function"]) and row["total_ms"]}
 
     def check(self, path, least_share=0.9):
         whole = self.time_in(path)
