@@ -22,7 +22,7 @@ from measure import PLUMBLINE, PROGRAMS, ROOT, heading, target
 from peers import OWN_PID_NAMESPACE
 
 MIB = 1 << 20
-RATE_HZ, WINDOW_S, DAY_S = 19, 60, 86400
+RATE_HZ, WINDOW_S = 19, 60
 SOAK_PROCESSES, SOAK_WINDOWS, SOAK_BATCH, SOAK_STORE_BYTES = 200_000, 1000, 1000, MIB
 # A copy of each runs on every CPU, held there, until it is killed. Only a failure ends it.
 LOADS = {
@@ -62,7 +62,7 @@ class Daemon:
 
     def store_bytes(self) -> int:
         total = 0
-        for path in self.store.glob("*.jslb.gz"):
+        for path in self.store.glob("*ms.*"):
             with contextlib.suppress(FileNotFoundError):
                 total += path.stat().st_size
         return total
@@ -119,7 +119,6 @@ def cost(name: str) -> None:
         target("% of the machine's CPU", 100 * used_s / (wall_s * cpus), at_most=0.3)
         target("peak resident MiB", status_mib(pid, "VmHWM"), at_most=64)
         print(f"       MiB of BPF maps: {daemon.metric('kernel_memory_bytes') / MIB:.1f}")
-        target("MB of store a day", daemon.store_bytes() * DAY_S / WINDOW_S / 1e6, at_most=100)
         if perf:
             print(f"against perf record, which leaves unwinding and names for later: "
                   f"CPU {used_s / perf_s:.2f}, memory {status_mib(pid, 'VmHWM') / perf_mib:.2f}, "

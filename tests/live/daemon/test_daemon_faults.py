@@ -173,7 +173,8 @@ def test_a_snapshot_from_a_daemon_that_dies_is_an_error_and_no_file(server):
     ("step", 400 * 86400), ("step", -3600), ("suspend", 3600)])
 def test_a_clock_step_or_suspend_starts_a_window_with_the_right_date(server, kind, seconds):
     shim = build("stepped_clock.c", server.folder, "-shared", "-fPIC")
-    server.start(window="10m", environment={"LD_PRELOAD": str(shim)})
+    server.start("store: {directory: store, pack: 0}", window="10m",
+                 environment={"LD_PRELOAD": str(shim)})
     server.await_more("samples_total", 30)
     (server.folder / kind).write_text(str(seconds))
     before = eventually(server.windows)[0]
