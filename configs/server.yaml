@@ -10,5 +10,6 @@ continuous:
   triggers:
     cpu: 90%
     memory_pressure: 20%
+    out_of_memory: true
   # listen: 127.0.0.1:7070
   # push: {url: "https://pyroscope.example.com", credentials_file: /etc/plumbline/credentials}

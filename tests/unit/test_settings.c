@@ -87,6 +87,10 @@ static const struct {
 	{ "sampling.stall_threshold", "--quiet", "--responsiveness" },
 	{ "sampling.heap_interval", "--quiet", "--heap" },
 	{ "continuous.triggers.heap", "--store=s", "--trigger-process-memory=1GiB" },
+	{ "continuous.triggers.memory_growth_period", "--store=s", "--trigger-memory-growth=1GiB" },
+	{ "continuous.triggers.cpu", "--store=s", "--trigger-service=a" },
+	{ "continuous.triggers.services", "--store=s", "--trigger-cpu=90" },
+	{ "continuous.triggers.cgroups", "--store=s", "--trigger-cpu=90" },
 	{ "continuous.listen_token_file", "--listen=:80", "--quiet" },
 };
 

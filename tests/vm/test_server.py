@@ -82,3 +82,21 @@ def test_cpus_that_are_added_or_come_back_are_sampled(name, folder):
     assert (folder / "cpus").read_text() == "0-7\n"
     assert_stacks(Profile(folder / "profile.json.gz").stacks(f"^{name}$"), PLAIN, among="leaf",
                   at_least=5)
+
+
+@pytest.mark.guest(Job("""
+    echo +memory > /sys/fs/cgroup/cgroup.subtree_control
+    mkdir /sys/fs/cgroup/small; echo 8M > /sys/fs/cgroup/small/memory.max
+    $PLUMBLINE daemon --store store --control-socket /tmp/oom --trigger-out-of-memory \\
+        --trigger-after 0 2> log & daemon=$!
+    trap 'kill $daemon; wait' EXIT
+    await() { until grep -q "$1" log; do kill -0 $daemon; sleep 0.2; done; }
+    await Sampling; kill -USR1 $daemon; await trigger.jslb
+    sleep 100 & kill -KILL $!
+    sh -c 'echo 0 > /sys/fs/cgroup/small/cgroup.procs; exec ./waits duty 1000' || true
+    until [ $(ls store/triggers | wc -l) = 2 ]; do kill -0 $daemon; sleep 0.2; done
+    $PLUMBLINE report --store store --show triggers --width 0 > list
+    rm -r store""", (Program("waits", "waits.c"),)), server=True)
+def test_an_out_of_memory_kill_is_a_trigger_even_soon_after_another(folder):
+    assert re.search(r"SIGUSR1 .*\n.* the out-of-memory kill of process \d+ \(waits\)",
+                     (folder / "list").read_text())

@@ -64,3 +64,27 @@ const struct chunk *collector_chunk(const struct collector *collector);
 struct collector_figures collector_figures(const struct collector *collector);
 /* The processes that are being followed and have not exited. */
 size_t collector_process_count(const struct collector *collector);
+
+enum notice_kind {
+	NOTICE_ALIVE,
+	NOTICE_ENDED, /* only if it has CPU time to tell of */
+	NOTICE_OOM_KILL,
+};
+
+/* Its texts last for the call. The cgroup and the service may be NULL. */
+struct process_notice {
+	enum notice_kind kind;
+	uint32_t pid;
+	const char *name, *cgroup, *service;
+	uint64_t cpu_ns; /* sampled since the last notice of it */
+};
+
+struct process_listener {
+	void (*hear)(void *context, const struct process_notice *notice);
+	void *context;
+};
+
+/* From now on, the listener hears of processes as they end. */
+void collector_listen(struct collector *collector, struct process_listener listener);
+/* It hears of every process that is being followed. */
+void collector_tell_of_processes(struct collector *collector);

@@ -4,6 +4,7 @@
 #include "collect/counters.h"
 #include "collect/images.h"
 #include "collect/mappings.h"
+#include "collect/notices.h"
 #include "collect/owners.h"
 #include "collect/tracks.h"
 #include "process/description.h"
@@ -61,6 +62,7 @@ static struct process *create_process(struct collector *collector, const struct 
 
 static void retire_process(struct collector *collector, struct process *process)
 {
+	notices_end(collector, process);
 	image_end(collector, process);
 	track_finish_process(collector, process);
 	remove_live(&collector->processes, process->pid);
@@ -243,6 +245,8 @@ static void exit_thread(struct collector *collector, struct thread *thread,
 	int64_t time_ns = (int64_t)event->header.time_ns;
 
 	thread->process->exit_code = event->exit_code;
+	if (event->is_oom_victim && !thread->process->is_oom_victim)
+		notices_oom_kill(collector, thread->process);
 	thread->process->is_oom_victim |= event->is_oom_victim;
 	counters_set_memory(collector, thread->process, time_ns, event->usage.resident_pages);
 	stop_running(collector, thread, time_ns);

@@ -35,7 +35,8 @@ struct process {
 	int64_t start_ns, end_ns; /* NO_TIME if not seen */
 	int exit_code;
 	bool ended_by_exec, is_oom_victim;
-	bool has_worked; /* enough that an exec must not take over its track */
+	bool has_worked;	/* enough that an exec must not take over its track */
+	uint64_t untold_cpu_ns; /* see notices.h */
 	struct thread *threads;
 	uint32_t running_thread_count; /* those that have not exited */
 
@@ -119,6 +120,7 @@ struct collector {
 		tid_holders; /* of struct task_id: the next `reuse` for a number */
 	uint32_t cpu_track_process;
 	struct collector_figures figures;
+	struct process_listener listener;
 };
 
 /* A time as the open chunk has it. */

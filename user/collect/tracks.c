@@ -68,6 +68,8 @@ void track_add_sample(struct collector *collector, struct thread *thread, uint8_
 								    ? NO_ATTRIBUTES
 								    : thread->attributes });
 	thread->cpu_ns += used_ns;
+	if (series == SERIES_CPU)
+		thread->process->untold_cpu_ns += weight * collector->interval_ns;
 	counters_add_cpu(collector, thread->process, time_ns, (int64_t)used_ns);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "daemon/thresholds.h"
+#include "daemon/gauges.h"
 
 static void write_metric(struct sink *sink, const char *name, const char *help, double value)
 {
@@ -50,7 +50,7 @@ void metrics_write(const struct metrics *metrics, struct sink *sink)
 		{ "plumbline_kernel_memory_bytes", "Size of the BPF maps and perf buffers.",
 		  metrics->kernel_memory_bytes },
 		{ "process_resident_memory_bytes", "Resident memory size in bytes.",
-		  resident_bytes_of("self") },
+		  own_resident_bytes() },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "daemon/thresholds.h"
 #include "record/privileges.h"
 #include "record/recorder.h"
@@ -57,6 +58,7 @@ struct error *rotation_create(int argc, char **argv, bool is_first, struct rotat
 void rotation_destroy(struct rotation *rotation)
 {
 	recorder_destroyp(&rotation->recorder);
+	thresholds_deinit(&rotation->thresholds);
 	settings_deinit(&rotation->settings);
 	free(rotation->trigger_reason);
 	free(rotation);
@@ -80,8 +82,9 @@ struct error *rotation_start(struct rotation *rotation, const struct services *s
 	rotation->wall_offset_ns = wall_offset_ns();
 	rotation->window_deadline_ns =
 		clock_ns(CLOCK_MONOTONIC) + rotation->settings.continuous.window_ns;
-	rotation->trimmed_bytes = resident_bytes_of("self");
+	rotation->trimmed_bytes = own_resident_bytes();
 	services->shared->metrics.rate_hz = rotation->settings.sampling.rate_hz;
+	thresholds_start(&rotation->thresholds, rotation->recorder);
 	return recorder_start(rotation->recorder);
 }
 
@@ -107,14 +110,14 @@ static void trim_file_pages(struct rotation *rotation)
 
 	if (now_ns - rotation->trimmed_ns < TRIM_GAP_NS)
 		return;
-	uint64_t resident_bytes = resident_bytes_of("self");
+	uint64_t resident_bytes = own_resident_bytes();
 
 	rotation->trimmed_bytes = MIN(rotation->trimmed_bytes, resident_bytes);
 	if (resident_bytes < rotation->trimmed_bytes + TRIM_GROWTH_BYTES)
 		return;
 	recorder_release_pages(rotation->recorder);
 	rotation->trimmed_ns = now_ns;
-	rotation->trimmed_bytes = resident_bytes_of("self");
+	rotation->trimmed_bytes = own_resident_bytes();
 }
 
 struct error *rotation_run(struct rotation *rotation, int64_t deadline_ns, int wake_fd)
@@ -183,8 +186,10 @@ struct error *rotation_trigger(struct rotation *rotation, const char *reason)
 	}
 	if (rotation->trigger_reason)
 		return NULL;
+	AUTO_FREE char *printable = text_printable(reason);
+
 	if (!rotation->settings.quiet)
-		fprintf(stderr, "Triggered by %s.\n", reason);
+		fprintf(stderr, "Triggered by %s.\n", printable);
 	rotation->trigger_reason = xstrdup(reason);
 	rotation->trigger_from_ns = clock_ns(CLOCK_BOOTTIME) - settings->triggers.before_ns;
 	rotation->trigger_deadline_ns = clock_ns(CLOCK_MONOTONIC) + settings->triggers.after_ns;
@@ -200,12 +205,26 @@ static bool clock_has_stepped(struct rotation *rotation)
 	return llabs(rotation->wall_offset_ns - earlier_ns) > CLOCK_STEP_NS;
 }
 
-static bool is_cooling_down(const struct rotation *rotation, int64_t now_ns)
+/* A kill often comes soon after another trigger, which must not hide it. */
+static struct error *obey_alarm(struct rotation *rotation, struct alarm alarm, int64_t now_ns)
 {
-	int64_t triggered_ns = rotation->services->shared->triggered_ns;
+	struct shared_state *shared = rotation->services->shared;
+	int64_t last_ns = alarm.is_oom_kill ? shared->oom_triggered_ns : shared->triggered_ns;
 
-	return triggered_ns &&
-	       now_ns - triggered_ns < rotation->settings.continuous.triggers.cooldown_ns;
+	if (last_ns && now_ns - last_ns < rotation->settings.continuous.triggers.cooldown_ns)
+		return NULL;
+	if (alarm.is_oom_kill)
+		shared->oom_triggered_ns = now_ns;
+	if (!rotation->trigger_reason) {
+		TRY(rotation_trigger(rotation, alarm.reason));
+		if (rotation->trigger_reason)
+			recorder_focus(rotation->recorder, alarm.pid);
+	} else if (alarm.is_oom_kill && !strstr(rotation->trigger_reason, ", and then ")) {
+		AUTO_FREE char *first = rotation->trigger_reason;
+
+		rotation->trigger_reason = xasprintf("%s, and then %s", first, alarm.reason);
+	}
+	return NULL;
 }
 
 struct error *rotation_seal_if_due(struct rotation *rotation, bool is_demanded)
@@ -220,15 +239,9 @@ struct error *rotation_seal_if_due(struct rotation *rotation, bool is_demanded)
 		ends |= ENDS_TRIGGER;
 	if (ends || is_demanded)
 		TRY(seal(rotation, ends));
-	uint32_t pid = 0;
-	AUTO_FREE char *reason = thresholds_poll(&rotation->thresholds, &pid);
+	CLEANUP(alarm_deinit) struct alarm alarm = thresholds_poll(&rotation->thresholds);
 
-	if (!reason || rotation->trigger_reason || is_cooling_down(rotation, now_ns))
-		return NULL;
-	TRY(rotation_trigger(rotation, reason));
-	if (rotation->trigger_reason)
-		recorder_focus(rotation->recorder, pid);
-	return NULL;
+	return alarm.reason ? obey_alarm(rotation, alarm, now_ns) : NULL;
 }
 
 struct error *rotation_flush(struct rotation *rotation)

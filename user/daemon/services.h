@@ -7,7 +7,8 @@ struct shared_state {
 	struct history history;
 	struct metrics metrics;
 	struct backlog unsent;
-	int64_t triggered_ns; /* when the last trigger was saved, on CLOCK_MONOTONIC; or 0 */
+	int64_t triggered_ns;	  /* when the last trigger was saved, on CLOCK_MONOTONIC; or 0 */
+	int64_t oom_triggered_ns; /* when an out-of-memory kill last fired one */
 };
 
 /* A zeroed one is stopped. */

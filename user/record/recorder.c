@@ -6,7 +6,6 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "collect/collector.h"
 #include "kernel/preflight.h"
 #include "kernel/runtime_programs.h"
 #include "kernel/source.h"
@@ -297,6 +296,16 @@ void recorder_focus(struct recorder *recorder, uint32_t pid)
 {
 	samplers_with(focus, sampler, recorder->samplers)
 		sampler->focus(sampler, pid);
+}
+
+void recorder_listen(struct recorder *recorder, struct process_listener listener)
+{
+	collector_listen(recorder->collector, listener);
+}
+
+void recorder_tell_of_processes(struct recorder *recorder)
+{
+	collector_tell_of_processes(recorder->collector);
 }
 
 struct recorder_status recorder_status(const struct recorder *recorder)

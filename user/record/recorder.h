@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "model/chunk.h"
+#include "collect/collector.h"
 #include "settings/settings.h"
 
 struct recorder;
@@ -32,6 +32,10 @@ struct error *recorder_seal(struct recorder *recorder, uint32_t next_rate_hz, st
 
 /* Records the heap of this target alone, or with 0 of none, if a trigger is set to do that. */
 void recorder_focus(struct recorder *recorder, uint32_t pid);
+
+/* As the collector's functions of these names. */
+void recorder_listen(struct recorder *recorder, struct process_listener listener);
+void recorder_tell_of_processes(struct recorder *recorder);
 
 /* Of the open chunk. */
 struct recorder_status {

@@ -115,7 +115,7 @@ static struct error *check_measures(struct draft *draft)
 	const struct sampling_settings *sampling = &draft->settings->sampling;
 	const struct trigger_settings *triggers = &draft->settings->continuous.triggers;
 
-	if (triggers->heap && !triggers->process_memory_bytes)
+	if (triggers->heap && !triggers_watch_memory(triggers))
 		return draft_blame(
 			draft, setting_find("continuous.triggers.heap"),
 			error_usage("has no effect without a trigger on a process's memory"));
@@ -133,21 +133,39 @@ static struct error *check_not_empty(struct draft *draft, const char *key)
 			   error_usage("must not be empty; leave it out to get the default"));
 }
 
+/* The first of the triggers' conditions that is on, or NULL. */
+static const struct setting *first_condition(const struct settings *settings)
+{
+	for_each_setting(setting)
+		if (text_starts_with(setting->key, "continuous.triggers.") &&
+		    setting->zero_is_off && number_in(settings, setting))
+			return setting;
+	return settings->continuous.triggers.out_of_memory
+		       ? setting_find("continuous.triggers.out_of_memory")
+		       : NULL;
+}
+
 static struct error *check_triggers(struct draft *draft)
 {
-	const struct continuous_settings *continuous = &draft->settings->continuous;
+	const struct trigger_settings *triggers = &draft->settings->continuous.triggers;
+	const struct setting *condition = first_condition(draft->settings);
 
-	if (continuous->store.directory || continuous->triggers.directory)
-		return NULL;
-	for_each_setting(setting) {
-		if (!text_starts_with(setting->key, "continuous.triggers.") ||
-		    !setting->zero_is_off || !number_in(draft->settings, setting))
-			continue;
-		return draft_blame(draft, setting,
+	if (condition && !draft->settings->continuous.store.directory && !triggers->directory)
+		return draft_blame(draft, condition,
 				   error_usage("there is nowhere to save its profiles; set "
 					       "continuous.store.directory"));
-	}
-	return NULL;
+	if (!condition && triggers_have_subjects(triggers))
+		return draft_blame(
+			draft,
+			setting_find(triggers->services.count ? "continuous.triggers.services"
+							      : "continuous.triggers.cgroups"),
+			error_usage("has no effect without a condition, such as cpu: 90%%"));
+	if (triggers->cpu_percent > 100 && !triggers_have_subjects(triggers))
+		return draft_blame(draft, setting_find("continuous.triggers.cpu"),
+				   error_usage("the whole machine is at most 100%% busy; only a "
+					       "service or a cgroup counts 100%% for each CPU"));
+	return check_tunes(draft, "continuous.triggers.memory_growth_period",
+			   triggers->memory_growth_bytes, "continuous.triggers.memory_growth");
 }
 
 static struct error *check_listening(struct draft *draft)

@@ -97,13 +97,26 @@ static inline void list_disabled_runtimes(const struct runtime_settings *setting
 struct trigger_settings {
 	int64_t cpu_percent;
 	int64_t cpu_pressure_percent, memory_pressure_percent, io_pressure_percent;
-	int64_t process_memory_bytes;
+	int64_t process_memory_bytes, memory_growth_bytes, memory_growth_period_ns;
+	bool out_of_memory;
+	struct string_vec services,
+		cgroups; /* patterns; if both are empty, the machine is watched */
 	int64_t before_ns, after_ns, cooldown_ns;
 	int64_t rate_hz;
 	bool heap;
 	char *directory;
 	int64_t max_size_bytes;
 };
+
+static inline bool triggers_watch_memory(const struct trigger_settings *settings)
+{
+	return settings->process_memory_bytes || settings->memory_growth_bytes;
+}
+
+static inline bool triggers_have_subjects(const struct trigger_settings *settings)
+{
+	return settings->services.count || settings->cgroups.count;
+}
 
 struct listen_settings {
 	char *address, *token_file;
