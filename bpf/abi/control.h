@@ -67,6 +67,9 @@ static inline uint64_t clock_period_ns(uint64_t interval_ns)
 /* A thinned wait of this length has markers after all, and a sleep of it is work worth a track. */
 #define NOTABLE_WAIT_NS 20000000
 
+/* Where waits are spared, a younger process's get no markers, so that brief ones stay small. */
+#define UNMARKED_INTERVALS 50
+
 /* The state of each CPU's budget for context switches. */
 struct switch_budget {
 	uint64_t detail_due_ns;

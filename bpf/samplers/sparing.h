@@ -16,6 +16,7 @@ enum {
 	SPARING_DRAW_DIVISOR = 512,
 	/* A thread is working if the clock ticked in it within this many intervals. */
 	WORKING_INTERVALS = 100,
+	IDLE_THRIFT = 4, /* the others get this many times fewer samples */
 	GAPS_IN_MEAN = 128,
 	SITE_MEMORY_NS = 1000 * NS_PER_MS,
 };

@@ -140,10 +140,12 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 }
 
 /* The time that one sent wait stands for on this CPU. */
-static __always_inline uint64_t quantum_ns(struct switch_budget *budget, uint64_t now_ns)
+static __always_inline uint64_t quantum_ns(struct switch_budget *budget,
+					   const struct task_state *state, uint64_t now_ns)
 {
-	uint64_t period_ns =
-		settings.spares_waits ? SENT_PER_PERIOD * status.interval_ns : PERIOD_NS;
+	uint64_t intervals =
+		SENT_PER_PERIOD * (quantum_key(state) == BUDGET_MAIN ? 1 : IDLE_THRIFT);
+	uint64_t period_ns = settings.spares_waits ? intervals * status.interval_ns : PERIOD_NS;
 
 	if (budget->sent_in_period > SENT_PER_PERIOD || now_ns > budget->period_end_ns) {
 		if (budget->sent_in_period > SENT_PER_PERIOD)
@@ -199,7 +201,7 @@ __noinline int begin_share(struct task_state *state, uint64_t now_ns)
 	if (!budget)
 		return false;
 	const struct wait *wait = &state->wait;
-	uint64_t quantum = quantum_ns(budget, now_ns);
+	uint64_t quantum = quantum_ns(budget, state, now_ns);
 	uint64_t blocked_ns =
 		state->is_settled ? state->settled_ns : settle_blocked(state, quantum);
 	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns,
@@ -246,7 +248,7 @@ __noinline int count_walked_wait(struct task_state *state, uint64_t now_ns)
 {
 	struct switch_budget *budget = state ? quantum_budget(state) : NULL;
 
-	if (budget && now_ns - state->wait.begin_ns >= quantum_ns(budget, now_ns))
+	if (budget && now_ns - state->wait.begin_ns >= quantum_ns(budget, state, now_ns))
 		budget->sent_in_period++;
 	return 0;
 }
@@ -296,10 +298,13 @@ __noinline int settle_early(struct task_state *state)
 	return state->settled_ns != 0;
 }
 
-static __always_inline bool deserves_waker(struct task_state *state)
+static __always_inline bool deserves_waker(struct task_struct *task, struct task_state *state)
 {
-	return settings.spares_waits &&
-	       state->wait.woken_ns - state->wait.begin_ns >= NOTABLE_WAIT_NS &&
+	const struct wait *wait = &state->wait;
+
+	return settings.spares_waits && wait->woken_ns - wait->begin_ns >= NOTABLE_WAIT_NS &&
+	       wait->woken_ns - task->group_leader->start_time >=
+		       UNMARKED_INTERVALS * status.interval_ns &&
 	       settle_early(state);
 }
 
@@ -311,7 +316,8 @@ int on_waking(uint64_t *arguments)
 	if (!woken || !woken->wait.begin_ns || woken->wait.woken_ns)
 		return 0;
 	woken->wait.woken_ns = bpf_ktime_get_ns();
-	if (woken->wait.begin_ns != woken->sent_wait_ns && !deserves_waker(woken))
+	if (woken->wait.begin_ns != woken->sent_wait_ns &&
+	    !deserves_waker((struct task_struct *)arguments[0], woken))
 		return 0;
 
 	struct task_struct *task = bpf_get_current_task_btf();

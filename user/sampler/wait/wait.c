@@ -84,6 +84,14 @@ static int64_t marker_time(const struct collector *collector, const struct waite
 	       (waiter->sampler->is_sparing ? chunk_time(collector, time_ns) % step_ns : 0);
 }
 
+static bool has_markers(const struct collector *collector, const struct waiter *waiter,
+			int64_t time_ns)
+{
+	return !waiter->sampler->is_sparing ||
+	       waiter->thread->process->start_ns <
+		       time_ns - UNMARKED_INTERVALS * collector->interval_ns;
+}
+
 static void mark(struct collector *collector, struct waiter *waiter, const struct wait *wait,
 		 struct spell spell)
 {
@@ -126,7 +134,8 @@ static void account(struct collector *collector, struct waiter *waiter, const st
 		if (!share || spell->credit_ns == whole_ns)
 			spell->credit_ns = length_ns;
 		weigh(collector, waiter, *spell);
-		if (!share || length_ns >= NOTABLE_WAIT_NS)
+		if ((!share || length_ns >= NOTABLE_WAIT_NS) &&
+		    has_markers(collector, waiter, spell->to_ns))
 			mark(collector, waiter, wait, *spell);
 		if (length_ns >= NOTABLE_WAIT_NS && spell->reason != WAIT_CPU)
 			waiter->thread->process->has_worked = true;
@@ -190,13 +199,16 @@ static void wake(struct collector *collector, struct waiter *waiter,
 		 const struct stack_event *event)
 {
 	const struct waker *waker = &event->waker;
+
+	waiter->wait.woken_ns = event->header.time_ns;
+	if (!has_markers(collector, waiter, (int64_t)event->header.time_ns))
+		return;
 	struct thread *known = find_thread(collector, waker->tid);
 	struct task_id tid =
 		known ? track_of(collector, known)->tid : (struct task_id){ waker->tid };
 	const char *name = waker->is_idle_task ? WAKER_INTERRUPT : "outside this PID namespace";
 	uint32_t stack = stacks_add(collector, known ? known->process : NULL, event);
 
-	waiter->wait.woken_ns = event->header.time_ns;
 	track_add_marker(
 		collector, track_row(collector, waiter->thread),
 		(struct new_marker){ MARKER_WAKEUP,
