@@ -1,12 +1,19 @@
 #include "collect/notices.h"
 
-#include "collect/owners.h"
+#include "process/service.h"
+
+static char *service_of(const struct process *process)
+{
+	AUTO_FREE char *unit = service_unit(process->cgroup);
+
+	return service_of_unit(unit) ?: service_of_command(process->name, process->command_line);
+}
 
 static void tell(struct collector *collector, struct process *process, enum notice_kind kind)
 {
 	if (!collector->listener.hear)
 		return;
-	AUTO_FREE char *service = owners_service(collector, process);
+	AUTO_FREE char *service = service_of(process);
 
 	collector->listener.hear(collector->listener.context,
 				 &(struct process_notice){ kind, process->pid, process->name,
