@@ -154,7 +154,7 @@ const struct setting setting_catalog[] = {
 	  DAEMON_ONLY },
 	{ "continuous.store.pack", SETTING_DURATION, AT(continuous.store.pack_ns), "store-pack",
 	  "DURATION", "Pack this much time's windows into one smaller file; 0 keeps them apart",
-	  .initial = "1h", .min = 200 * NS_PER_MS, .max = NS_PER_HOUR, .zero_is_off = true,
+	  .initial = "1h", .min = 200 * NS_PER_MS, .max = NS_PER_DAY, .zero_is_off = true,
 	  DAEMON_ONLY },
 	{ "continuous.store.thin_after", SETTING_DURATION, AT(continuous.store.thin_after_ns),
 	  "store-thin-after", "DURATION",
