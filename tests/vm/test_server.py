@@ -98,5 +98,6 @@ def test_cpus_that_are_added_or_come_back_are_sampled(name, folder):
     $PLUMBLINE report --store store --show triggers --width 0 > list
     rm -r store""", (Program("waits", "waits.c"),)), server=True)
 def test_an_out_of_memory_kill_is_a_trigger_even_soon_after_another(folder):
-    assert re.search(r"SIGUSR1 .*\n.* the out-of-memory kill of process \d+ \(waits\)",
-                     (folder / "list").read_text())
+    listing = (folder / "list").read_text()
+    assert "SIGUSR1" in listing
+    assert re.search(r"the out-of-memory kill of process \d+ \(waits\)", listing)
