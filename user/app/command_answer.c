@@ -260,23 +260,14 @@ static struct error *answer_source(struct question *question)
 	TRY(load_last(question, 0, &profile));
 	/* What a profile names is read with only the user's rights. */
 	TRY(become_invoking_user());
-	table_for_each(struct profile_frame, frame, &profile->frames) {
-		uint32_t source = profile_func(profile, frame->func)->source;
+	struct error *error = recorded_source_named(profile, question->file ?: "",
+						    &question->symbols.directories, &text);
 
-		if (source == NO_INDEX || !frame->line ||
-		    !profile_string_is(profile, profile_source(profile, source)->filename,
-				       question->file ?: ""))
-			continue;
-		struct error *error =
-			recorded_source_of(profile, frame, &question->symbols.directories, &text);
-
-		if (!text)
-			return error;
-		error_warn(error);
-		sink_puts(&question->sink, text);
-		return NULL;
-	}
-	return error_new("no sample of this range is in that file");
+	if (!text)
+		return error;
+	error_warn(error);
+	sink_puts(&question->sink, text);
+	return NULL;
 }
 
 static const struct {

@@ -187,6 +187,26 @@ struct error *recorded_source_of(const struct profile *profile, const struct pro
 	return read_dated(profile, file, text);
 }
 
+struct error *recorded_source_named(const struct profile *profile, const char *file,
+				    const struct string_vec *directories, char **text)
+{
+	CLEANUP(table_deinit) struct table tried_libs = TABLE_INIT(uint32_t, uint32_t);
+	struct error *error = error_new("no sample of this range is in %s", file);
+
+	table_for_each(struct profile_frame, frame, &profile->frames) {
+		uint32_t source = profile_func(profile, frame->func)->source;
+
+		if (*text || source == NO_INDEX || !frame->line ||
+		    table_find(&tried_libs, &frame->lib) ||
+		    !profile_string_is(profile, profile_source(profile, source)->filename, file))
+			continue;
+		table_add(&tried_libs, &frame->lib, NULL);
+		error_destroy(error);
+		error = recorded_source_of(profile, frame, directories, text);
+	}
+	return error;
+}
+
 static void find_function_end(void *end_address, size_t index __attribute__((unused)),
 			      const struct symbol_info *info)
 {

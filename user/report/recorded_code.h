@@ -29,6 +29,9 @@ struct error *recorded_source_read(const char *file, char **text);
  */
 struct error *recorded_source_of(const struct profile *profile, const struct profile_frame *frame,
 				 const struct string_vec *directories, char **text);
+/* The same by the file's name. Any one of the libraries that have its code may vouch for it. */
+struct error *recorded_source_named(const struct profile *profile, const char *file,
+				    const struct string_vec *directories, char **text);
 /* 0 if it is not known. */
 uint64_t recorded_function_end(struct object *object, const struct string_vec *directories,
 			       uint64_t relative_address);
