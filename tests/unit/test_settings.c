@@ -122,6 +122,8 @@ static void check_flag_against_key(const struct setting *setting, enum settings_
 		return; /* it is the default, and only a command changes that */
 	if (strstr(flag, "--listen-certificate-file") || strstr(flag, "--listen-key-file"))
 		return; /* each needs the other, so there is nothing to compare one with */
+	if (strstr(flag, "--listen-page"))
+		return; /* it needs three others; test_page_route.py gives them */
 	if (strcmp(flag, "--all") == 0)
 		last = "true";
 	AUTO_FREE char *neither = effective(use, "{}", ARGUMENTS(first, last));

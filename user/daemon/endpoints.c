@@ -6,9 +6,10 @@
 
 #include "base/fault.h"
 #include "base/secret_file.h"
+#include "base/text.h"
 #include "base/units.h"
+#include "daemon/page.h"
 #include "daemon/pull.h"
-#include "serve/http.h"
 
 /* The sampling thread comes round every second. */
 #define STALL_NS NS_PER_MINUTE
@@ -17,6 +18,7 @@ struct endpoints {
 	const struct listen_settings *settings;
 	struct pulls pulls;
 	const struct metrics *metrics;
+	struct page_server *page; /* NULL unless it is allowed */
 	struct http_server *server;
 	pthread_mutex_t token_lock;
 	struct fault token_fault;
@@ -109,6 +111,8 @@ static void handle(void *context, const struct http_request *request,
 			response, MHD_HTTP_UNAUTHORIZED,
 			error_new("send the daemon's token as `Authorization: Bearer TOKEN`, or as "
 				  "the password of any user"));
+	} else if (endpoints->page && text_starts_with(request->path, PAGE_PATH)) {
+		daemon_page_serve(endpoints->page, request, response);
 	} else if (strcmp(request->method, "GET") != 0) {
 		http_add_header(response, "Allow", "GET");
 		http_refuse(response, MHD_HTTP_METHOD_NOT_ALLOWED, error_new("use GET"));
@@ -117,13 +121,16 @@ static void handle(void *context, const struct http_request *request,
 	} else {
 		http_refuse(
 			response, MHD_HTTP_NOT_FOUND,
-			error_new("the routes are /debug/pprof/profile, /metrics and /healthz"));
+			error_new("the routes are /debug/pprof/profile, /metrics, /healthz and, "
+				  "with continuous.listen_page, " PAGE_PATH "/"));
 	}
 }
 
-struct error *endpoints_create(const struct listen_settings *settings, struct history *history,
-			       const struct metrics *metrics, struct endpoints **out)
+struct error *endpoints_create(const struct continuous_settings *continuous,
+			       struct history *history, const struct metrics *metrics,
+			       struct endpoints **out)
 {
+	const struct listen_settings *settings = &continuous->listen;
 	CLEANUP(endpoints_destroyp) struct endpoints *endpoints = xcalloc(1, sizeof(*endpoints));
 	AUTO_FREE char *token = NULL;
 
@@ -135,8 +142,12 @@ struct error *endpoints_create(const struct listen_settings *settings, struct hi
 		return error_errno(errno, "cannot listen on %s", settings->address);
 	if (settings->token_file)
 		TRY(read_token(settings->token_file, &token));
+	if (settings->serves_page) {
+		endpoints->page = xcalloc(1, sizeof(*endpoints->page));
+		TRY(daemon_page_init(endpoints->page, continuous));
+	}
 	TRY(http_server_create(settings->address, settings->tls.key_file ? &settings->tls : NULL,
-			       HTTP_CONCURRENT, handle, endpoints, &endpoints->server));
+			       handle, endpoints, &endpoints->server));
 	*out = TAKE(endpoints);
 	return NULL;
 }
@@ -144,7 +155,12 @@ struct error *endpoints_create(const struct listen_settings *settings, struct hi
 void endpoints_destroy(struct endpoints *endpoints)
 {
 	eventfd_write(endpoints->pulls.stop_fd, 1);
+	if (endpoints->page)
+		asker_stop(&endpoints->page->asker);
 	http_server_destroy(endpoints->server);
+	if (endpoints->page)
+		page_server_deinit(endpoints->page);
+	free(endpoints->page);
 	closep(&endpoints->pulls.stop_fd);
 	free(endpoints);
 }

@@ -17,7 +17,7 @@ static struct error *start_each(struct services *services, const struct settings
 	TRY(control_server_create(continuous->control_socket, &shared->history,
 				  &services->control));
 	if (continuous->listen.address)
-		TRY(endpoints_create(&continuous->listen, &shared->history, &shared->metrics,
+		TRY(endpoints_create(continuous, &shared->history, &shared->metrics,
 				     &services->endpoints));
 	return NULL;
 }

@@ -204,8 +204,7 @@ static struct error *listen_at(const char *address, int *out_fd)
 }
 
 struct error *http_server_create(const char *address, const struct http_tls *tls,
-				 enum http_threading threading, http_handler *handler,
-				 void *context, struct http_server **out)
+				 http_handler *handler, void *context, struct http_server **out)
 {
 	WITH_SIGNALS_HELD;
 	AUTO_FREE char *certificate = NULL;
@@ -225,7 +224,7 @@ struct error *http_server_create(const char *address, const struct http_tls *tls
 	*server = (struct http_server){ .handler = handler, .context = context };
 	server->daemon = MHD_start_daemon(
 		MHD_USE_AUTO_INTERNAL_THREAD | (tls ? MHD_USE_TLS : 0) |
-			(threading == HTTP_CONCURRENT ? MHD_USE_THREAD_PER_CONNECTION : 0),
+			MHD_USE_THREAD_PER_CONNECTION,
 		0, NULL, NULL, on_request, server, MHD_OPTION_LISTEN_SOCKET, fd,
 		MHD_OPTION_NOTIFY_COMPLETED, on_completion, NULL, MHD_OPTION_CONNECTION_LIMIT,
 		CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SECONDS,

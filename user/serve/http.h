@@ -1,4 +1,4 @@
-/* A small HTTP server on libmicrohttpd, which calls one handler, from threads of its own. */
+/* A small HTTP server on libmicrohttpd, with one handler and a thread for each connection. */
 #pragma once
 
 #include "base/error.h"
@@ -29,11 +29,6 @@ typedef void http_handler(void *context, const struct http_request *request,
 
 struct http_server;
 
-enum http_threading {
-	HTTP_SERIAL,	 /* one call of the handler at a time */
-	HTTP_CONCURRENT, /* a thread for each connection, so that the handler may wait */
-};
-
 /* The names of two files in PEM format. */
 struct http_tls {
 	char *certificate_file, *key_file;
@@ -44,8 +39,7 @@ struct http_tls {
  * one. With `tls`, which may be NULL, the server speaks only HTTPS.
  */
 struct error *http_server_create(const char *address, const struct http_tls *tls,
-				 enum http_threading threading, http_handler *handler,
-				 void *context, struct http_server **out);
+				 http_handler *handler, void *context, struct http_server **out);
 /* Waits for a running handler to return. */
 void http_server_destroy(struct http_server *server);
 DEFINE_CLEANUP(struct http_server *, http_server_destroy)

@@ -206,7 +206,7 @@ struct error *viewer_server_create(const struct viewer_options *options, struct 
 	if (getentropy(random, sizeof(random)))
 		return error_errno(errno, "cannot make a random token");
 	server->token = xasprintf("%016" PRIx64 "%016" PRIx64, random[0], random[1]);
-	TRY(http_server_create(address, NULL, HTTP_CONCURRENT, handle, server, &server->http));
+	TRY(http_server_create(address, NULL, handle, server, &server->http));
 	*out = TAKE(server);
 	return NULL;
 }

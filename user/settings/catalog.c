@@ -178,6 +178,12 @@ const struct setting setting_catalog[] = {
 	  "Serve HTTPS, with this chain of certificates in PEM format", DAEMON_ONLY },
 	{ "continuous.listen_key_file", SETTING_TEXT, AT(continuous.listen.tls.key_file),
 	  "listen-key-file", "FILE", "The certificate's private key, in PEM format", DAEMON_ONLY },
+	{ "continuous.listen_page", SETTING_SWITCH, AT(continuous.listen.serves_page),
+	  "listen-page", NULL, "Serve the built-in page for the store, at /page/; needs a token",
+	  .initial = "false", DAEMON_ONLY },
+	{ "continuous.listen_page_hosts", SETTING_LIST, AT(continuous.listen.page_hosts),
+	  "listen-page-host", "NAME", "Serve the page under this host name too",
+	  .check = check_host_name, DAEMON_ONLY },
 
 	{ "continuous.triggers.cpu", SETTING_PERCENTAGE, AT(continuous.triggers.cpu_percent),
 	  "trigger-cpu", "PERCENT",

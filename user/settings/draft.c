@@ -168,6 +168,22 @@ static struct error *check_triggers(struct draft *draft)
 			   triggers->memory_growth_bytes, "continuous.triggers.memory_growth");
 }
 
+static struct error *check_page(struct draft *draft)
+{
+	static const char *const needed[] = { "continuous.listen_token_file",
+					      "continuous.store.directory" };
+	const struct listen_settings *listen = &draft->settings->continuous.listen;
+
+	for (size_t i = 0; listen->serves_page && i < ARRAY_SIZE(needed); i++)
+		if (is_empty(draft, setting_find(needed[i])))
+			return draft_blame(draft, setting_find("continuous.listen_page"),
+					   error_usage("needs %s", needed[i]));
+	if (listen->page_hosts.count && !listen->serves_page)
+		return draft_blame(draft, setting_find("continuous.listen_page_hosts"),
+				   error_usage("has no effect without continuous.listen_page"));
+	return NULL;
+}
+
 static struct error *check_listening(struct draft *draft)
 {
 	const char *certificate = "continuous.listen_certificate_file";
@@ -176,6 +192,7 @@ static struct error *check_listening(struct draft *draft)
 	TRY(check_needs(draft, "continuous.listen_token_file", "continuous.listen"));
 	TRY(check_needs(draft, certificate, "continuous.listen"));
 	TRY(check_needs(draft, certificate, key));
+	TRY(check_page(draft));
 	return check_needs(draft, key, certificate);
 }
 

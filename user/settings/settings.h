@@ -121,6 +121,8 @@ static inline bool triggers_have_subjects(const struct trigger_settings *setting
 struct listen_settings {
 	char *address, *token_file;
 	struct http_tls tls; /* both files or neither */
+	bool serves_page;
+	struct string_vec page_hosts;
 };
 
 struct continuous_settings {

@@ -62,6 +62,12 @@ struct error *check_listen_address(const char *text)
 	return NULL;
 }
 
+struct error *check_host_name(const char *text)
+{
+	return check_form(text, "^[A-Za-z0-9_.-]+$",
+			  "a host name without a port, such as web1.example.com");
+}
+
 struct error *check_header_value(const char *text)
 {
 	return check_form(text, "^[!-~]+$", "printable ASCII without spaces");

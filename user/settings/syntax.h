@@ -10,5 +10,6 @@ struct error *check_event(const char *text);
 struct error *check_output(const char *text);
 struct error *check_socket_path(const char *text);
 struct error *check_listen_address(const char *text);
+struct error *check_host_name(const char *text);
 struct error *check_header_value(const char *text);
 struct error *check_series_label(const char *text);
