@@ -175,8 +175,6 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	if (walk->position.site.form == SITE_ROOT)
 		return machine_fail(machine, UNWIND_ROOT);
 	if (walk->position.site.form == SITE_GENERATED && machine->input->step_generated) {
-		attempt->caller = machine->registers;
-
 		enum generated_step step = machine->input->step_generated(
 			machine->input->context, machine, walk->position.kind == SITE_RETURN,
 			&attempt->caller);
@@ -221,6 +219,18 @@ static bool find_way_out(struct walk *walk, struct attempt *attempt)
 	return leave_fiber(walk, attempt, failure);
 }
 
+/* Few registers are known in most frames, and copying them all would be most of a step's cost. */
+static void take_registers(struct machine *machine, const struct frame_registers *caller)
+{
+	uint32_t numbers = caller->known | 1U << machine->arch->stack_pointer;
+
+	machine->registers.pc = caller->pc;
+	machine->registers.known = caller->known;
+	for (; numbers; numbers &= numbers - 1)
+		machine->registers.value[__builtin_ctz(numbers)] =
+			caller->value[__builtin_ctz(numbers)];
+}
+
 bool step_carefully(struct walk *walk)
 {
 	struct attempt attempt;
@@ -228,7 +238,7 @@ bool step_carefully(struct walk *walk)
 	for (int i = 0; i < CONTINUATION_LIMIT; i++) {
 		if (!find_way_out(walk, &attempt) && !try_runtimes_chain(walk, &attempt))
 			return false;
-		walk->machine.registers = attempt.caller;
+		take_registers(&walk->machine, &attempt.caller);
 		walk->position = attempt.position;
 		if (!attempt.is_continuation)
 			return true;

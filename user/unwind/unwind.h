@@ -69,8 +69,8 @@ struct frame_registers;
 struct machine;
 
 /*
- * A runtime's own way out of a frame of generated code. `caller` starts as a copy of the machine's
- * registers; the stepper sets its pc, its stack pointer and which registers are known.
+ * A runtime's own way out of a frame of generated code. In `caller`, the stepper sets the pc, the
+ * stack pointer, which registers are known, and their values.
  */
 typedef enum generated_step generated_stepper(void *context, struct machine *machine,
 					      bool is_return, struct frame_registers *caller);

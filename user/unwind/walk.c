@@ -143,6 +143,44 @@ static struct unwind_frame *step_quickly(struct walk *walk, struct unwind_frame 
 	return frame;
 }
 
+/*
+ * The usual steps out of generated code that has made a call: by its frame's record, to more
+ * generated code. They are those that try_without_table() would take.
+ */
+static struct unwind_frame *follow_records(struct walk *walk, struct unwind_frame *frame)
+{
+	const struct arch *arch = walk->machine.arch;
+	const struct unwind_input *input = walk->machine.input;
+	struct frame_registers *registers = &walk->machine.registers;
+	struct position *position = &walk->position;
+	uint64_t *sp = &registers->value[arch->stack_pointer];
+	uint64_t *fp = &registers->value[arch->frame_pointer];
+
+	if (position->site.form != SITE_GENERATED || !position->is_past_record ||
+	    position->kind != SITE_RETURN || input->step_generated || input->find_generated_rule ||
+	    arch->word_size != sizeof(*fp))
+		return frame;
+	const struct stack_segment *segment = machine_segment(&walk->machine, *fp, sizeof(*fp));
+
+	for (uint64_t pc, caller_fp; segment && frame < walk->unwinder->frames + FRAME_LIMIT &&
+				     *fp % sizeof(*fp) == 0 && *fp >= *sp &&
+				     read_word(segment, *fp, &caller_fp) &&
+				     read_word(segment, *fp + sizeof(*fp), &pc);) {
+		pc &= ~input->pointer_signature_mask;
+
+		const struct code_region *region = find_region(input, position->region, pc - 1);
+
+		if (!region || !region->is_generated || pc == input->return_trampoline)
+			break;
+		registers->pc = pc;
+		*sp = *fp + 2 * sizeof(*fp);
+		*fp = caller_fp;
+		position->region = region;
+		*frame++ = (struct unwind_frame){ pc - 1, *sp, region };
+	}
+	return frame;
+}
+
 static struct unwind_frame current_frame(const struct walk *walk)
 {
 	const struct frame_registers *registers = &walk->machine.registers;
@@ -169,7 +207,7 @@ static bool is_root(const struct walk *walk)
 static struct unwind_frame *add_callers(struct walk *walk, struct unwind_frame *frame)
 {
 	for (;; *frame++ = current_frame(walk)) {
-		frame = step_quickly(walk, frame);
+		frame = step_quickly(walk, follow_records(walk, frame));
 		if (is_root(walk) || frame == walk->unwinder->frames + FRAME_LIMIT) {
 			walk->machine.failure = is_root(walk) ? UNWIND_ROOT : UNWIND_TOO_DEEP;
 			return frame;
