@@ -8,10 +8,10 @@ static bool find_generated_rule(void *context, uint64_t runtime_address, struct 
 	const struct walker *walker = context;
 	struct jit_files *files = walker->view->jit;
 
-	if (files && !walker->may_wait)
+	if (!walker->may_wait) {
 		unwinder_put_off(walker->unwinder);
-	if (!files || !walker->may_wait)
 		return false;
+	}
 	struct jit_unwind_query query = {
 		.fd = files->dump.fd,
 		.time_ns = (int64_t)walker->view->event->header.time_ns + files->clock_offset_ns,
@@ -37,6 +37,18 @@ static enum generated_step step_generated(void *context, struct machine *machine
 			is_return, caller);
 	unwinder_put_off(walker->unwinder);
 	return GENERATED_FAILED;
+}
+
+/* A walk that a worker will do again anyway is put off at its first frame of generated code. */
+static bool has_own_step(const struct walker *walker, const struct attached_runtime *attached)
+{
+	static const struct code_region region = { .is_generated = true };
+	static const struct unwind_frame frame = { .region = &region };
+	const struct runtime *runtime = attached->runtime;
+
+	return runtime->step ||
+	       (!walker->may_wait && runtime->needs_reading &&
+		runtime->needs_reading(attached->attachment, (struct unwind_result){ &frame, 1 }));
 }
 
 static bool keeps_chain(void *context, const struct code_region *region, uint64_t runtime_address)
@@ -67,7 +79,6 @@ struct walker *walker_create(struct collector *collector, bool may_wait)
 				   : unwinder_create(host->arch, may_wait);
 	walker->host = host;
 	walker->may_wait = may_wait;
-	walker->input.find_generated_rule = find_generated_rule;
 	walker->input.keeps_chain = keeps_chain;
 	walker->input.read_memory = read_memory;
 	walker->input.context = walker;
@@ -185,8 +196,9 @@ struct unwind_result walker_walk(struct walker *walker, const struct stack_view 
 	input->after_int3 = event->flags & CAPTURE_AFTER_INT3;
 	input->in_system_call = event->flags & CAPTURE_IN_SYSTEM_CALL;
 	take_blocks(input, event);
+	input->find_generated_rule = view->jit ? find_generated_rule : NULL;
 	input->step_generated =
-		view->attached && view->attached->runtime->step ? step_generated : NULL;
+		view->attached && has_own_step(walker, view->attached) ? step_generated : NULL;
 	if (walker->may_wait) {
 		process_memory_begin(&walker->memory,
 				     (struct task){ walker->host->proc, view->tid }, view->identity,

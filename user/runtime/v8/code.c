@@ -149,13 +149,10 @@ static bool is_in_place(struct v8_heap *heap, const struct v8_code *code)
 }
 
 const struct v8_code *v8_code_find(struct v8_functions *functions, struct v8_heap *heap,
-				   struct v8_frame owner, uint64_t runtime_address)
+				   struct v8_frame owner, struct v8_function *function,
+				   uint64_t runtime_address)
 {
-	struct v8_function *function = v8_functions_find(functions, heap, owner);
 	int64_t sample_ns = heap->memory->sample_ns, now_ns = heap->memory->now_ns;
-
-	if (!function)
-		return NULL;
 	struct v8_code **link = &function->codes;
 
 	for (size_t count = 1;
@@ -174,8 +171,10 @@ const struct v8_code *v8_code_find(struct v8_functions *functions, struct v8_hea
 	struct v8_code_head again = { 0 };
 	size_t failure_count = heap->failure_count;
 
-	if (code->head.start && read_code(functions, heap, owner, code))
+	if (code->head.start && read_code(functions, heap, owner, code)) {
+		v8_look_again(heap);
 		again = read_head(heap, code->head.start);
+	}
 	if (!again.start || heap->failure_count != failure_count ||
 	    memcmp(&again, &code->head, sizeof(again)) != 0) {
 		v8_codes_destroy(code);

@@ -28,7 +28,8 @@ struct v8_code {
 
 /* The code that holds the address now. */
 struct v8_code_head v8_code_head_at(struct v8_heap *heap, uint64_t runtime_address);
-/* Or NULL. Code that was last seen before the sample is looked at again. */
+/* Or NULL. `function` is the owner's. Code that was last seen before the sample is checked. */
 const struct v8_code *v8_code_find(struct v8_functions *functions, struct v8_heap *heap,
-				   struct v8_frame owner, uint64_t runtime_address);
+				   struct v8_frame owner, struct v8_function *function,
+				   uint64_t runtime_address);
 void v8_codes_destroy(struct v8_code *first);

@@ -120,6 +120,7 @@ static const struct v8_script *find_script(struct v8_functions *functions, struc
 
 	find_lines(heap, source, &script->line_starts);
 	/* A string that moved meanwhile may have been overwritten. */
+	v8_look_again(heap);
 	if (heap->failure_count != failure_count ||
 	    v8_field(heap, object, V8_SCRIPT_SOURCE) != source ||
 	    v8_field(heap, object, V8_SCRIPT_NAME) != name || script_id(heap, object) != id) {
@@ -183,6 +184,7 @@ uint64_t v8_function_bytecode(struct v8_heap *heap, uint64_t function)
 	return v8_type(heap, data) == heap->layout->bytecode_type ? data : 0;
 }
 
+/* If it succeeds, it has looked again since it read the names. */
 static bool read_function(struct v8_functions *functions, struct v8_heap *heap, uint64_t object,
 			  struct v8_function *function)
 {
@@ -194,6 +196,7 @@ static bool read_function(struct v8_functions *functions, struct v8_heap *heap, 
 		script = v8_field(heap, script, DEBUG_SCRIPT);
 	if (v8_type(heap, script) != layout->script_type) {
 		function->name = v8_string(heap, name);
+		v8_look_again(heap);
 		return function_number(heap, object) < 0;
 	}
 	uint64_t bytecode = v8_function_bytecode(heap, object);
@@ -209,6 +212,7 @@ static bool read_function(struct v8_functions *functions, struct v8_heap *heap, 
 		read_scope(heap, name, function);
 	else
 		function->first_line = line_of_start(function, 0);
+	v8_look_again(heap);
 	return v8_field(heap, object, layout->process.function_name) == name;
 }
 

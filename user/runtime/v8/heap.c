@@ -11,10 +11,30 @@ enum {
 	NAME_LIMIT = 1024,
 };
 
+static bool read_bytes(struct v8_heap *heap, uint64_t object, int64_t offset, void *out,
+		       size_t size_bytes)
+{
+	uint64_t start = object - V8_OBJECT_TAG;
+	/* The next page may be absent. */
+	size_t copy_bytes = MIN(V8_COPY_BYTES, MEMORY_PAGE_BYTES - start % MEMORY_PAGE_BYTES);
+	size_t slot = v8_hash(0, object) % V8_COPY_COUNT;
+
+	if ((uint64_t)offset > copy_bytes || size_bytes > copy_bytes - offset)
+		return process_memory_read(heap->memory, start + offset, out, size_bytes);
+	if (heap->copied[slot] != object) {
+		heap->copied[slot] = 0;
+		if (!process_memory_read(heap->memory, start, heap->copies[slot], copy_bytes))
+			return false;
+		heap->copied[slot] = object;
+	}
+	memcpy(out, heap->copies[slot] + offset, size_bytes);
+	return true;
+}
+
 bool v8_read(struct v8_heap *heap, uint64_t object, int64_t offset, void *out, size_t size_bytes)
 {
 	if (v8_is_object(object) && (heap->read_bytes += size_bytes) <= V8_READ_LIMIT_BYTES &&
-	    process_memory_read(heap->memory, object - V8_OBJECT_TAG + offset, out, size_bytes))
+	    read_bytes(heap, object, offset, out, size_bytes))
 		return true;
 	heap->failure_count += v8_is_object(object);
 	memset(out, 0, size_bytes);

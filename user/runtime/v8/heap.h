@@ -9,6 +9,8 @@
 enum {
 	V8_NO_TYPE = UINT16_MAX,
 	V8_READ_LIMIT_BYTES = 256 << 20, /* for one stack */
+	V8_COPY_BYTES = 96,
+	V8_COPY_COUNT = 32,
 };
 
 struct v8_heap {
@@ -18,7 +20,17 @@ struct v8_heap {
 	size_t read_bytes;
 	/* Of objects that were absent or being moved. What is read meanwhile must not be kept. */
 	size_t failure_count;
+	/* The beginnings of the objects that were read last, as a system call costs more than they.
+	 */
+	uint64_t copied[V8_COPY_COUNT];
+	uint8_t copies[V8_COPY_COUNT][V8_COPY_BYTES];
 };
+
+/* What is read from now on is read from the process. Any check that nothing moved needs this. */
+static inline void v8_look_again(struct v8_heap *heap)
+{
+	memset(heap->copied, 0, sizeof(heap->copied));
+}
 
 /* The value of a small integer. */
 static inline int32_t v8_integer(uint64_t word)

@@ -85,18 +85,23 @@ static void show_builtin(struct stack_reader *reader, const struct v8_function *
 		show_kind(reader, V8_NATIVE);
 }
 
-/* False if the frame's code is not that function's. */
-static bool show_compiled(struct stack_reader *reader, struct v8_frame owner)
+static struct v8_function *function_of(const struct stack_reader *reader, struct v8_frame owner)
+{
+	return owner.function ? v8_functions_find(reader->functions, reader->heap, owner) : NULL;
+}
+
+/* False if the frame's code is not that function's. `own` is function_of() the owner. */
+static bool show_compiled(struct stack_reader *reader, struct v8_frame owner,
+			  struct v8_function *own)
 {
 	uint64_t address = reader->frame->runtime_address;
 	const struct v8_code *code =
-		owner.function && reader->frame->region->is_generated
-			? v8_code_find(reader->functions, reader->heap, owner, address)
+		own && reader->frame->region->is_generated
+			? v8_code_find(reader->functions, reader->heap, owner, own, address)
 			: NULL;
 
 	if (!code)
 		return false;
-	const struct v8_function *own = v8_functions_find(reader->functions, reader->heap, owner);
 	enum v8_tier tier = V8_BASELINE + code->head.kind - reader->heap->layout->baseline_kind;
 	struct v8_place place =
 		v8_place_at(&code->positions, (int64_t)(address - code->head.start));
@@ -159,10 +164,11 @@ static void show_late(struct stack_reader *reader, uint64_t closure)
 	struct v8_frame late =
 		v8_identify(heap, v8_field(heap, closure, heap->layout->process.closure_function));
 	uint64_t bytecode = v8_function_bytecode(heap, late.function);
+	struct v8_function *function = function_of(reader, late);
 
-	if (!show_compiled(reader, late))
+	if (!show_compiled(reader, late, function))
 		show_uncompiled(reader, bytecode && bytecode == slot(reader, V8_FRAME_BYTECODE)
-						? v8_functions_find(reader->functions, heap, late)
+						? function
 						: NULL);
 }
 
@@ -180,7 +186,8 @@ static void show_other(struct stack_reader *reader)
 		return;
 	}
 	for (size_t i = 0; i < CANDIDATE_LIMIT && !reader->index; i++)
-		if (show_compiled(reader, reader->candidates[i]))
+		if (show_compiled(reader, reader->candidates[i],
+				  function_of(reader, reader->candidates[i])))
 			return;
 	struct v8_code_head head = v8_code_head_at(reader->heap, reader->frame->runtime_address);
 
@@ -196,12 +203,11 @@ static void show_frame(struct stack_reader *reader)
 		return;
 	}
 	struct v8_frame note = take_note(reader, reader->frame_pointer);
-	const struct v8_function *function =
-		v8_functions_find(reader->functions, reader->heap, note);
+	struct v8_function *function = function_of(reader, note);
 
 	if (!function)
 		show_late(reader, closure);
-	else if (!show_compiled(reader, note))
+	else if (!show_compiled(reader, note, function))
 		show_uncompiled(reader, function);
 }
 
