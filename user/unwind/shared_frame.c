@@ -3,6 +3,8 @@
 enum {
 	SHARED_SERIAL = UINT32_MAX - 1,
 	FRAME_KIND_COUNT = 5, /* that are remembered for a program */
+	CALL_ALIGNMENT_BYTES = 16,
+	PUSHED_LIMIT_BYTES = 64,
 };
 
 /* A program is known by where its stack began. With no caller, `number` is that of a kind. */
@@ -40,15 +42,26 @@ void shared_frame_note(struct walk *walk, struct site site, const struct attempt
 	put(walk, site.cfa_offset / SLOT_BYTES % FRAME_KIND_COUNT, 0, site);
 }
 
+static bool try_kind(struct walk *walk, uint64_t kind, int pushed_bytes, struct attempt *attempt)
+{
+	union site_words found;
+
+	if (!find(walk, kind, 0, &found))
+		return false;
+	found.site.cfa_offset += pushed_bytes;
+	return try_site(walk, found.site, attempt) &&
+	       find(walk, found.site.cfa_offset - pushed_bytes, attempt->caller.pc, &found);
+}
+
 bool try_shared_frame(struct walk *walk, struct attempt *attempt)
 {
 	enum unwind_stop failure = walk->machine.failure;
-	union site_words found;
+	int limit_bytes = walk->position.kind == SITE_RETURN ? PUSHED_LIMIT_BYTES : 0;
 
-	for (uint64_t kind = 0; kind < FRAME_KIND_COUNT; kind++)
-		if (find(walk, kind, 0, &found) && try_site(walk, found.site, attempt) &&
-		    find(walk, found.site.cfa_offset, attempt->caller.pc, &found))
-			return true;
+	for (int pushed = 0; pushed <= limit_bytes; pushed += CALL_ALIGNMENT_BYTES)
+		for (uint64_t kind = 0; kind < FRAME_KIND_COUNT; kind++)
+			if (try_kind(walk, kind, pushed, attempt))
+				return true;
 	walk->machine.failure = failure;
 	return false;
 }

@@ -2,7 +2,8 @@
  * Some compilers' code all runs in one frame, which the stub that enters it has built: Guile's and
  * QEMU's do. Much of it leaves only by jumps to unknown places, so analysis proves nothing there.
  * It is then given a frame that was proved elsewhere in the program, if the very same return
- * address lies where that frame has it.
+ * address lies where that frame has it. Around a call it may have pushed a few registers more, as
+ * YJIT's does when it calls its compiler.
  */
 #pragma once
 

@@ -58,8 +58,7 @@ def test_the_layouts_are_those_of_the_headers(version):
                               "zend_call_function;compare;spin"),
     ("numbers;spin", SCRIPT + "generator;.*zend_generator_resume;relay;middle;numbers;spin"),
     ("descend;spin", SCRIPT + "deep;(descend;){901}spin"),
-    # From 8.4 on, PHP calls such a function without a frame.
-    ("pcre2?_jit_match", SCRIPT + "pattern;(preg_match|.*zflf_preg_match_2);"),
+    ("pcre2?_jit_match", SCRIPT + "pattern;.+;php_pcre_match_impl;"),
 ], ids="names callback generator deep pattern".split())
 def test_frames_are_in_their_true_order(recorded, version, mode, among, pattern):
     assert_stacks(stacks_of(recorded(version, mode)), pattern, among, share=0.97, at_least=20)

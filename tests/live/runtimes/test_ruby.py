@@ -26,7 +26,7 @@ every_mode = pytest.mark.parametrize("mode", MODES)
 
 
 def stacks_of(profile, **options):
-    """Without the class of top-level methods, or the stacks that YJIT has while it compiles."""
+    """Without the class of top-level methods, or the stacks in YJIT's code that nothing proves."""
     return Counter({stack.replace("Object#", ""): n
                     for stack, n in profile.stacks(**options).items()
                     if not stack.startswith("[incomplete stack: no unwind")})
@@ -135,6 +135,12 @@ def test_frames_have_files_lines_and_a_category(recorded, version):
     frames = recorded(version).script_frames("Object#spin")
     assert {frame[:3] for frame in frames} == {("Ruby", str(SCENES), first)}
     assert {first + 4} <= {frame.line for frame in frames} <= {*range(first, first + 8)}
+
+
+def test_stacks_are_whole_while_yjit_compiles(tmp_path):
+    profile = record(tmp_path, *ruby_of(NEWEST, "yjit"), SCENES, "spin", "compiling")
+    assert_stacks(stacks_of(profile), SCRIPT + "compiling;", ";branchy;.*branch_stub_hit", share=0.9,
+                  at_least=20)
 
 
 def test_a_stripped_build_that_exports_no_loop(tmp_path):

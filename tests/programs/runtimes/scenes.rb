@@ -66,6 +66,12 @@ def churn
   end
 end
 
+# YJIT compiles each branch when it is first taken.
+def compiling
+  eval "def branchy(x)\n#{"x = x.odd? ? x + 1 : x - 1\n" * 1000}end"
+  branchy(1)
+end
+
 def helper_a = spin(0.001)
 def helper_b = spin(0.001)
 
