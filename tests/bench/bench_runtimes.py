@@ -1,6 +1,7 @@
-"""What Python frames cost, whether they agree with py-spy's, and the daemon beside three runtimes.
+"""What script frames cost, whether they agree with py-spy and rbspy, and the daemon's memory.
 
-Arguments pick parts: `cost`, `shares` or `daemon`.
+Arguments pick parts: `cost`, `shares` or `daemon`. INTERPRETERS is a regular expression that picks
+interpreters by their names, such as `php|ruby4`.
 """
 
 import ctypes
@@ -28,21 +29,28 @@ from peers import OWN_PID_NAMESPACE, isolated
 ROUNDS = 5
 PYTHONS = [Path("/usr/bin/python3.11"), *sorted(ROOT.glob("build/python3.*/bin/python3.1?"))]
 # Thirty frames, each of a different method.
-DEEP = "\n".join([
+DEEP_PYTHON = "\n".join([
     "import time", "class Chain:",
     *(f" def step_{i}(self): self.step_{i + 1}()" for i in range(28)),
     " def step_28(self):\n  while time.thread_time() < 0.7: sum(range(2000))", "Chain().step_0()"])
+DEEP_PHP = "\n".join([
+    "class Chain {",
+    *(f" function step_{i}() {{ $this->step_{i + 1}(); }}" for i in range(28)),
+    " function step_28() { for ($i = 0; $i < 200_000_000; $i++); } }", "(new Chain)->step_0();"])
+DEEP_RUBY = "\n".join([
+    "class Chain", *(f" def step_{i} = step_{i + 1}" for i in range(28)),
+    " def step_28\n  i = 0\n  i += 1 while i < 50_000_000\n end\nend", "Chain.new.step_0"])
 NOT_PYTHON = ["sh", "-c", "i=0; while [ $i -lt 400000 ]; do i=$((i + 1)); done"]
-LIBRARY_MIX = [str(PROGRAMS / "runtimes/library_mix.py"), "4"]
+LIBRARY_MIX = str(PROGRAMS / "runtimes/library_mix")
 # The recorded shell reads its parent's times, once that has caught up with the ring.
 TIMED = """look() { sleep 0.25; cat /proc/$PPID/schedstat
     grep -sl '^prog_type:.7$' /proc/$PPID/fdinfo/* | xargs grep -h run_time_ns |
         sort -k2nr | head -1; }
-"$1" -c ''; look; "$@"; look"""
+"$1" --version; look; "$@"; look"""
 # A /tmp of their own takes the JVM's maps away with it.
 LOADS = f"""mount -t tmpfs tmpfs /tmp; cd /tmp; javac -d . {PROGRAMS}/runtimes/Chain.java
 node --expose-gc {PROGRAMS}/runtimes/scenes.js churn 600 &
-{PYTHONS[0]} {LIBRARY_MIX[0]} 600 &
+{PYTHONS[0]} {LIBRARY_MIX}.py 600 &
 while :; do java Chain; done"""
 
 
@@ -51,6 +59,40 @@ class Cost(NamedTuple):
 
     kernel_us: float
     collector_us: float
+
+
+class Interpreter(NamedTuple):
+    name: str
+    language: str
+    path: Path
+
+
+class Peer(NamedTuple):
+    """A profiler that writes the folded stacks of a program of the language to spy.folded."""
+
+    command: list[str]
+    program: str
+    root: str  # the name that we give to that program's outermost frame
+
+
+DEEP = {"python": ["-S", "-c", DEEP_PYTHON], "php": ["-n", "-r", DEEP_PHP],
+        "ruby": ["--disable-gems", "-e", DEEP_RUBY]}
+PEERS = {
+    "python": Peer("py-spy record --rate 250 --nonblocking --function --format raw -o spy.folded"
+                   .split(), f"{LIBRARY_MIX}.py", "<module>"),
+    "ruby": Peer("rbspy record --rate 250 --silent --format collapsed -f spy.folded --raw-file raw"
+                 .split(), f"{LIBRARY_MIX}.rb", "<main>"),
+}
+
+
+def interpreters() -> list[Interpreter]:
+    """Debian's, and those that are installed under build/."""
+    found = [Interpreter(path.name, "python", path) for path in PYTHONS]
+    for language in "php", "ruby":
+        found.append(Interpreter(language, language, Path("/usr/bin", language)))
+        found += [Interpreter(path.parents[1].name, language, path)
+                  for path in sorted(ROOT.glob(f"build/{language}*/bin/{language}"))]
+    return [each for each in found if re.search(os.environ.get("INTERPRETERS", ""), each.name)]
 
 
 def time_bpf_programs() -> int:
@@ -77,13 +119,12 @@ def sample_cost(folder: Path, command: list[str], *options: str) -> Cost:
                 (int(after[0]) - int(before[0])) / samples / 1000)
 
 
-def added_cost(folder: Path, command: list[str]) -> Cost:
+def added_cost(folder: Path, name: str, command: list[str], flag: str) -> Cost:
     runs = interleaved({"on": functools.partial(sample_cost, folder, command),
-                        "off": functools.partial(sample_cost, folder, command, "--no-python")},
-                       ROUNDS)
+                        "off": functools.partial(sample_cost, folder, command, flag)}, ROUNDS)
     added = []
     for part, on, off in zip(("kernel", "collector"), zip(*runs["on"]), zip(*runs["off"])):
-        print(f"{Path(command[0]).name:12}{part:10}{spread(on):>28}{spread(off):>28}")
+        print(f"{name:12}{part:10}{spread(on):>28}{spread(off):>28}")
         added.append(median(a - b for a, b in zip(on, off)))
     return Cost(*added)
 
@@ -98,15 +139,16 @@ def unseen_ms(folder: Path, word: str) -> float:
 
 def cost(folder: Path) -> None:
     heading("Microseconds a sample")
-    print(f"{'with Python frames':>50}{'without':>28}")
+    print(f"{'with script frames':>50}{'without':>28}")
     fd = time_bpf_programs()
-    added = {python.name: added_cost(folder, [str(python), "-S", "-c", DEEP]) for python in PYTHONS}
+    added = [(name, added_cost(folder, name, [str(path), *DEEP[language]], f"--no-{language}"))
+             for name, language, path in interpreters()]
     # The last word has the walk over Python frames loaded, as if an interpreter had been seen.
-    other = added_cost(folder, [*NOT_PYTHON, "python"])
+    other = added_cost(folder, "sh", [*NOT_PYTHON, "python"], "--no-python")
     os.close(fd)
-    for name, each in added.items():
+    for name, each in added:
         target(f"{name}: microseconds added at a depth of 30 ({each.kernel_us:.2f} in the kernel)",
-               sum(each), at_most=5)
+               sum(each), at_most=4)
     target("another program: microseconds added in the kernel", other.kernel_us, at_most=0.5)
     unseen = interleaved({word: functools.partial(unseen_ms, folder, word)
                           for word in ("python", "other")}, ROUNDS)
@@ -114,41 +156,50 @@ def cost(folder: Path) -> None:
           f"{spread(unseen['python'])} if the command names it, else {spread(unseen['other'])}")
 
 
+def bare_name(frame: str) -> str:
+    """Without what the profilers spell differently: the class, the place, and a block's depth."""
+    name = re.split(r" \((?!\d+ levels)| \[c function\]| - ", frame)[0]
+    return re.split(r"[ .#]", name)[-1]
+
+
 def innermost(stacks: Counter[str], names: set[str]) -> Counter[str]:
-    """Samples by their innermost function among `names`. py-spy gives no qualified names."""
+    """Samples by their innermost function among `names`."""
     counts: Counter[str] = Counter()
     for stack, count in stacks.items():
-        frames = [frame.partition(" (")[0].rpartition(".")[2] for frame in stack.split(";")]
-        counts[next((frame for frame in reversed(frames) if frame in names), "")] += count
+        frames = map(bare_name, reversed(stack.split(";")))
+        counts[next((frame for frame in frames if frame in names), "")] += count
     return counts
 
 
-def compare_shares(folder: Path, python: Path) -> None:
+def compare_shares(folder: Path, interpreter: Interpreter, peer: Peer) -> None:
     """Both watch one run."""
-    isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.folded", "--", "py-spy", "record",
-              "--rate", "250", "--nonblocking", "--function", "--format", "raw", "-o", "spy.folded",
-              "--", python, *LIBRARY_MIX], folder)
+    # rbspy refuses a patch release that is newer than itself.
+    options = ["--force-version", "4.0.0"] if interpreter.name == "ruby4.0" else []
+    isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.folded", "--", *peer.command,
+              *options, "--", interpreter.path, peer.program, "4"], folder)
     spied = read_folded(folder / "spy.folded")
-    names = {frame.partition(" (")[0] for stack in spied for frame in stack.split(";")}
+    # In a stripped Ruby, rbspy has no names for C methods.
+    names = {bare_name(frame) for stack in spied for frame in stack.split(";")} - {"(unknown)"}
     recorded = Counter({stack: count for stack, count in read_folded(folder / "p.folded").items()
-                        if "<module>" in stack})
+                        if peer.root in stack})
     theirs, ours = innermost(spied, names), innermost(recorded, names)
     worst = 0.0
     for name, count in theirs.most_common(5):
         their_share, our_share = count / theirs.total(), ours[name] / ours.total()
         error = math.sqrt(their_share * (1 - their_share) * (1 / theirs.total() + 1 / ours.total()))
         worst = max(worst, abs(our_share - their_share) / error)
-        print(f"{python.name:12}{name:24}{our_share:10.1%}{their_share:10.1%}")
-    target(f"{python.name}: the largest difference, in standard errors", worst, at_most=3)
+        print(f"{interpreter.name:12}{name:24}{our_share:10.1%}{their_share:10.1%}")
+    target(f"{interpreter.name}: the largest difference, in standard errors", worst, at_most=3)
 
 
 def shares(folder: Path) -> None:
-    heading("Shares of the hottest functions, here and in py-spy")
-    if not shutil.which("py-spy"):
-        print("skipped: py-spy is not on the PATH")
-        return
-    for python in PYTHONS:
-        compare_shares(folder, python)
+    heading("Shares of the hottest functions, here and in py-spy or rbspy")
+    for interpreter in interpreters():
+        peer = PEERS.get(interpreter.language)
+        if peer and shutil.which(peer.command[0]):
+            compare_shares(folder, interpreter, peer)
+        elif peer:
+            print(f"skipped {interpreter.name}: {peer.command[0]} is not on the PATH")
 
 
 def daemon_memory(folder: Path) -> None:

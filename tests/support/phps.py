@@ -12,7 +12,7 @@ from support.tools import BUILD, PROGRAMS, run
 VERSIONS = os.environ.get("PHP_VERSIONS", "debian").split()
 SCENES = PROGRAMS / "runtimes/scenes.php"
 OPCACHE = ["-dzend_extension=opcache", "-dopcache.enable_cli=1", "-dopcache.optimization_level=0",
-           "-dopcache.file_update_protection=0", "-ddisplay_errors=stderr"]
+           "-dopcache.file_update_protection=0"]
 MODES = {"plain": [],
          "tracing": [*OPCACHE, "-dopcache.jit_buffer_size=8M", "-dopcache.jit=tracing"],
          "function": [*OPCACHE, "-dopcache.jit_buffer_size=8M", "-dopcache.jit=1205"]}
@@ -29,7 +29,7 @@ def prefix_of(version):
 
 def php_of(version, mode="plain"):
     """The command, which reads no php.ini."""
-    return [prefix_of(version) / "bin/php", "-n", *MODES[mode]]
+    return [prefix_of(version) / "bin/php", "-n", "-ddisplay_errors=stderr", *MODES[mode]]
 
 
 def evaluate(version, expression, mode="plain"):
