@@ -6,7 +6,7 @@ MICROMAMBA ?= $(shell command -v micromamba)
 CONDA_PHPS = $(if $(MICROMAMBA),$(patsubst %,$(BUILD)/php%/bin/php,$1))
 CONDA_RUBIES = $(if $(MICROMAMBA),$(patsubst %,$(BUILD)/ruby%/bin/ruby,$1))
 
-.PHONY: rubies test-php test-ruby
+.PHONY: rubies test-php test-ruby test-scripts-aarch64
 
 $(call CONDA_PHPS,$(PHP_VERSIONS)): $(BUILD)/php%/bin/php:
 	$(MICROMAMBA) create --yes --quiet --prefix $(abspath $(BUILD)/php$*) \
@@ -26,4 +26,11 @@ test-php: all test-tools $(call CONDA_PHPS,$(PHP_VERSIONS))
 test-ruby: all test-tools $(call CONDA_RUBIES,$(RUBY_VERSIONS))
 	RUBY_VERSIONS='debian $(RUBY_VERSIONS)' $(PYTEST) tests/live/runtimes/test_ruby.py $(TESTS)
 
-test-runtimes: test-php test-ruby
+$(BUILD)/vm/arm64-scripts/fetched: scripts/fetch_guest_scripts.sh
+	$< $(@D)
+	@touch $@
+
+test-scripts-aarch64: vm-programs $(BUILD)/vm/arm64-scripts/fetched
+	EVERY_RUNTIME=1 $(PYTEST) tests/vm/test_script_frames.py $(TESTS)
+
+test-runtimes: test-php test-ruby test-scripts-aarch64

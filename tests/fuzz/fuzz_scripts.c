@@ -40,13 +40,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct reader reader = { { data, size } };
 	struct function_parts sent = { { 1, reader_u8(&reader) } };
 	struct reader sizes = { reader_take(&reader, FUNCTION_PART_LIMIT * sizeof(uint16_t)) };
+	struct ruby_facts ruby;
 
 	for (size_t i = 0; i < FUNCTION_PART_LIMIT; i++)
 		sent.parts[i] = reader_take(&reader, reader_u16(&sizes));
 	decode(&php_interpreter, NULL, &sent);
 	for (uint32_t minor = 2; minor <= 3; minor++)
-		decode(&ruby_interpreter,
-		       &(struct ruby_facts){ .layout = *ruby_layout_of(3, minor) }, &sent);
+		if (ruby_find_layout(3, minor, EM_X86_64, &ruby.layout))
+			decode(&ruby_interpreter, &ruby, &sent);
 	recognize((struct bytes){ data, size });
 	return 0;
 }

@@ -1,7 +1,6 @@
 """The builds of PHP that the tests record."""
 
 import os
-import platform
 from pathlib import Path
 
 import pytest
@@ -20,8 +19,6 @@ MODES = {"plain": [],
 
 def prefix_of(version):
     prefix = Path("/usr") if version == "debian" else BUILD / f"php{version}"
-    if platform.machine() != "x86_64":
-        pytest.skip("PHP frames are read only on x86-64")
     if not (prefix / "bin/php").exists():
         pytest.skip(f"PHP ({version}) is not installed")
     return prefix

@@ -1,7 +1,6 @@
 """The builds of Ruby that the tests record."""
 
 import os
-import platform
 from pathlib import Path
 
 import pytest
@@ -17,8 +16,6 @@ MODES = {"plain": [], "yjit": ["--yjit", "--yjit-call-threshold=1", "--yjit-exec
 
 def prefix_of(version):
     prefix = Path("/usr") if version == "debian" else BUILD / f"ruby{version}"
-    if platform.machine() != "x86_64":
-        pytest.skip("Ruby frames are read only on x86-64")
     if not (prefix / "bin/ruby").exists():
         pytest.skip(f"Ruby ({version}) is not installed: `make rubies` needs micromamba")
     return prefix

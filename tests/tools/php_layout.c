@@ -1,4 +1,4 @@
-/* php_layout API_NUMBER: prints what Plumbline believes of PHP, as assertions for its headers. */
+/* php_layout API_NUMBER ARCH: what Plumbline believes of PHP, as assertions for its headers. */
 #include <stdlib.h>
 
 #include "../unit/support/layout_assertions.h"
@@ -52,15 +52,18 @@ static void print_names(void)
 
 int main(int argc, char **argv)
 {
-	uint32_t api_number = argc == 2 ? strtoul(argv[1], NULL, 10) : 0;
-	const struct php_layout *layout = php_layout_of(api_number);
+	if (argc != 3)
+		return 2;
+	uint32_t api_number = strtoul(argv[1], NULL, 10);
+	struct php_layout layout;
 
-	if (!layout)
+	if (!php_find_layout(api_number, strcmp(argv[2], "aarch64") ? EM_X86_64 : EM_AARCH64,
+			     &layout))
 		return 1;
 	puts("#include <php.h>\n#include <SAPI.h>\n#include <zend_generators.h>");
 	equal("ZEND_MODULE_API_NO", api_number);
-	print_frames(layout);
-	print_functions(layout);
+	print_frames(&layout);
+	print_functions(&layout);
 	print_names();
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
- * ruby_layout MAJOR MINOR: prints what Plumbline believes of Ruby, as assertions. They are to
- * follow that version's vm_core.h, iseq.h and internal/class.h.
+ * ruby_layout MAJOR MINOR ARCH: prints what Plumbline believes of Ruby, as assertions. They
+ * are to follow that version's vm_core.h, iseq.h and internal/class.h.
  */
 #include <stdlib.h>
 
@@ -97,15 +97,15 @@ static void print_classes(const struct ruby_layout *layout)
 
 int main(int argc, char **argv)
 {
-	const struct ruby_layout *layout =
-		argc == 3 ? ruby_layout_of(strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10))
-			  : NULL;
+	struct ruby_layout layout;
 
-	if (!layout)
+	if (argc != 4 ||
+	    !ruby_find_layout(strtoul(argv[1], NULL, 10), strtoul(argv[2], NULL, 10),
+			      strcmp(argv[3], "aarch64") ? EM_X86_64 : EM_AARCH64, &layout))
 		return 1;
-	print_frames(layout);
-	print_functions(layout);
-	print_names(layout);
-	print_classes(layout);
+	print_frames(&layout);
+	print_functions(&layout);
+	print_names(&layout);
+	print_classes(&layout);
 	return 0;
 }

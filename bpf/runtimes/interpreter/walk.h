@@ -67,6 +67,11 @@ static long other_step(uint32_t index, struct copier *copier)
 	return copier->other_task ? read_and_step(copier->scratch, copier->other_task) : 1;
 }
 
+/* The stack event does not have the task's registers yet. */
+#define USER_REGISTER(task, on_x86, on_arm64)                                \
+	(is_x86() ? ((struct pt_regs___x86 *)bpf_task_pt_regs(task))->on_x86 \
+		  : ((struct pt_regs___arm64 *)bpf_task_pt_regs(task))->on_arm64)
+
 /* Takes capture_frames()'s arguments. `walk->own` may be filled before, and read after. */
 static __always_inline void run_walk(struct scratch *slot, struct task_struct *task,
 				     struct task_state *state, bool is_other)

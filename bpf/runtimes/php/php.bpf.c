@@ -179,11 +179,9 @@ static __always_inline void capture_frames(struct scratch *slot, struct task_str
 {
 	struct php_walk *php = php_of(walk_of(slot));
 
-	if (!is_x86() || task->pid != task->tgid)
+	if (task->pid != task->tgid)
 		return;
-	const struct pt_regs___x86 *registers = (void *)bpf_task_pt_regs(task);
-
-	php->stack_pointer = registers->sp;
-	php->instruction_register = registers->r15;
+	php->stack_pointer = USER_REGISTER(task, sp, sp);
+	php->instruction_register = USER_REGISTER(task, r15, regs[28]);
 	run_walk(slot, task, state, is_other);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0 */
 /*
  * Finding the execution context of the thread's current fiber. A thread-local variable points to
- * it, but a stripped build does not say which. So the words below the thread pointer are tried in
- * turn, once for each thread, for a context that owns the native stack in use.
+ * it, but a stripped build does not say which. So the words next to the thread pointer are tried in
+ * turn, once for each thread, for a context that owns the native stack in use. Those variables lie
+ * below that pointer on x86, and above it on aarch64.
  */
 #pragma once
 
@@ -20,7 +21,9 @@ static __always_inline enum walk_task search(struct walk *walk)
 	ruby->searched_depth += sizeof(uint64_t);
 	if (ruby->searched_depth > ruby->search_limit)
 		return WALK_STOP;
-	return want_word(walk, RUBY_AT_SLOT, walk->thread_pointer - ruby->searched_depth);
+	return want_word(walk, RUBY_AT_SLOT,
+			 walk->thread_pointer +
+				 (is_x86() ? -ruby->searched_depth : ruby->searched_depth));
 }
 
 static __always_inline enum walk_task take_slot(struct walk *walk, uint64_t context)

@@ -58,9 +58,7 @@ static __always_inline void capture_frames(struct scratch *slot, struct task_str
 	struct ruby_walk *ruby = ruby_of(walk_of(slot));
 	uint64_t now_ns = slot->event.header.time_ns;
 
-	if (!is_x86())
-		return;
-	ruby->stack_pointer = ((struct pt_regs___x86 *)bpf_task_pt_regs(task))->sp;
+	ruby->stack_pointer = USER_REGISTER(task, sp, sp);
 	ruby->searched_depth = thread->slot_depth ? thread->slot_depth - sizeof(uint64_t) : 0;
 	ruby->search_limit = thread->slot_depth ?: RUBY_SHORT_SEARCH_BYTES;
 	if (!thread->slot_depth && now_ns - thread->search_ns > RUBY_SEARCH_GAP_NS) {

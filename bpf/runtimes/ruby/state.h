@@ -36,7 +36,7 @@ enum ruby_stage {
 
 /* What is kept for each thread. Each is 0 until it is known. */
 struct ruby_thread {
-	uint64_t slot_depth; /* how far below the thread pointer its current context is stored */
+	uint64_t slot_depth; /* how far from the thread pointer its current context is stored */
 	uint64_t search_ns;  /* when a long search for that last began */
 	uint64_t vm, collections; /* runtime addresses */
 };

@@ -42,11 +42,13 @@ def recorded(tmp_path_factory):
 
 
 @every_version
-def test_the_layouts_are_those_of_the_headers(version):
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_the_layouts_are_those_of_the_headers(version, arch):
+    need(f"{arch}-linux-gnu-gcc")
     api_number = re.search(r"PHP Extension => (\d+)", run(*php_of(version), "-i").stdout)[1]
     headers = next(prefix_of(version).glob("include/php/**/TSRM")).parent
-    assertions = run(BUILD / "tests/tools/php_layout", api_number).stdout
-    run("gcc", "-fsyntax-only", "-D_GNU_SOURCE", "-xc", "-",
+    assertions = run(BUILD / "tests/tools/php_layout", api_number, arch).stdout
+    run(f"{arch}-linux-gnu-gcc", "-fsyntax-only", "-D_GNU_SOURCE", "-xc", "-",
         *(f"-I{headers / part}" for part in ("", "main", "Zend", "TSRM")), input=assertions)
 
 

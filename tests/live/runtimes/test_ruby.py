@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import re
 from collections import Counter
 from pathlib import Path
@@ -54,7 +55,7 @@ def recorded(tmp_path_factory):
 def test_the_layouts_are_those_of_the_headers(version):
     number = evaluate(version, "RUBY_VERSION")
     major, minor, _ = number.split(".")
-    assertions = run(BUILD / "tests/tools/ruby_layout", major, minor).stdout
+    assertions = run(BUILD / "tests/tools/ruby_layout", major, minor, platform.machine()).stdout
     includes = [f"-I{evaluate(version, f'RbConfig::CONFIG[{key!r}]')}"
                 for key in ("rubyhdrdir", "rubyarchhdrdir")]
     if version in WITH_HEADERS:

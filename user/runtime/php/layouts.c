@@ -1,4 +1,4 @@
-/* A test compares each row with that version's headers. */
+/* The rows are for x86_64. A test compares each with that version's headers. */
 #include "runtime/php/recognize.h"
 
 static const struct {
@@ -17,10 +17,15 @@ static const struct {
 	{ 20260924 /* 8.6 */, { 1 << 22, 512, 432, 88, 96, 104, 168, 176, 56, 152, 184 } },
 };
 
-const struct php_layout *php_layout_of(uint32_t api_number)
+bool php_find_layout(uint32_t api_number, uint16_t elf_machine, struct php_layout *out)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++)
-		if (versions[i].api_number == api_number)
-			return &versions[i].layout;
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		if (versions[i].api_number != api_number)
+			continue;
+		*out = versions[i].layout;
+		if (elf_machine == EM_AARCH64)
+			out->sapi_request_time -= 16; /* it follows a struct stat */
+		return elf_machine == EM_X86_64 || elf_machine == EM_AARCH64;
+	}
+	return false;
 }

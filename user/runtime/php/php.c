@@ -59,7 +59,6 @@ const struct runtime runtime_php = {
 	.recognize = php_recognize,
 	.programs = php_programs__elf_bytes,
 	INTERPRETER_HOOKS,
-	.naming_advice =
-		"A PHP process shows native frames only: PHP frames need PHP 7.4 to 8.6 on "
-		"x86_64, in a build that is neither thread-safe nor for debugging.",
+	.naming_advice = "A PHP process shows native frames only: PHP frames need PHP 7.4 to 8.6, "
+			 "in a 64-bit build that is neither thread-safe nor for debugging.",
 };

@@ -6,24 +6,25 @@
 enum {
 	MODULE_ENTRY_BYTES = 168,
 	VM_KIND_HYBRID = 4,
+	RESULT_REGISTER = 0, /* rax or x0 */
 };
 
 /* Each built-in extension's entry begins with its size, the API's number, and two build options. */
-static const struct php_layout *find_layout(const struct object *object)
+static bool find_layout(const struct object *object, struct php_layout *out)
 {
 	struct object_section data;
 
 	if (!object_find_section(object, ".data", &data))
-		return NULL;
+		return false;
 	for (struct reader reader = { data.bytes }; reader_left(&reader);) {
 		uint32_t size = reader_u32(&reader), api_number = reader_u32(&reader);
 		struct reader options = reader;
 
 		if (size == MODULE_ENTRY_BYTES && !reader_u64(&options) &&
-		    php_layout_of(api_number))
-			return php_layout_of(api_number);
+		    php_find_layout(api_number, object->elf_machine, out))
+			return true;
 	}
-	return NULL;
+	return false;
 }
 
 /* zend_vm_kind() returns a constant. */
@@ -36,7 +37,7 @@ static bool is_hybrid(const struct object *object)
 
 	vec_for_each(each, &code)
 		is_found |= each->effect_count == 1 && each->effects[0].kind == EFFECT_ADD &&
-			    each->effects[0].operand == X86_RAX &&
+			    each->effects[0].operand == RESULT_REGISTER &&
 			    each->effects[0].base == OPERAND_NONE &&
 			    each->effects[0].offset == VM_KIND_HYBRID;
 	return is_found;
@@ -58,15 +59,15 @@ static uint64_t find_dispatch(const struct object *object, struct relative_range
 static void examine(const struct object *object, struct interpreter_file *out)
 {
 	struct symbol executor, sapi;
-	const struct php_layout *layout = find_layout(object);
+	struct php_layout layout;
 
-	if (!layout || object->elf_machine != EM_X86_64 || !object->is_64_bit ||
+	if (!object->is_64_bit || !find_layout(object, &layout) ||
 	    !object_find_symbol(object, "executor_globals", &executor) ||
 	    !object_find_symbol(object, "sapi_globals", &sapi))
 		return;
 	out->interpreter = &php_interpreter;
 	memcpy(out->facts,
-	       &(struct php_facts){ executor.relative_address, sapi.relative_address, *layout },
+	       &(struct php_facts){ executor.relative_address, sapi.relative_address, layout },
 	       sizeof(struct php_facts));
 	interpreter_add_split_parts(out, object);
 	out->stack_switch = function_named(object, "zend_fiber_switch_context");

@@ -6,7 +6,7 @@
 
 extern const struct interpreter php_interpreter;
 
-/* Of the version with this ZEND_MODULE_API_NO; or NULL. */
-const struct php_layout *php_layout_of(uint32_t api_number);
+/* Of the version with this ZEND_MODULE_API_NO. False if that is not supported. */
+bool php_find_layout(uint32_t api_number, uint16_t elf_machine, struct php_layout *out);
 /* A `struct interpreter_file`, or NULL. */
 struct runtime_file *php_recognize(const struct object *object);

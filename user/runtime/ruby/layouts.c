@@ -1,4 +1,4 @@
-/* tests/tools/ruby_layout.c compares a row with that version's internal headers. */
+/* The rows are for x86_64. A test compares each with that version's internal headers. */
 #include "runtime/ruby/recognize.h"
 
 static const struct {
@@ -13,10 +13,15 @@ static const struct {
 	{ 4, 0, { 176, 56, 112, false, 152, 136, 1 << 13, 0, 171, 251 } },
 };
 
-const struct ruby_layout *ruby_layout_of(uint32_t major, uint32_t minor)
+bool ruby_find_layout(uint32_t major, uint32_t minor, uint16_t elf_machine, struct ruby_layout *out)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(versions); i++)
-		if (versions[i].major == major && versions[i].minor == minor)
-			return &versions[i].layout;
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(versions); i++) {
+		if (versions[i].major != major || versions[i].minor != minor)
+			continue;
+		*out = versions[i].layout;
+		if (elf_machine == EM_AARCH64 && out->vm_shapes)
+			out->vm_shapes += 16; /* it follows two mutexes */
+		return elf_machine == EM_X86_64 || elf_machine == EM_AARCH64;
+	}
+	return false;
 }

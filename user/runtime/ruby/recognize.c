@@ -61,14 +61,21 @@ static void add_fields(const struct object *object, const char *name, struct u32
 {
 	CLEANUP(vec_free)
 	struct instruction_vec code = instructions_in(object, function_named(object, name));
+	uint8_t page = OPERAND_NONE; /* aarch64 loads a variable by its offset from this register */
 
 	vec_for_each(each, &code) {
-		const struct effect *load = each->effects;
+		const struct effect *effect = each->effects;
 
-		if (each->flow == FLOW_NEXT && each->effect_count == 1 &&
-		    load->kind == EFFECT_LOAD && load->base != OPERAND_NONE &&
-		    load->offset >= FIELD_LEAST_BYTES)
-			vec_push(offsets, load->offset);
+		if (each->flow != FLOW_NEXT || each->effect_count != 1)
+			continue;
+		if (effect->kind == EFFECT_LOAD && effect->base != OPERAND_NONE &&
+		    effect->base != page && effect->offset >= FIELD_LEAST_BYTES)
+			vec_push(offsets, effect->offset);
+		if (effect->kind == EFFECT_ADD && effect->base == OPERAND_NONE &&
+		    object->elf_machine == EM_AARCH64)
+			page = effect->operand;
+		else if (effect->kind == EFFECT_LOAD && effect->operand == page)
+			page = OPERAND_NONE;
 	}
 }
 
@@ -112,15 +119,15 @@ static void examine(const struct object *object, const struct symbol *version,
 {
 	struct reader reader = { object_bytes_at(object, version->relative_address) };
 	uint32_t major = reader_u32(&reader), minor = reader_u32(&reader);
-	const struct ruby_layout *layout = ruby_layout_of(major, minor);
+	struct ruby_facts facts = { 0 };
 
-	if (!layout || object->elf_machine != EM_X86_64 || !object->is_64_bit)
+	if (!object->is_64_bit ||
+	    !ruby_find_layout(major, minor, object->elf_machine, &facts.layout))
 		return;
 	out->loops[0] = find_loop(object);
 	if (!out->loops[0].end)
 		return;
-	struct ruby_facts facts = { find_symbols(object, layout), .layout = *layout };
-
+	facts.symbols = find_symbols(object, &facts.layout);
 	find_collections(object, &facts);
 	memcpy(out->facts, &facts, sizeof(facts));
 	out->inner_loop = find_core(object, out->loops[0]);

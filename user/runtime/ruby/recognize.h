@@ -6,7 +6,8 @@
 
 extern const struct interpreter ruby_interpreter;
 
-/* NULL for a version that is not supported. */
-const struct ruby_layout *ruby_layout_of(uint32_t major, uint32_t minor);
+/* False for a version that is not supported. */
+bool ruby_find_layout(uint32_t major, uint32_t minor, uint16_t elf_machine,
+		      struct ruby_layout *out);
 /* A `struct interpreter_file`, or NULL. */
 struct runtime_file *ruby_recognize(const struct object *object);

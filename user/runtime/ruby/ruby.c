@@ -82,6 +82,6 @@ const struct runtime runtime_ruby = {
 	.programs = ruby_programs__elf_bytes,
 	INTERPRETER_HOOKS,
 	.naming_advice =
-		"A Ruby process shows native frames only: Ruby frames need CRuby 3.1 to 4.0 "
-		"on x86_64, in an optimized build.",
+		"A Ruby process shows native frames only: Ruby frames need CRuby 3.1 to 4.0, "
+		"in an optimized 64-bit build.",
 };
