@@ -159,6 +159,7 @@ static bool try_analysis(struct walk *walk, struct attempt *attempt)
 	return true;
 }
 
+/* On aarch64 the borrower moves the stack pointer, but the frame pointer is still the lender's. */
 static bool try_lent_frame(struct walk *walk, struct attempt *attempt)
 {
 	uint64_t address = walk->machine.input->lent_frame;
@@ -166,6 +167,8 @@ static bool try_lent_frame(struct walk *walk, struct attempt *attempt)
 						   ? find_region(walk->machine.input, NULL, address)
 						   : NULL;
 
+	if (lender && walk->machine.arch->link_register != NO_REGISTER)
+		return try_frame_pointer(walk, attempt);
 	return lender &&
 	       try_site(walk, find_site(walk, lender, address, SITE_INTERRUPTED), attempt);
 }
