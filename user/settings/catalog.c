@@ -122,6 +122,10 @@ const struct setting setting_catalog[] = {
 
 	{ "runtimes.python", SETTING_SWITCH, AT(runtimes.python), "python", NULL,
 	  "Show Python functions among the interpreter's frames", .initial = "true" },
+	{ "runtimes.php", SETTING_SWITCH, AT(runtimes.php), "php", NULL,
+	  "Show PHP functions among the interpreter's frames", .initial = "true" },
+	{ "runtimes.ruby", SETTING_SWITCH, AT(runtimes.ruby), "ruby", NULL,
+	  "Show Ruby methods among the interpreter's frames", .initial = "true" },
 	{ "runtimes.java", SETTING_SWITCH, AT(runtimes.java), "java", NULL,
 	  "Read Java frames from the JVM's memory", .initial = "true" },
 	{ "runtimes.javascript", SETTING_SWITCH, AT(runtimes.javascript), "javascript", NULL,

@@ -43,7 +43,7 @@ struct setting {
 };
 
 enum {
-	SETTING_COUNT = 90
+	SETTING_COUNT = 92
 };
 
 /* A heading in --help and in the reference: it covers the settings up to the next one's first. */

@@ -77,7 +77,7 @@ struct symbol_settings {
 };
 
 struct runtime_settings {
-	bool python, java, javascript, jit;
+	bool python, php, ruby, java, javascript, jit;
 };
 
 /* Fills a list that ends with NULL. */
@@ -86,6 +86,10 @@ static inline void list_disabled_runtimes(const struct runtime_settings *setting
 {
 	if (!settings->python)
 		*list++ = &runtime_python;
+	if (!settings->php)
+		*list++ = &runtime_php;
+	if (!settings->ruby)
+		*list++ = &runtime_ruby;
 	if (!settings->java)
 		*list++ = &runtime_hotspot;
 	if (!settings->javascript)

@@ -167,6 +167,11 @@ def test_fpm_behind_nginx_keeps_the_names_of_short_requests(tmp_path, options):
     assert all(weight_of(stacks, f";sum_{page}") for page in "abc")
 
 
+def test_it_can_be_turned_off(tmp_path):
+    stacks = record(tmp_path, "--no-php", *php_of("debian"), SCENES, "names").stacks()
+    assert_stacks(stacks, "^_start;(?!.*Scenes)", ";execute_ex", at_least=20)
+
+
 def test_an_unknown_version_gets_native_frames_and_one_warning(tmp_path):
     image = php_of("debian")[0].read_bytes()
     known, unknown = (number.to_bytes(4, "little") for number in (20220829, 20990101))

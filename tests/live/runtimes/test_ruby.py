@@ -174,6 +174,11 @@ def test_a_process_that_was_already_asleep(tmp_path):
     assert_stacks(stacks, SCRIPT + "asleep;Kernel#sleep;", "ruby_run_node")
 
 
+def test_it_can_be_turned_off(tmp_path):
+    stacks = record(tmp_path, "--no-ruby", *ruby_of("debian"), SCENES, "names").stacks()
+    assert_stacks(stacks, "^_start;(?!.*<main>)", ";rb_vm_exec", at_least=20)
+
+
 def test_an_unknown_version_gets_native_frames_and_one_warning(tmp_path):
     library = tmp_path / library_of("debian").name
     symbols = run("nm", "--dynamic", library_of("debian")).stdout
