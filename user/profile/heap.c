@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/text.h"
 #include "profile/measure.h"
 
 #define BLOCK_SERIES_NAME "heap-block"
@@ -60,6 +61,39 @@ uint64_t heap_block_count(const struct heap_block *block)
 	uint64_t fraction = hash_bytes(&block->id, sizeof(block->id)) % block->size_bytes;
 
 	return (block->weight_bytes + fraction) / block->size_bytes;
+}
+
+static bool is_operator(const struct profile *profile, uint32_t stack)
+{
+	const struct profile_func *func = profile_func(profile, profile_leaf(profile, stack)->func);
+
+	return text_starts_with(profile_string(profile, func->name), "operator new");
+}
+
+static uint32_t without_allocator(const struct profile *profile, uint32_t stack)
+{
+	for (bool is_allocator = true;
+	     is_allocator && profile_stack(profile, stack)->parent != NO_INDEX;) {
+		bool is_inlined = profile_leaf(profile, stack)->inline_depth;
+
+		stack = profile_stack(profile, stack)->parent;
+		is_allocator = is_inlined || is_operator(profile, stack);
+	}
+	return stack;
+}
+
+void profile_drop_allocator_frames(struct profile *profile)
+{
+	struct heap_series series;
+
+	if (profile_block_series(profile) == NO_INDEX || !profile_add_heap_series(profile, &series))
+		return;
+	vec_for_each(thread, &profile->threads)
+		vec_for_each(sample, &thread->samples)
+			if (sample->stack != NO_INDEX && (sample->series == series.blocks ||
+							  sample->series == series.allocated ||
+							  sample->series == series.allocations))
+				sample->stack = without_allocator(profile, sample->stack);
 }
 
 struct settling {

@@ -56,8 +56,12 @@ const struct heap_block *profile_block(const struct profile *profile,
 				       const struct profile_sample *sample);
 /* How many blocks it stands for. Its id decides the rounding, so that sums have no bias. */
 uint64_t heap_block_count(const struct heap_block *block);
+/*
+ * Ends each allocation's stack at the code that asked for it, so that this has it as its own. Once
+ * only, after the stacks have been named.
+ */
+void profile_drop_allocator_frames(struct profile *profile);
 /* Makes the retained samples agree with the blocks and the range, and drops unused blocks. */
 void profile_settle_heap(struct profile *profile);
-/* For adding pieces up: keeps in `sum` only the blocks that are live, and the frees of older ones.
- */
+/* For adding pieces up: `sum` keeps only the live blocks, and the frees of older ones. */
 void profile_carry_blocks(struct profile *sum, const struct profile *piece, int64_t shift_ns);

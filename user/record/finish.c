@@ -59,6 +59,7 @@ struct profile *finish_chunk(struct chunk *chunk, const struct settings *setting
 	struct profile *profile =
 		resolve_chunk(chunk, symbolizer, (struct resolve_options){ progress, by_function });
 
+	profile_drop_allocator_frames(profile);
 	profile_settle_heap(profile);
 	describe_machine(profile, &host, settings);
 	quality_add_facts(profile);

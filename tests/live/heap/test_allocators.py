@@ -28,14 +28,14 @@ def test_every_function_counts_once_and_exceptions_still_pass(compiler, flags, t
     profile = record(tmp_path, *ALL, "--", program, *["throw"] * throws)
     assert profile.stdout == "caught\n" * throws
     assert_family(profile.path, has_operators=compiler == "g++")
+    own = {row["function"] for row in report(profile.path, "--measure", "allocated")["self"]}
+    assert {"by_malloc", "by_new" if compiler == "g++" else "grow"} <= own and "malloc" not in own
 
 
 def test_a_preloaded_allocator_is_found(tmp_path):
     program = build("heap/family.c", tmp_path)
     profile = record(tmp_path, *ALL, "--env", "LD_PRELOAD=libjemalloc.so.2", "--", program)
     assert_family(profile.path)
-    libraries = {row["library"] for row in report(profile.path, "--measure", "allocated")["self"]}
-    assert "libjemalloc.so.2" in libraries
 
 
 def test_rust_has_its_own_place(tmp_path):
