@@ -261,10 +261,9 @@ SEC("uprobe")
 int on_allocator_session(void *context)
 {
 	const struct pt_regs___x86 *x86 = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	const struct pt_regs___arm64 *arm64 = (void *)x86;
 	union heap_site site = { bpf_get_attach_cookie(context) };
 
-	if (bpf_get_func_ip(context) != (is_x86() ? x86->ip : arm64->pc))
+	if (bpf_get_func_ip(context) != x86->ip)
 		site.role = HEAP_RETURNED;
 	if (see_call(context, &on_allocator_session_runtimes, site) || site.aligns)
 		return 0;

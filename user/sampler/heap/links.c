@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "kernel/features.h"
+#include "process/host.h"
 #include "sampler/uprobe.h"
 
 /* The links of Linux 6.6 and 6.13, which Debian 12's libbpf does not know. */
@@ -78,9 +79,11 @@ static bool has_safe_return_probes(void)
 	       (version >= KERNEL_VERSION(6, 12, 14) && version < KERNEL_VERSION(6, 13, 0));
 }
 
+/* Sessions have been run on x86_64 alone. */
 struct link_method link_method_choose(struct bpf_program *program, struct bpf_program *session)
 {
-	struct link_method method = { has_batches(BATCH_PLAIN), has_batches(BATCH_SESSIONS),
+	struct link_method method = { has_batches(BATCH_PLAIN),
+				      host_arch() == &arch_x86_64 && has_batches(BATCH_SESSIONS),
 				      has_safe_return_probes(), -1, -1 };
 
 	if (method.is_batched)
