@@ -1,5 +1,7 @@
 /* An ELF file through all that names its addresses, and through the search for probe sites. */
 #include "fuzz.h"
+#include "sampler/heap/allocator.h"
+#include "sampler/heap/libraries.h"
 #include "sampler/probe/function_sites.h"
 #include "symbol/symbolizer.h"
 
@@ -37,6 +39,16 @@ static void choose_addresses(const struct object *object, struct u64_vec *addres
 	}
 }
 
+static void find_allocator(struct object *object, bool may_use_return_probes)
+{
+	CLEANUP(vec_free) struct allocator_sites sites = { 0 };
+	CLEANUP(string_vec_free) struct string_vec libraries = { 0 };
+
+	libraries_foresee(object, &(struct string_vec){ 0 }, &libraries);
+	if (allocator_is_in(object))
+		error_destroy(allocator_find_sites(object, may_use_return_probes, &sites));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(symbolizer_destroyp)
@@ -61,5 +73,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	error_destroy(function_sites_find(object, "main", NULL, &returns));
 	vec_free(&returns.sites);
+	find_allocator(object, size % 2);
 	return 0;
 }

@@ -35,6 +35,9 @@ def main(folder):
         for target in ["x86_64", "i386", "aarch64"]:
             run("clang", f"--target={target}-linux-gnu", *SMALL, "-g", "-fuse-ld=lld",
                 SOURCES / "labels.S", "-o", folder / target, cwd=scratch)
+        for target in ["x86_64", "aarch64"]:
+            run("clang", f"--target={target}-linux-gnu", *SMALL, "-ffreestanding", "-fuse-ld=lld",
+                SOURCES.parent / "heap/endless.c", "-o", folder / f"heap-{target}", cwd=scratch)
         for version in (4, 5):
             build_split(folder / f"split-{version}", version, scratch)
 
