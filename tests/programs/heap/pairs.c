@@ -1,10 +1,10 @@
-/* Prints the time that a call of malloc() and one of free() take together. */
+/* Prints the time that a malloc() and a free() take together; as C++, `new` and `delete`. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 enum {
-	PAIRS = 500000
+	PAIRS = 100000
 };
 
 static void *volatile block;
@@ -22,7 +22,11 @@ int main(void)
 	double start_ns = now_ns();
 
 	for (int i = 0; i < PAIRS; i++)
+#ifdef __cplusplus
+		operator delete(block = operator new(64));
+#else
 		free(block = malloc(64));
+#endif
 	printf("pair ns: %.1f\n", (now_ns() - start_ns) / PAIRS);
 	return 0;
 }
