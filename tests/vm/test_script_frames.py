@@ -31,7 +31,8 @@ ARCH = "aarch64" if os.environ.get("EVERY_RUNTIME") else "x86_64"
 WITH_JIT = """
 for jit in tracing 1205; do
     $PLUMBLINE record -F 100 --no-off-cpu -o $jit.json.gz -- ./php8.2 -n \\
-        -dzend_extension=/lib/opcache.so -dopcache.enable_cli=1 -dopcache.file_update_protection=0 \\
+        -dzend_extension=/lib/opcache.so -dopcache.enable_cli=1 \\
+        -dopcache.file_update_protection=0 \\
         -dopcache.optimization_level=0 -dopcache.jit_buffer_size=8M -dopcache.jit=$jit \\
         scenes.php $scenes $scenes
 done

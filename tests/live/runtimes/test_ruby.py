@@ -140,7 +140,8 @@ def test_frames_have_files_lines_and_a_category(recorded, version):
 
 def test_stacks_are_whole_while_yjit_compiles(tmp_path):
     profile = record(tmp_path, *ruby_of(NEWEST, "yjit"), SCENES, "spin", "compiling")
-    assert_stacks(stacks_of(profile), SCRIPT + "compiling;", ";branchy;.*branch_stub_hit", share=0.9,
+    assert_stacks(stacks_of(profile), SCRIPT + "compiling;", ";branchy;.*branch_stub_hit",
+                  share=0.9,
                   at_least=20)
 
 
