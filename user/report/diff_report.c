@@ -1,4 +1,4 @@
-/* A diff as text or as JSON. docs/reading.md describes them. */
+/* A diff as text or as JSON. docs/comparing.md and docs/json.md describe them. */
 #include <math.h>
 
 #include "profile/measure.h"

@@ -1,4 +1,4 @@
-/* One verdict on the whole of two runs. docs/reading.md gives the rules. */
+/* One verdict on the whole of two runs. docs/comparing.md gives the rules. */
 #pragma once
 
 #include "profile/profile.h"

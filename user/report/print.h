@@ -1,4 +1,4 @@
-/* Printing a report's summary and tables, as text or as JSON. docs/reading.md has the schema. */
+/* Printing a report's summary and tables, as text or as JSON. docs/json.md has the schema. */
 #pragma once
 
 #include "base/error.h"

@@ -1,4 +1,4 @@
-/* The report on one profile, as text or as JSON. docs/reading.md describes both. */
+/* The report on one profile, as text or as JSON. See docs/reading.md and docs/json.md. */
 #pragma once
 
 #include "profile/profile.h"

@@ -87,9 +87,16 @@ def test_the_examples_work(page, template, tmp_path):
             isolated(SURROUNDINGS + text, folder, env={"TZ": zone_where_it_is_03_12()})
 
 
+def anchors_of(page):
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_commands_do_not_hide_in_other_blocks_and_links_lead_somewhere(page):
     for language, text in blocks(page):
         assert language == "sh" or not re.search(r"^(\$ |sudo |plumbline \w)", text, re.MULTILINE)
-    for target in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text()):
-        assert (page.parent / target).exists()
+    for target, anchor in re.findall(r"\]\(([^:#)]*)(?:#([^)]*))?\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors_of(linked)
