@@ -246,6 +246,13 @@ def test_annotate_shows_no_file_that_only_the_profile_vouches_for(save, tmp_path
     assert "cannot open app" in result["summary"]["notes"]["source"]
 
 
+@pytest.mark.parametrize("name", ["a.py", "a.php", "a.rb", "a.js", "A.java", "A.kt", "A.scala"])
+def test_annotate_shows_the_source_of_each_language_that_has_no_binary(save, tmp_path, name):
+    (tmp_path / name).write_text("the line\n")
+    path = save(MadeUp().thread([([frame("f", file=str(tmp_path / name), line=1)], 3)]))
+    assert [row["text"] for row in report(path, "--annotate", "f")["source"]] == ["the line"]
+
+
 def test_a_long_listing_keeps_its_hottest_lines_and_their_text_stays_text(save, tmp_path):
     source = tmp_path / "a.go"
     source.write_bytes(b"".join(b"\tline %d \x1b[2J\xff\r\n" % n for n in range(1, 301)))

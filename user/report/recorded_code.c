@@ -139,9 +139,8 @@ struct error *recorded_source_read(const char *file, char **text)
 /* Where no build can vouch for a file, as for a script, it must at least be named like source. */
 static bool is_named_as_source(const char *file)
 {
-	static const char *const endings[] = {
-		".py", ".js", ".mjs", ".cjs", ".ts", ".java", ".go"
-	};
+	static const char *const endings[] = { ".py", ".php",  ".rb", ".js",	".mjs", ".cjs",
+					       ".ts", ".java", ".kt", ".scala", ".go" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (text_ends_with(file, endings[i]))
@@ -180,7 +179,10 @@ struct error *recorded_source_of(const struct profile *profile, const struct pro
 	    is_named_as_source(file))
 		return read_dated(profile, file, text);
 	if (lib == NO_INDEX)
-		return error_new("no binary vouches for %s, so it is not read", file);
+		return error_new(
+			"%s is not read, because its name does not end like that of a script; "
+			"record with --embed-sources",
+			file);
 	TRY(recorded_lib_open(profile, profile_lib(profile, lib), directories, NEED_TABLES,
 			      &object));
 	TRY(recorded_source_check(object, directories, frame->relative_address, file));
