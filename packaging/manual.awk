@@ -14,6 +14,11 @@ function escaped(text) {
 	next
 }
 
+/^  [#$] / {
+	print ".br\n" (/^  #/ ? "" : ".B ") escaped(substr($0, 3))
+	next
+}
+
 /^ +-/ {
 	sub(/^ +/, "")
 	split($0, columns, /  +/)

@@ -3,6 +3,7 @@
 #include "app/stored_option.h"
 #include "kernel/preflight.h"
 #include "sampler/samplers.h"
+#include "settings/help.h"
 #include "settings/session.h"
 
 struct request {
@@ -34,6 +35,14 @@ static struct error *check_machine(bool allow_unsafe_kernel)
 	return preflight_check(stdout, samplers, allow_unsafe_kernel);
 }
 
+/* clang-format off */
+static const char help[] =
+	"Say whether this machine can record, and if not, why not." HELP_EXAMPLES
+	HELP_EXAMPLE("Check the kernel and your privileges", "sudo plumbline check")
+	HELP_EXAMPLE("Check a session file, and see its settings with their defaults",
+		     "plumbline check -c session.yaml");
+/* clang-format on */
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
@@ -46,7 +55,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 	static const struct argp argp = {
 		.options = options,
 		.parser = parse_option,
-		.doc = "Say whether this machine can record, and if not, why not.",
+		.doc = help,
 	};
 	CLEANUP(settings_deinit) struct settings settings = { 0 };
 	struct request request = { 0 };

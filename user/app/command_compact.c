@@ -2,6 +2,7 @@
 #include "app/command.h"
 #include "app/stored_option.h"
 #include "report/terminal.h"
+#include "settings/help.h"
 #include "settings/settings.h"
 #include "store/upkeep.h"
 
@@ -33,6 +34,13 @@ static struct error *compact(struct store_settings settings)
 	return store.upkeep_fault.is_active ? error_new("not all of the store is packed") : NULL;
 }
 
+/* clang-format off */
+static const char help[] =
+	"Pack a store's windows, and repair its summaries. No window is deleted." HELP_EXAMPLES
+	HELP_EXAMPLE("Make a copy of a store smaller", "plumbline compact --store ./store")
+	"\vA daemon does the same by itself, so this is for a store that none is using.";
+/* clang-format on */
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
@@ -43,11 +51,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		  "Keep only the totals of each window that is older than this" },
 		{ 0 },
 	};
-	static const struct argp argp = {
-		options, parse_option, "--store DIR",
-		"Pack a store's windows, and repair its summaries. No window is deleted.\vA daemon "
-		"does the same by itself, so this is for a store that none is using."
-	};
+	static const struct argp argp = { options, parse_option, "--store DIR", help };
 	struct request request = { 0 };
 	CLEANUP(settings_deinit) struct settings settings = { 0 };
 

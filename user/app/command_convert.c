@@ -4,6 +4,7 @@
 #include "app/output_options.h"
 #include "app/stored_option.h"
 #include "app/symbol_options.h"
+#include "settings/help.h"
 #include "settings/settings.h"
 
 struct request {
@@ -45,6 +46,20 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	return 0;
 }
 
+/* clang-format off */
+static const char help[] =
+	"Write a profile, or part of it, in another format." HELP_EXAMPLES
+	HELP_EXAMPLE("A page with a flame graph, which you can send to somebody",
+		     "plumbline convert profile.json.gz -o profile.html")
+	HELP_EXAMPLE("One program, for go tool pprof",
+		     "plumbline convert profile.json.gz -p postgres -o postgres.pb.gz")
+	HELP_EXAMPLE("The third second alone",
+		     "plumbline convert profile.json.gz --from 2s --to 3s -o spike.json.gz")
+	"\vIN is a .json, .jslb, pprof, OTLP or folded file, gzipped or not. The extension of OUT "
+	"picks its format: .json[.gz], .jslb[.gz], .pb.gz (pprof), .otlp[.gz] (OpenTelemetry), "
+	".folded or .html (the built-in page).";
+/* clang-format on */
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
@@ -60,11 +75,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		.options = options,
 		.parser = parse_option,
 		.args_doc = "IN -o OUT",
-		.doc = "Write a profile, or part of it, in another format."
-		       "\vIN is a .json, .jslb, pprof, OTLP or folded file, gzipped or not. The "
-		       "extension of OUT picks its format: .json[.gz], .jslb[.gz], "
-		       ".pb.gz (pprof), .otlp[.gz] (OpenTelemetry), .folded or .html (flame "
-		       "graph).",
+		.doc = help,
 		.children = children,
 	};
 	CLEANUP(request_deinit) struct request request = { 0 };

@@ -4,6 +4,7 @@
 #include "app/store_options.h"
 #include "base/text.h"
 #include "report/overall.h"
+#include "settings/help.h"
 
 struct request {
 	struct range_request range;
@@ -75,11 +76,20 @@ static void tell_what_is_missing(const struct store_query *query, struct span ra
 			missing_s, asked_s);
 }
 
+/* clang-format off */
+static const char help[] =
+	"Save a range of time from the daemon's store as one profile." HELP_EXAMPLES
+	HELP_EXAMPLE("The last quarter of an hour",
+		     "sudo plumbline extract -c server.yaml --last 15m -o recent.json.gz")
+	HELP_EXAMPLE("Five minutes of last night",
+		     "sudo plumbline extract -c server.yaml --from 03:10 --to 03:15 -o n.jslb.gz")
+	"\v" STORE_TIME_HELP;
+/* clang-format on */
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_child children[] = { { &store_argp }, { &range_argp }, { 0 } };
-	static const struct argp argp = { NULL, parse_option, "--store DIR -o OUT",
-					  "Merge the daemon's stored windows.\v" STORE_TIME_HELP,
+	static const struct argp argp = { NULL, parse_option, "--store DIR -o OUT", help,
 					  children };
 	CLEANUP(request_deinit) struct request request = { 0 };
 	CLEANUP(profile_destroyp) struct profile *profile = NULL;
@@ -97,7 +107,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 
 const struct command command_extract = {
 	.name = "extract",
-	.summary = "Merge the daemon's stored windows",
+	.summary = "Save a range of time from the daemon's store",
 	.run = run,
 	.handles_only_profiles = true,
 };

@@ -8,6 +8,7 @@
 #include "serve/browser.h"
 #include "serve/page.h"
 #include "serve/viewer.h"
+#include "settings/help.h"
 #include "settings/settings.h"
 
 enum {
@@ -136,13 +137,22 @@ static struct error *find_store(struct arguments *arguments)
 		       : error_usage("name the store with --store, or with -c a file that has one");
 }
 
+/* clang-format off */
+static const char help[] =
+	"Serve a profile to the Firefox Profiler and to the built-in page, or a store to that "
+	"page. Both run in your browser, and nothing is uploaded." HELP_EXAMPLES
+	HELP_EXAMPLE("Each thread's timeline, in the Firefox Profiler",
+		     "plumbline open profile.json.gz")
+	HELP_EXAMPLE("A chart, a flame graph and a table, with no internet",
+		     "plumbline open --page profile.json.gz")
+	HELP_EXAMPLE("The same for everything that the daemon has stored",
+		     "sudo plumbline open --store /var/lib/plumbline");
+/* clang-format on */
+
 static struct error *run_open(int argc, char **argv, int *status __attribute__((unused)))
 {
-	static const struct argp parser = {
-		options, parse_option, "FILE\n--diff OLD NEW\n--store DIR",
-		"Serve a profile to the Firefox Profiler and to the built-in page, or a store to "
-		"that page. Both run in your browser, and nothing is uploaded."
-	};
+	static const struct argp parser = { options, parse_option,
+					    "FILE\n--diff OLD NEW\n--store DIR", help };
 	CLEANUP(arguments_deinit)
 	struct arguments arguments = { .port = "0", .served.site = FIREFOX_PROFILER };
 	int64_t port;

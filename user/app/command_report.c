@@ -11,6 +11,7 @@
 #include "report/diff_page.h"
 #include "report/survey_report.h"
 #include "report/trend_report.h"
+#include "settings/help.h"
 
 #define FLAME_EXTENSION ".html"
 
@@ -161,9 +162,10 @@ static struct error *check_arguments(const struct arguments *arguments)
 	if (!arguments->flame_path)
 		return NULL;
 	if (!extension || strcasecmp(extension, FLAME_EXTENSION) != 0)
-		return error_usage("-o saves a flame graph, so '%s' must end in " FLAME_EXTENSION
-				   "; the report itself goes to standard output",
-				   arguments->flame_path);
+		return error_usage(
+			"-o saves the built-in page, so '%s' must end in " FLAME_EXTENSION
+			"; the report itself goes to standard output",
+			arguments->flame_path);
 	return output_check(arguments->flame_path);
 }
 
@@ -265,6 +267,21 @@ static struct error *report_on_two(const struct arguments *arguments, int *statu
 	return diff_print(&diff, &style);
 }
 
+/* clang-format off */
+static const char help[] =
+	"Tell where a profile's time went, or what changed between two profiles." HELP_EXAMPLES
+	HELP_EXAMPLE("The hottest functions, the longest waits, and more",
+		     "plumbline report profile.json.gz")
+	HELP_EXAMPLE("One function's source, with the time of each line",
+		     "plumbline report profile.json.gz --annotate parse")
+	HELP_EXAMPLE("Fail a build if the new version is slower",
+		     "plumbline report --diff old.json.gz new.json.gz --fail-if-slower")
+	HELP_EXAMPLE("Which service cost most in the last day",
+		     "sudo plumbline report -c server.yaml --last 24h --group-by service")
+	"\vIn a file, a TIME counts from its start: 500ms, 1.5s, 2m. " STORE_TIME_HELP
+	" There, OLD and NEW are ranges, such as 09:00..10:00.";
+/* clang-format on */
+
 static struct error *run_report(int argc, char **argv, int *status)
 {
 	static const struct argp_child children[] = { { &store_argp, 0, "Store and time:", 4 },
@@ -272,13 +289,7 @@ static struct error *run_report(int argc, char **argv, int *status)
 						      { &symbol_argp, 0, SYMBOL_HEADING, 6 },
 						      { 0 } };
 	static const struct argp parser = {
-		options,
-		parse_option,
-		"FILE\n--store DIR\n--diff OLD NEW",
-		"Tell where a profile's time went, or what changed between two profiles.\v"
-		"In a file, a TIME counts from its start: 500ms, 1.5s, 2m. " STORE_TIME_HELP
-		" There, OLD and NEW are ranges, such as 09:00..10:00.",
-		children,
+		options, parse_option, "FILE\n--store DIR\n--diff OLD NEW", help, children,
 	};
 	CLEANUP(arguments_deinit)
 	struct arguments arguments = { .row_limit = -1, .width = -1, .threshold_percent = -1 };

@@ -3,6 +3,7 @@
 #include "app/range_options.h"
 #include "app/stored_option.h"
 #include "daemon/control.h"
+#include "settings/help.h"
 #include "settings/syntax.h"
 
 struct request {
@@ -15,6 +16,14 @@ static void request_deinit(struct request *request)
 	range_request_deinit(&request->range);
 }
 
+/* clang-format off */
+static const char help[] =
+	"Save what the running daemon has just recorded, up to this moment." HELP_EXAMPLES
+	HELP_EXAMPLE("The last minute", "sudo plumbline snapshot -o now.json.gz")
+	HELP_EXAMPLE("The last five minutes of one service",
+		     "sudo plumbline snapshot --last 5m --where service=api -o api.html");
+/* clang-format on */
+
 static struct error *run(int argc, char **argv, int *status __attribute__((unused)))
 {
 	static const struct argp_option options[] = {
@@ -25,9 +34,7 @@ static struct error *run(int argc, char **argv, int *status __attribute__((unuse
 		{ 0 },
 	};
 	static const struct argp_child children[] = { { &range_argp }, { 0 } };
-	static const struct argp argp = { options, store_option, "-o OUT",
-					  "Save the running daemon's past, up to this moment.",
-					  children };
+	static const struct argp argp = { options, store_option, "-o OUT", help, children };
 	CLEANUP(request_deinit) struct request request = { .last = "1m" };
 	CLEANUP(joiner_deinit) struct joiner joiner = { &request.range.tasks };
 	int64_t last_ns = 0;

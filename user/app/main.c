@@ -4,6 +4,7 @@
 
 #include "app/command.h"
 #include "record/privileges.h"
+#include "settings/help.h"
 
 static const struct command *const commands[] = {
 	&command_record,
@@ -19,15 +20,25 @@ static const struct command *const commands[] = {
 	NULL,
 };
 
+/* clang-format off */
+static const char examples[] = HELP_EXAMPLES
+	HELP_EXAMPLE("Record a command into profile.json.gz", "sudo plumbline record -- make -j8")
+	HELP_EXAMPLE("See where its time went", "plumbline report profile.json.gz")
+	HELP_EXAMPLE("Explore it in a browser", "plumbline open profile.json.gz");
+/* clang-format on */
+
 static void print_help(FILE *out)
 {
 	fputs("Usage: plumbline COMMAND [OPTION...]\n"
-	      "Profile every thread on a Linux machine, with every stack to its root.\n\n",
+	      "Profile every thread on a Linux machine, with every stack to its root.",
 	      out);
+	fputs(examples, out);
+	fputs("\n\nCommands:\n", out);
 	for (const struct command *const *command = commands; *command; command++)
 		if ((*command)->summary)
 			fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-	fputs("\n`plumbline COMMAND --help` lists a command's options; `--version` prints ours.\n",
+	fputs("\n`plumbline COMMAND --help` shows a command's examples and options.\n"
+	      "`plumbline --version` prints the version.\n",
 	      out);
 }
 

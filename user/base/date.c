@@ -97,7 +97,7 @@ static struct error *find_reading(const struct typed_date *date, struct date_con
 	*reading = timegm(&normal);
 	if (*reading < 0 || number(date, YEAR) > LAST_YEAR || normal.tm_mon != typed.tm_mon ||
 	    normal.tm_hour != typed.tm_hour || typed.tm_sec > 60 || typed.tm_min > 59)
-		return error_usage("'%s' is no time from 1970 to %d", date->text, LAST_YEAR);
+		return error_usage("'%s' is not a time between 1970 and %d", date->text, LAST_YEAR);
 	if (has(date, DATE))
 		return NULL;
 	time_t anchor = (context.after_unix_ns ?: context.now_unix_ns) / NS_PER_SECOND;

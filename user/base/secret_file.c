@@ -21,7 +21,7 @@ struct error *secret_read(const char *path, char **text)
 
 	if (fd < 0)
 		return error_new("%s",
-				 errno == EINVAL ? "it is no ordinary file" : strerror(errno));
+				 errno == EINVAL ? "it is not a regular file" : strerror(errno));
 	TRY(file_read_all(fd, LIMIT_BYTES, &bytes));
 	while (bytes.count && strchr(BLANKS, *vec_last(&bytes)))
 		bytes.count--;

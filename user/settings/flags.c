@@ -3,6 +3,7 @@
 #include <argp.h>
 
 #include "base/text.h"
+#include "settings/help.h"
 #include "settings/session.h"
 
 /* Keys for argp: setting i is FIRST_KEY + 2i, and its negation follows it. */
@@ -144,6 +145,27 @@ static struct error *assign(struct draft *draft, const struct assignment *assign
 			   setting_parse(draft->settings, setting, assignment->text));
 }
 
+/* clang-format off */
+static const char record_help[] =
+	"Record CMD and its descendants. With no CMD and no target, record every process." HELP_EXAMPLES
+	HELP_EXAMPLE("A command, until it ends", "sudo plumbline record -- make -j8")
+	HELP_EXAMPLE("A process that is already running, for 30 seconds",
+		     "sudo plumbline record -p 1234 -d 30s")
+	HELP_EXAMPLE("The whole machine, until Ctrl-C, as a page with a flame graph",
+		     "sudo plumbline record -o machine.html")
+	HELP_EXAMPLE("Where a program allocates memory, and what it does not free",
+		     "sudo plumbline record --heap -- ./server");
+
+static const char daemon_help[] =
+	"Profile continuously. SIGHUP reloads the settings, and SIGUSR1 fires a trigger." HELP_EXAMPLES
+	HELP_EXAMPLE("Keep the last week on the disk",
+		     "sudo plumbline daemon --store /var/lib/plumbline")
+	HELP_EXAMPLE("Send a profile to Pyroscope every minute",
+		     "sudo plumbline daemon --push-url http://localhost:4040")
+	HELP_EXAMPLE("Take every setting from a file",
+		     "sudo plumbline daemon -c /etc/plumbline/server.yaml");
+/* clang-format on */
+
 struct error *settings_from_arguments(struct settings *settings, enum settings_use use, int argc,
 				      char **argv)
 {
@@ -156,10 +178,9 @@ struct error *settings_from_arguments(struct settings *settings, enum settings_u
 
 	if (use == SETTINGS_FOR_RECORD) {
 		argp.args_doc = "[--] [CMD...]";
-		argp.doc =
-			"Record CMD and its descendants; with no CMD and no target, every process.";
+		argp.doc = record_help;
 	} else {
-		argp.doc = "Profile continuously. SIGHUP reloads, and SIGUSR1 fires a trigger.";
+		argp.doc = daemon_help;
 	}
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &line);
 	if (line.file)

@@ -54,6 +54,15 @@ def flags_of(command):
     return set(re.findall(r"\[(--[a-z0-9-]+)", plumbline(command, "--usage").stdout))
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_opens_with_examples_of_real_flags(command):
+    opening = re.split(r"^ +-", plumbline(command, "--help").stdout, flags=re.M)[0]
+    examples = re.findall(rf"^  # .+\n  \$ (?:sudo )?plumbline {command}(.*)\n(?=\n|  #)", opening,
+                          re.M)
+    assert 0 < len(examples) == opening.count("  $ ")
+    assert set(re.findall(r"--[a-z][a-z0-9-]*", "".join(examples))) <= flags_of(command)
+
+
 def test_it_records_with_no_source_tree_in_sight(prefix, chain, tmp_path):
     isolated(f"""
         mount -t tmpfs none '{ROOT}'

@@ -177,7 +177,7 @@ static struct error *unpack_run(const struct sharer *sharer, struct profile_proc
 	bool is_new;
 
 	if (run->schema != sharer->run_schema || run->phase != MARKER_INTERVAL)
-		return error_new("it is corrupt: a shared track has a marker that is no run");
+		return error_new("it is corrupt: a shared track has a marker other than Run");
 	memcpy(values, &profile->marker_values.items[run->first_value], sizeof(values));
 	process.pid = values[RUN_PID].task;
 	table_intern(pids, &process.pid, &is_new);
