@@ -30,7 +30,7 @@ struct error *daemon_page_init(struct page_server *page, const struct continuous
 	vec_push(&page->hosts,
 		 xstrndup(settings->listen.address, strcspn(settings->listen.address, ":")));
 	vec_for_each(host, &settings->listen.page_hosts)
-		vec_push(&page->hosts, xstrdup(*host));
+		vec_push(&page->public_hosts, xstrdup(*host));
 	page_server_show_store(page, settings->store.directory, settings->triggers.directory);
 	return asker_init(&page->asker, limits);
 }

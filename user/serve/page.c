@@ -33,6 +33,7 @@ void page_server_deinit(struct page_server *server)
 	asker_deinit(&server->asker);
 	string_vec_free(&server->subject);
 	string_vec_free(&server->hosts);
+	string_vec_free(&server->public_hosts);
 }
 
 /* Of HOST:PORT or [IPV6]:PORT, with or without the port. */
@@ -42,11 +43,11 @@ static char *host_of(const char *authority)
 				 : xstrndup(authority, strcspn(authority, ":"));
 }
 
-static bool is_named_host(const struct page_server *server, const char *authority)
+static bool is_among(const struct string_vec *hosts, const char *authority)
 {
 	AUTO_FREE char *host = host_of(authority);
 
-	vec_for_each(allowed, &server->hosts)
+	vec_for_each(allowed, hosts)
 		if (strcasecmp(*allowed, host) == 0)
 			return true;
 	return false;
@@ -59,7 +60,8 @@ static struct error *check_host(const struct page_server *server, const char *au
 	struct in6_addr address;
 
 	if (strcasecmp(host, "localhost") == 0 || inet_pton(AF_INET, host, &address) ||
-	    inet_pton(AF_INET6, host, &address) || is_named_host(server, authority))
+	    inet_pton(AF_INET6, host, &address) || is_among(&server->hosts, authority) ||
+	    is_among(&server->public_hosts, authority))
 		return NULL;
 	return error_new("the page is not served under this host name; %s", server->hosts_advice);
 }
@@ -71,7 +73,7 @@ static struct error *check_origin(const struct page_server *server, const char *
 	const char *scheme_end = origin ? strstr(origin, "://") : NULL;
 
 	if (!origin || (scheme_end && (strcasecmp(scheme_end + 3, authority) == 0 ||
-				       is_named_host(server, scheme_end + 3))))
+				       is_among(&server->public_hosts, scheme_end + 3))))
 		return NULL;
 	return error_new("only the page itself may ask");
 }

@@ -15,6 +15,8 @@ struct page_server {
 	struct string_vec subject; /* the words that tell `plumbline answer` what is shown */
 	/* A request may name one of these as its host, or localhost, or any IP address. */
 	struct string_vec hosts;
+	/* More such names. A page that a proxy serves under one of these may ask as well. */
+	struct string_vec public_hosts;
 	const char *hosts_advice;
 	const char *viewer; /* the address of the Firefox Profiler */
 	bool serves_sources;
