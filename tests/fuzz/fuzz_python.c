@@ -1,4 +1,5 @@
 /* The same bytes as a Python string, as a table of lines, and as _Py_DebugOffsets. */
+#include "base/memory.h"
 #include "base/text.h"
 #include "fuzz.h"
 #include "runtime/python/code.h"

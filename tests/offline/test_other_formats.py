@@ -143,7 +143,8 @@ def test_an_extract_has_a_measure_but_not_the_daemons_cost_and_gives_advice_once
         tree["meta"]["extra"].append({"label": "Advice", "entries": [
             {"label": f"{number}. x", "format": "string", "value": "Use a flag."},
             {"label": f"9. y (pids {10 + number})", "format": "string", "value": "Or this."}]})
-        window.write_text(json.dumps(tree))
+        (tmp_path / "w.json").write_text(json.dumps(tree))
+        plumbline("convert", tmp_path / "w.json", "-o", window)
     assert "The profiler used" in plumbline("report", window).stdout
     plumbline("extract", "--store", store, "--measure", "cpu", "-o", tmp_path / "all.json",
               "-o", tmp_path / "cpu.folded")

@@ -74,7 +74,8 @@ def test_json_has_the_documented_keys(save):
                    "duration_ms interval_ms samples cpu_ms measure measured_ms measures wait_ms "
                    "complete_share "
                    "complete_wait_share lost_samples lost_ms unsampled_ms oversampled_ms "
-                   "lost_events unrecorded_ms waits_without_markers advice notes",
+                   "lost_events unrecorded_ms waits_without_markers "
+                   "samples_with_dropped_attributes advice notes",
         "processes": "cpu_ms cpu_share samples share wait_ms threads pid command_line process",
         "threads": "cpu_ms cpu_share samples share wait_ms pid tid process thread",
         "self": f"{cost} library function",

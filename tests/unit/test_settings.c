@@ -126,7 +126,9 @@ static void check_flag_against_key(const struct setting *setting, enum settings_
 		return; /* it needs three others; test_page_route.py gives them */
 	if (strcmp(flag, "--all") == 0)
 		last = "true";
-	AUTO_FREE char *neither = effective(use, "{}", ARGUMENTS(first, last));
+	/* A watched service is refused without a condition. */
+	AUTO_FREE char *neither = effective(
+		use, "{}", ARGUMENTS(first, strstr(last, "--trigger-service") ? NULL : last));
 	AUTO_FREE char *by_key = effective(use, yaml, ARGUMENTS(first, last));
 	AUTO_FREE char *by_flag = setting->flag ? effective(use, "{}", ARGUMENTS(flag, first, last))
 						: effective(use, "{}", ARGUMENTS(first, flag));

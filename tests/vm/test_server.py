@@ -86,14 +86,14 @@ def test_cpus_that_are_added_or_come_back_are_sampled(name, folder):
 
 @pytest.mark.guest(Job("""
     echo +memory > /sys/fs/cgroup/cgroup.subtree_control
-    mkdir /sys/fs/cgroup/small; echo 8M > /sys/fs/cgroup/small/memory.max
+    mkdir /sys/fs/cgroup/tight; echo 8M > /sys/fs/cgroup/tight/memory.max
     $PLUMBLINE daemon --store store --control-socket /tmp/oom --trigger-out-of-memory \\
         --trigger-after 0 2> log & daemon=$!
     trap 'kill $daemon; wait' EXIT
     await() { until grep -q "$1" log; do kill -0 $daemon; sleep 0.2; done; }
     await Sampling; kill -USR1 $daemon; await trigger.jslb
     sleep 100 & kill -KILL $!
-    sh -c 'echo 0 > /sys/fs/cgroup/small/cgroup.procs; exec ./waits duty 1000' || true
+    sh -c 'echo 0 > /sys/fs/cgroup/tight/cgroup.procs; exec ./waits duty 1000' || true
     until [ $(ls store/triggers | wc -l) = 2 ]; do kill -0 $daemon; sleep 0.2; done
     $PLUMBLINE report --store store --show triggers --width 0 > list
     rm -r store""", (Program("waits", "waits.c"),)), server=True)

@@ -73,7 +73,7 @@ def test_a_reload_applies_new_settings_and_keeps_the_history(server):
 
 @pytest.mark.parametrize("continuous, rest, cause", [
     ("", "sampling: {rat: 5}", "d.yaml:1: sampling.rat: unknown key"),
-    ("", "targets: {cgroups: [/no/such/group]}", "/no/such/group"),
+    ("", "targets: {pids: [4194303]}", "4194303"),
     ("store: {directory: chain/below}", "", "chain/below"),
     ("control_socket: d.yaml", "", "d.yaml is not a socket"),
     ("push: {url: 'http://127.0.0.1:1', credentials_file: absent}", "", "credentials in absent"),

@@ -42,6 +42,7 @@ def grow(server, name, mib, mapped_mib=1):
     server.spawn(sys.executable, name, str(mib), str(mapped_mib))
 
 
+@pytest.mark.unsanitized("the daemon itself would grow enough to fire")
 def test_growth_fires_but_neither_a_steady_level_nor_a_mapped_file_does(server):
     grow(server, "reader.py", 0, 128)
     server.spawn(sys.executable, "-c", "import time; x = b'x' * (64 << 20); print(flush=True);"

@@ -33,7 +33,7 @@ SURROUNDINGS = """
     sudo() { "$@"; }
     mount -t tmpfs none /run
     mount -t tmpfs none /var/lib
-    mkdir /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
+    mkdir /var/lib/plumbline /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
     nice ./postgres 1000000 &
 """
 

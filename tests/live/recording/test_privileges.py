@@ -50,11 +50,11 @@ def test_the_daemon_limits_every_thread_and_can_still_reload(tmp_path):
         $PLUMBLINE daemon --store store --control-socket $PWD/s 2>log & daemon=$!
         until grep -qs Sampling log; do kill -0 $daemon; sleep 0.02; done
         kill -HUP $daemon
-        until [ "$(wc -l <log)" -gt 1 ]; do sleep 0.02; done
+        until [ "$(grep -c Sampling log)" -gt 1 ]; do sleep 0.02; done
         grep -h CapPrm /proc/$daemon/task/*/status; cat /proc/$daemon/coredump_filter log >&2
         """, tmp_path)
     assert [line.partition(",")[0] for line in done.stderr.splitlines()] == \
-        ["00000000", *["Sampling at 19 Hz"] * 2]
+        ["00000000", "Sampling at 19 Hz", "Reloaded the settings.", "Sampling at 19 Hz"]
     threads = done.stdout.splitlines()
     assert len(threads) > 1 and len(set(threads)) == 1
     assert permitted(threads[0]) == FOR_RECORDING | {"net_bind_service"} | set(REQUIRED)

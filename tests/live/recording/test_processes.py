@@ -147,7 +147,8 @@ def test_a_process_is_named_as_invoked_even_past_the_kernels_limit(tmp_path, cha
 
 def test_kernel_frames_sit_below_the_call_that_entered_them(tmp_path):
     profile = record(tmp_path, "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=20000")
-    assert_stacks(profile.stacks(kernel=True), r"libc_start.*read;.*;vfs_read;", among="vfs_read")
+    assert_stacks(profile.stacks(kernel=True), r"libc_start.*read;.*;vfs_read(;|$)",
+                  among="vfs_read")
 
 
 def test_samples_do_not_keep_step_with_the_schedulers_tick(tmp_path, chain):
