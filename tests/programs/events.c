@@ -132,7 +132,7 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "faults")) {
 		touch_first();
-		for (int i = argc > 2 ? atoi(argv[2]) : ROUNDS; i; i--) {
+		for (int i = argc > 2 ? strtol(argv[2], NULL, 10) : ROUNDS; i; i--) {
 			touch_many();
 			touch_few();
 		}
@@ -142,7 +142,7 @@ int main(int argc, char **argv)
 	} else if (!strcmp(mode, "naps")) {
 		nap();
 	} else if (!strcmp(mode, "compute")) {
-		compute(atoi(argv[2]));
+		compute(strtol(argv[2], NULL, 10));
 	} else if (!strcmp(mode, "shared")) {
 		share_loop(epoll_fd);
 	} else if (!strcmp(mode, "hang")) {

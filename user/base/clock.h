@@ -15,3 +15,8 @@ static inline int64_t clock_ns(clockid_t clock)
 	clock_gettime(clock, &now);
 	return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
+
+static inline int64_t ns_to_whole_ms(int64_t ns)
+{
+	return ns / NS_PER_MS;
+}

@@ -29,7 +29,8 @@ static bool add_span(struct result_table *table, struct span span, struct span r
 		return false;
 	AUTO_FREE char *date = spell_date(span.start_ns);
 
-	result_add(table, NUMBER(span.start_ns / NS_PER_MS), TEXT(result_format(table, "%s", date)),
+	result_add(table, NUMBER(ns_to_whole_ms(span.start_ns)),
+		   TEXT(result_format(table, "%s", date)),
 		   NUMBER(ns_to_ms(span.end_ns - span.start_ns)));
 	return true;
 }
@@ -52,7 +53,7 @@ static void put_summary(struct json_writer *json, const void *subject)
 	const struct store_survey *survey = subject;
 
 	json_put_double(json, "start_unix_ms",
-			survey->span.end_ns ? (double)(survey->span.start_ns / NS_PER_MS) : NAN);
+			survey->span.end_ns ? (double)ns_to_whole_ms(survey->span.start_ns) : NAN);
 	json_put_ms(json, "duration_ms", survey->span.end_ns - survey->span.start_ns);
 	json_put_int(json, "size_bytes", survey->size_bytes);
 }

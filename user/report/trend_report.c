@@ -130,7 +130,7 @@ static void add_change(struct result_table *table, const struct trend *trend, st
 				  number_text(CELL_MS, ns_to_ms(unix_ns - trend->begin_unix_ns))
 					  .text);
 
-	result_add(table, NUMBER(unix_ns / NS_PER_MS), TEXT(when),
+	result_add(table, NUMBER(ns_to_whole_ms(unix_ns)), TEXT(when),
 		   TEXT(kinds[point.is_gradual][point.after > point.before]),
 		   NUMBER(amount_of(trend, point.before * NS_PER_SECOND)),
 		   NUMBER(amount_of(trend, point.after * NS_PER_SECOND)));
@@ -142,7 +142,7 @@ static void add_steps(struct result_table *table, const struct trend *trend, str
 	for (size_t step = 0; step < trend->step_count; step++) {
 		double recorded_ns = trend->recorded_ns[step];
 
-		result_add(table, NUMBER(start_of(trend, step) / NS_PER_MS),
+		result_add(table, NUMBER(ns_to_whole_ms(start_of(trend, step))),
 			   NUMBER(ns_to_ms(recorded_ns)),
 			   NUMBER(recorded_ns || line.values[step]
 					  ? amount_of(trend, line.values[step])

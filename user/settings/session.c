@@ -48,10 +48,12 @@ static const cyaml_schema_value_t label_schema = {
 	CYAML_VALUE_MAPPING(CYAML_FLAG_DEFAULT, struct label, label_fields),
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name */
 #define RULE_FIELD(name)                                                           \
 	CYAML_FIELD_SEQUENCE_COUNT(                                                \
 		#name, CYAML_FLAG_POINTER | CYAML_FLAG_FLOW | CYAML_FLAG_OPTIONAL, \
 		struct attribute_rule, name.items, name.count, &text_schema, 0, CYAML_UNLIMITED)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static const cyaml_schema_field_t rule_fields[] = {
 	RULE_FIELD(where), RULE_FIELD(set), RULE_FIELD(rename), RULE_FIELD(drop), CYAML_FIELD_END,

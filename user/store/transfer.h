@@ -101,7 +101,7 @@ uint64_t transfer_below(struct transfer *transfer, enum column column, uint64_t 
 /* Passes a count, and then runs its body for that many rows, or until a failure. */
 #define transfer_each(row, transfer, column, count)                                           \
 	for (uint64_t row = 0, row##_end = column_number((transfer)->columns, column, count); \
-	     row < row##_end && !(transfer)->columns->failed; (row)++)
+	     (row) < row##_end && !(transfer)->columns->failed; (row)++)
 
 /* The item to write; or for reading, a new and zeroed one. */
 #define transfer_item(transfer, vec, row) \

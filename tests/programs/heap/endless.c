@@ -9,12 +9,13 @@ enum {
 
 static volatile uintptr_t next = BLOCK_BYTES;
 
-__attribute__((noipa)) void *je_malloc(size_t size)
+/* Weak, so that no compiler looks inside them from their callers. */
+__attribute__((weak)) void *je_malloc(size_t size)
 {
 	return size ? (void *)(next += size) : NULL;
 }
 
-__attribute__((noipa)) void je_free(void *block)
+__attribute__((weak)) void je_free(void *block)
 {
 	if (block)
 		next = next + 0;

@@ -8,11 +8,14 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "../spin.h"
+
 #ifdef __cplusplus
 #include <new>
-#define FRAME extern "C" __attribute__((noipa))
+#define PLAIN_FRAME extern "C" FRAME
 #else
-#define FRAME __attribute__((noipa))
+#define PLAIN_FRAME FRAME
 #endif
 
 enum {
@@ -25,14 +28,14 @@ static void *volatile blocks[CALLS], *volatile nothing;
 static volatile size_t too_much = (size_t)1 << 47;
 
 #define SITE(name, allocate, release)              \
-	FRAME void name(void)                      \
+	PLAIN_FRAME void name(void)                \
 	{                                          \
 		for (int i = 0; i < CALLS; i++) {  \
 			void *block = allocate;    \
 			blocks[i] = block;         \
 		}                                  \
 		for (int i = KEPT; i < CALLS; i++) \
-			release;                   \
+			(release);                 \
 	}
 
 static inline __attribute__((always_inline)) void *aligned_by_posix(void)
@@ -53,13 +56,13 @@ SITE(by_malloc_to_grow, malloc(BYTES), (void)0)
 SITE(by_malloc_to_hand_on, malloc(BYTES), (void)0)
 SITE(by_malloc_to_inherit, malloc(BYTES), (void)0)
 
-FRAME void grow(void)
+PLAIN_FRAME void grow(void)
 {
 	for (int i = KEPT; i < CALLS; i++)
 		blocks[i] = realloc(blocks[i], 100 * BYTES);
 }
 
-FRAME void *release_most(void *unused)
+PLAIN_FRAME void *release_most(void *unused)
 {
 	for (int i = KEPT; i < CALLS; i++)
 		free(blocks[i]);

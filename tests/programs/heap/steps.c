@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define FRAME __attribute__((noipa))
+#include "../spin.h"
 
 enum {
 	BLOCK_COUNT = 1024,
@@ -35,12 +35,12 @@ FRAME void hold(void)
 		blocks[i] = malloc(BLOCK_BYTES);
 }
 
-#define CHURN(name, bytes)                                             \
-	FRAME void name(void)                                          \
-	{                                                              \
-		for (int i = 0; i < MIXED_BYTES / ROUNDS / bytes; i++) \
-			free(last = malloc(bytes));                    \
-		last = NULL;                                           \
+#define CHURN(name, bytes)                                               \
+	FRAME void name(void)                                            \
+	{                                                                \
+		for (int i = 0; i < MIXED_BYTES / ROUNDS / (bytes); i++) \
+			free(last = malloc(bytes));                      \
+		last = NULL;                                             \
 	}
 CHURN(small, 256)
 CHURN(medium, 20000)

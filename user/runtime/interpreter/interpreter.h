@@ -66,13 +66,12 @@ void interpreted_destroy(void *state);
 void interpreted_close_chunk(void *state);
 void *interpreted_attach(void *state, const struct process_key *key,
 			 const struct runtime_file *file, uint64_t bias);
-void interpreted_detach(void *attachment);
-void interpreted_handle(void *attachment, const struct event *event, size_t size_bytes);
+void interpreted_detach(void *opaque);
+void interpreted_handle(void *opaque, const struct event *event, size_t size_bytes);
 bool interpreted_lacks_memory(const struct event *event);
 void interpreted_fill_in(struct event *event, size_t size_bytes, struct process_memory *memory);
-const char *interpreted_mix(void *attachment, struct profile *profile,
-			    const struct stack_event *event, struct unwind_result native,
-			    struct mixed_frame_vec *mixed);
+const char *interpreted_mix(void *opaque, struct profile *profile, const struct stack_event *event,
+			    struct unwind_result native, struct mixed_frame_vec *mixed);
 
 #define INTERPRETER_HOOKS                                                         \
 	.create = interpreted_create, .destroy = interpreted_destroy,             \

@@ -144,7 +144,7 @@ uint64_t entry_site_choose(struct exit_finder *finder, struct code_range functio
 	struct search search = { finder, function.relative_address, UINT64_MAX,
 				 .arguments = *arguments, .site = function.relative_address };
 
-	for (uint8_t number = 1; number <= HEAP_ARGUMENT_LIMIT; number++)
+	for (int number = 1; number <= HEAP_ARGUMENT_LIMIT; number++)
 		search.held[argument_register(&search, number)] = number;
 	exit_finder_decode(finder, function, find_first_target, &search);
 	exit_finder_decode(finder, function, consider, &search);

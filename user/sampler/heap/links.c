@@ -109,9 +109,11 @@ static int open_single(int program_fd, uint32_t pid, const char *path, uint64_t 
 					 .config = meaning.role == HEAP_RETURNED,
 					 .uprobe_path = (uintptr_t)path,
 					 .probe_offset = offset };
+	char line[16];
 
-	if (!file || fscanf(file, "%u", &event.type) != 1)
+	if (!file || !fgets(line, sizeof(line), file))
 		return -1;
+	event.type = strtoul(line, NULL, 10);
 	AUTO_CLOSE int fd = syscall(SYS_perf_event_open, &event, pid, -1, -1, PERF_FLAG_FD_CLOEXEC);
 
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = meaning.cookie);

@@ -58,10 +58,10 @@ static void handle(struct sampler *sampler, struct thread *thread, const struct 
 }
 
 /* Visits each key of a hash map. The body may delete it. */
-#define for_each_key(type, key, fd)                                                            \
-	for (type key, next_, *more_ = bpf_map_get_next_key(fd, NULL, &next_) ? NULL : &next_; \
-	     more_ &&                                                                          \
-	     (key = next_, more_ = bpf_map_get_next_key(fd, &key, &next_) ? NULL : more_, true);)
+#define for_each_key(type, key, fd)                                                              \
+	for (type next_, (key), *more_ = bpf_map_get_next_key(fd, NULL, &next_) ? NULL : &next_; \
+	     more_ && ((key) = next_,                                                            \
+		      more_ = bpf_map_get_next_key(fd, &(key), &next_) ? NULL : more_, true);)
 
 static bool is_stalled(const struct stall_sampler *own, const struct thread *thread,
 		       const struct loop_thread *loop, int64_t now_ns)
