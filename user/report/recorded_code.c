@@ -11,6 +11,7 @@
 #include "base/regular_file.h"
 #include "base/text.h"
 #include "resolve/libs.h"
+#include "runtime/runtime.h"
 #include "symbol/symbolizer.h"
 
 enum {
@@ -139,13 +140,7 @@ struct error *recorded_source_read(const char *file, char **text)
 /* Where no build can vouch for a file, as for a script, it must at least be named like source. */
 static bool is_named_as_source(const char *file)
 {
-	static const char *const endings[] = { ".py", ".php",  ".rb", ".js",	".mjs", ".cjs",
-					       ".ts", ".java", ".kt", ".scala", ".go" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (text_ends_with(file, endings[i]))
-			return true;
-	return false;
+	return runtime_is_source(file) || text_ends_with(file, ".go");
 }
 
 /* Gives the text even with the error that it is newer than the profile. */

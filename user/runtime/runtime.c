@@ -1,5 +1,7 @@
 #include "runtime/runtime.h"
 
+#include "base/text.h"
+
 static const struct runtime *const runtimes[] = { &runtime_python, &runtime_php, &runtime_ruby,
 						  &runtime_v8, &runtime_hotspot };
 
@@ -12,6 +14,18 @@ struct runtime_file *runtime_in(const struct object *object)
 	for (size_t i = 0; i < ARRAY_SIZE(runtimes) && !file; i++)
 		file = runtimes[i]->recognize(object);
 	return file;
+}
+
+bool runtime_is_source(const char *file)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
+		const char *const *endings = runtimes[i]->source_endings;
+
+		for (size_t j = 0; j < ARRAY_SIZE(runtimes[i]->source_endings) && endings[j]; j++)
+			if (text_ends_with(file, endings[j]))
+				return true;
+	}
+	return false;
 }
 
 const struct runtime *runtime_describe(char *name, struct script_code *code)

@@ -66,7 +66,8 @@ struct runtime_reading {
 struct source;
 
 struct runtime {
-	const char *name, *color; /* of its category */
+	const char *name, *color;      /* of its category */
+	const char *source_endings[4]; /* of the files that may be shown as its sources */
 	/* On a worker, for every file. A block for the caller to free if it holds the runtime. */
 	struct runtime_file *(*recognize)(const struct object *object);
 	/* Its BPF object, or NULL; see kernel/runtime_programs.h. */
@@ -130,6 +131,8 @@ extern const struct runtime runtime_unknown;
 
 /* As `recognize`, for whichever runtime the file holds. */
 struct runtime_file *runtime_in(const struct object *object);
+/* Whether the name ends like that of some runtime's source files. */
+bool runtime_is_source(const char *file);
 /* The runtime that spells a script function's name this way, having described it; or NULL. */
 const struct runtime *runtime_describe(char *name, struct script_code *code);
 

@@ -241,6 +241,7 @@ static const char *mix(void *opaque, struct profile *profile, const struct stack
 const struct runtime runtime_hotspot = {
 	.name = "Java",
 	.color = "green",
+	.source_endings = { ".java", ".kt", ".scala" },
 	.recognize = recognize,
 	.create = create,
 	.destroy = destroy,

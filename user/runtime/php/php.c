@@ -56,6 +56,7 @@ const struct interpreter php_interpreter = {
 const struct runtime runtime_php = {
 	.name = "PHP",
 	.color = "magenta",
+	.source_endings = { ".php" },
 	.recognize = php_recognize,
 	.programs = php_programs__elf_bytes,
 	INTERPRETER_HOOKS,

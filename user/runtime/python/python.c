@@ -50,6 +50,7 @@ static bool describe(char *name, struct script_code *code)
 const struct runtime runtime_python = {
 	.name = "Python",
 	.color = "blue",
+	.source_endings = { ".py" },
 	.recognize = python_recognize,
 	.programs = python_programs__elf_bytes,
 	INTERPRETER_HOOKS,

@@ -78,6 +78,7 @@ const struct interpreter ruby_interpreter = {
 const struct runtime runtime_ruby = {
 	.name = "Ruby",
 	.color = "red",
+	.source_endings = { ".rb" },
 	.recognize = ruby_recognize,
 	.programs = ruby_programs__elf_bytes,
 	INTERPRETER_HOOKS,

@@ -281,6 +281,7 @@ static const char *mix_frames(void *opaque, struct profile *profile,
 const struct runtime runtime_v8 = {
 	.name = "JavaScript",
 	.color = "yellow",
+	.source_endings = { ".js", ".mjs", ".cjs", ".ts" },
 	.recognize = v8_recognize,
 	.programs = v8_programs__elf_bytes,
 	.create = create,
