@@ -350,6 +350,26 @@ static bool add_places_at(struct jvm *jvm, struct code_site *site, int64_t offse
 	return true;
 }
 
+enum {
+	CALL_BYTES = 16
+};
+
+struct call_view {
+	struct code_view code; /* first, so that the callback can find the rest */
+	uint64_t start;
+	uint8_t bytes[CALL_BYTES];
+};
+
+static const uint8_t *call_bytes_at(const struct code_view *code, uint64_t address, size_t *size)
+{
+	const struct call_view *view = (const struct call_view *)code;
+
+	if (address - view->start >= CALL_BYTES)
+		return NULL;
+	*size = CALL_BYTES - (address - view->start);
+	return view->bytes + (address - view->start);
+}
+
 struct code_site code_site_at(struct jvm *jvm, const struct arch *arch, uint64_t pc, bool is_return)
 {
 	uint64_t key = pc << 1 | is_return;
@@ -365,6 +385,15 @@ struct code_site code_site_at(struct jvm *jvm, const struct arch *arch, uint64_t
 	if (blob->kind == BLOB_COMPILED && pc >= blob->framed && pc < blob->stubs + is_return &&
 	    !add_places_at(jvm, &site, (int64_t)(pc - blob->code), is_return))
 		return site;
+	/* Kept with the site, so that a process's last samples need none of its memory. */
+	if (is_return && blob->kind == BLOB_COMPILED && !site.is_exact) {
+		struct call_view view = { { call_bytes_at, .is_generated = true },
+					  pc - CALL_BYTES };
+
+		site.follows_call =
+			process_memory_read(jvm->memory, view.start, view.bytes, CALL_BYTES) &&
+			arch->follows_call(&view.code, pc);
+	}
 	if (pc == jvm->call_stub_return)
 		vec_push(&jvm->site_places, place_of_stub(jvm, "call_stub"));
 	else if (site.first == jvm->site_places.count && blob->place)

@@ -37,6 +37,7 @@ struct code_site {
 	struct blob *blob;
 	uint32_t first, count; /* in `site_places`, innermost first; none if they are not known */
 	bool is_exact;	       /* the compiler described this very address */
+	bool follows_call;     /* only set for a return into a method that is not exact */
 };
 
 /* False if the JVM has no code cache yet. */

@@ -13,7 +13,6 @@
 
 enum {
 	CODE_AHEAD_BYTES = 256,
-	CALL_BYTES = 16,
 	PUSH_LIMIT = 10,
 	CALL_STUB_REACH_BYTES = 256,
 	ARGUMENTS_LIMIT_BYTES = 4096,
@@ -60,22 +59,6 @@ static bool leave_frame_ending(struct stepper *stepper, uint64_t end)
 	return set_caller(stepper, word_at(stepper, end - 8), end, word_at(stepper, end - 16));
 }
 
-struct call_view {
-	struct code_view code; /* first, so that the callback can find the rest */
-	uint64_t start;
-	uint8_t bytes[CALL_BYTES];
-};
-
-static const uint8_t *call_bytes_at(const struct code_view *code, uint64_t address, size_t *size)
-{
-	const struct call_view *view = (const struct call_view *)code;
-
-	if (address - view->start >= CALL_BYTES)
-		return NULL;
-	*size = CALL_BYTES - (address - view->start);
-	return view->bytes + (address - view->start);
-}
-
 static bool is_deopt_handler(const struct blob *blob, uint64_t pc)
 {
 	return pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1];
@@ -85,15 +68,11 @@ static bool is_deopt_handler(const struct blob *blob, uint64_t pc)
 static const struct blob *blob_returned_to(struct stepper *stepper, uint64_t pc)
 {
 	struct code_site site = code_site_at(stepper->jvm, stepper->arch, pc, true);
-	struct call_view view = { { call_bytes_at, .is_generated = true }, pc - CALL_BYTES };
 
 	if (!site.blob || site.blob->kind != BLOB_COMPILED || site.is_exact ||
-	    is_deopt_handler(site.blob, pc))
+	    is_deopt_handler(site.blob, pc) || site.follows_call)
 		return site.blob;
-	return process_memory_read(stepper->jvm->memory, view.start, view.bytes, CALL_BYTES) &&
-			       stepper->arch->follows_call(&view.code, pc)
-		       ? site.blob
-		       : NULL;
+	return NULL;
 }
 
 static bool is_caller_sound(struct stepper *stepper)
