@@ -21,7 +21,8 @@ STAND_IN = """#!/bin/sh
 command=$1; shift
 case $command in
 record) exec "$PLUMBLINE" record -d 300ms "$@" ;;
-open) BROWSER=true exec timeout --preserve-status -s INT 1 "$PLUMBLINE" open "$@" ;;
+open) [ "$1" != --store ] || cp -rL ../store "$2"
+    BROWSER=true exec timeout --preserve-status -s INT 1 "$PLUMBLINE" open "$@" ;;
 daemon) exec "$PLUMBLINE" daemon --window 200ms "$@" ;;
 snapshot) timeout 60 sh -c 'until ls /var/lib/plumbline/*.gz; do sleep 0.1; done' >/dev/null 2>&1 ;;
 esac
@@ -33,7 +34,7 @@ SURROUNDINGS = """
     sudo() { "$@"; }
     mount -t tmpfs none /run
     mount -t tmpfs none /var/lib
-    mkdir /var/lib/plumbline /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
+    mkdir /var/lib/dpkg && cp ../dpkg-status /var/lib/dpkg/status
     nice ./postgres 1000000 &
 """
 
@@ -75,6 +76,7 @@ def has_examples(page):
 def test_the_examples_work(page, template, tmp_path):
     folder = shutil.copytree(template, tmp_path / "home", symlinks=True)
     shutil.copy("/var/lib/dpkg/status", tmp_path / "dpkg-status")
+    (tmp_path / "store").symlink_to(ROOT / "tests/compat/0.1.0/store")
     for language, text in blocks(page):
         if language == "yaml":
             (folder / "latest.yaml").write_text(text)
