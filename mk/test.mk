@@ -1,6 +1,7 @@
 # Tests. `make test` runs all that need no guest; TESTS='-k name' passes options to pytest.
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+THREAD_SANITIZED_UNITS := $(UNIT_SOURCES)
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/support/*.c))
 UNIT_PROGRAMS := $(UNIT_SOURCES:%.c=$(BUILD)/%)
 TEST_TOOLS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/tools/*.c))
@@ -28,7 +29,8 @@ sanitized:
 
 thread-sanitized:
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)/thread-sanitized CC=$(CLANG) \
-		CFLAGS='-O1 -g1 -fsanitize=thread' all unit-programs
+		CFLAGS='-O1 -g1 -fsanitize=thread' UNIT_SOURCES='$(THREAD_SANITIZED_UNITS)' \
+		all unit-programs
 
 $(BUILD)/node/installed: tests/package.json
 	@mkdir -p $(@D)

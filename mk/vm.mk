@@ -17,7 +17,7 @@ guests: $(VM)/amd64/fetched $(VM)/arm64/fetched
 
 vm-programs: all guests
 	@$(MAKE) --no-print-directory BUILD=$(VM)/aarch64 \
-		CC='$(ARM64_CC) --sysroot=$(ARM64_ROOT)' \
+		CC='$(ARM64_CC) --sysroot=$(ARM64_ROOT)' CFLAGS=-O2 \
 		LDFLAGS='-Wl,-rpath-link=$(ARM64_LIBRARIES)' all
 
 test-vm: vm-programs
