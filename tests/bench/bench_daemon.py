@@ -116,8 +116,8 @@ def cost(name: str) -> None:
         load.wait()
         print(f"the load had {daemon.metric('samples_total') / (RATE_HZ * cpus * wall_s):.0%} of "
               "the machine; below 90%, the figures are too low")
-        target("% of the machine's CPU", 100 * used_s / (wall_s * cpus), at_most=0.3)
-        target("peak resident MiB", status_mib(pid, "VmHWM"), at_most=64)
+        target("% of the machine's CPU", 100 * used_s / (wall_s * cpus), at_most=0.1)
+        target("peak resident MiB", status_mib(pid, "VmHWM"), at_most=40)
         print(f"       MiB of BPF maps: {daemon.metric('kernel_memory_bytes') / MIB:.1f}")
         if perf:
             print(f"against perf record, which leaves unwinding and names for later: "

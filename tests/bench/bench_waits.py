@@ -58,10 +58,11 @@ def main() -> None:
         workloads.prepare(folder)
         compare(folder, "Redis, time for a request", workloads.redis(150_000),
                 lambda usage: 1 / workloads.figure(usage, '"GET","'), at_most=1.05)
-        for where, cpus, rounds in ("two CPUs", "0,1", "50000"), ("one CPU", "0", "500000"):
+        for where, cpus, rounds, bound in (("two CPUs", "0,1", "50000", 1.2),
+                                           ("one CPU", "0", "500000", 1.15)):
             compare(folder, f"ping-pong on {where}, CPU with the profiler's",
                     workloads.timed("taskset", "-c", cpus, "./waits", "ask", rounds),
-                    lambda usage: usage.cpu_s, at_most=1.2)
+                    lambda usage: usage.cpu_s, at_most=bound)
         short_s, long_s = (median(sleepers_cpu_s(folder, seconds) for _ in range(3))
                            for seconds in (1, 1 + SLEEPERS_S))
         print(f"2,000 sleeping threads: {short_s:.3f} s of CPU to start, record 1 s and save")
