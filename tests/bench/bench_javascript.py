@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import median
 
@@ -82,7 +83,10 @@ def compare_shares(folder: Path, node: Path) -> None:
               "--allowJs", "--checkJs", "--target", "es2022", SOURCE], folder)
     profile = profiles.Profile(folder / "p.json")
     stacks, scripts = profile.stacks(), cpu_profile.script_stacks(profile, without_collector=True)
-    ours = cpu_profile.totals_of(scripts, tsc)
+    # Node writes its own profile under this function of tsc's, and cannot sample that.
+    ours = cpu_profile.totals_of(
+        Counter({stack: weight for stack, weight in scripts.items()
+                 if all(frame[0] != "disableCPUProfiler" for frame in stack)}), tsc)
     theirs = cpu_profile.totals_of(cpu_profile.read_cpu_profile(folder / "own.json"), tsc)
     gaps = []
     for function, count in theirs.most_common(51)[1:]:

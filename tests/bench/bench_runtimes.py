@@ -196,7 +196,9 @@ def shares(folder: Path) -> None:
     heading("Shares of the hottest functions, here and in py-spy or rbspy")
     for interpreter in interpreters():
         peer = PEERS.get(interpreter.language)
-        if peer and shutil.which(peer.command[0]):
+        if interpreter.path.parents[1].name.endswith("t"):
+            print(f"skipped {interpreter.name}: py-spy cannot read a free-threaded build")
+        elif peer and shutil.which(peer.command[0]):
             compare_shares(folder, interpreter, peer)
         elif peer:
             print(f"skipped {interpreter.name}: {peer.command[0]} is not on the PATH")
