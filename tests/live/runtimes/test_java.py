@@ -57,6 +57,13 @@ def test_each_collector_has_whole_stacks(play, version, name):
 
 
 @each_version
+def test_a_stub_whose_arguments_c1_has_pushed_has_its_callers(play, version):
+    stacks = play(version, "-Xbatch -XX:TieredStopAtLevel=1", "casts", 0.3).stacks()
+    assert_stacks(stacks, MAIN + r"Scenes\.castOften\(\);[^;]*slow_subtype_check",
+                  "slow_subtype_check", share=0.98, at_least=20)
+
+
+@each_version
 def test_native_code_lies_between_its_caller_and_its_callback(play, version):
     assert_stacks(play(version, "", "jni").stacks(),
                   MAIN + r"Scenes\.throughC\(\);Java_Scenes_throughC;.+;call_stub;"

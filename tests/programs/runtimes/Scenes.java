@@ -176,6 +176,17 @@ public class Scenes {
         else for (int i = 0; i < 1000; i++) middle(i);
     }
 
+    static Object cast = "";
+    static int castCount;
+
+    // Asking for interfaces in turn defeats the JVM's memory of the last one.
+    static void castOften() {
+        for (int i = 0; i < 10000; i++) {
+            if (cast instanceof Comparable) castCount++;
+            if (cast instanceof CharSequence) castCount++;
+        }
+    }
+
     public static void main(String[] arguments) throws Exception {
         String library = System.getProperty("library");
         if (library != null) System.load(library);
@@ -188,6 +199,7 @@ public class Scenes {
             case "churn": churn(); break;
             case "sleepers": sleepers(); break;
             case "deep": while (hasTime()) for (int i = 0; i < 100; i++) deep(46); break;
+            case "casts": while (hasTime()) castOften(); break;
             default: throw new IllegalArgumentException(arguments[0]);
         }
     }

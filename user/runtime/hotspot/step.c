@@ -14,6 +14,7 @@
 enum {
 	CODE_AHEAD_BYTES = 256,
 	PUSH_LIMIT = 10,
+	SUBTYPE_ARGUMENT_BYTES = 16,
 	CALL_STUB_REACH_BYTES = 256,
 	ARGUMENTS_LIMIT_BYTES = 4096,
 	ARM64_EXPRESSION_SP = 20,
@@ -117,12 +118,23 @@ static bool try_frame_pointer(struct stepper *stepper)
 		!interpreter_place(stepper->jvm, stepper->machine, stepper->fp, 0));
 }
 
+/* On x86_64, C1 pushes two classes below its frame before it calls the check for a subtype. */
+static bool is_caller_past_arguments(struct stepper *stepper)
+{
+	const struct blob *blob = blob_returned_to(stepper, stepper->caller->pc);
+	uint64_t sp = stepper->caller->value[stepper->arch->stack_pointer] + SUBTYPE_ARGUMENT_BYTES;
+
+	return blob && blob->kind == BLOB_COMPILED && blob->tier == TIER_C1 &&
+	       blob_returned_to(stepper, word_at(stepper, sp + blob->frame_bytes - 8));
+}
+
 /* Some stubs push a few registers in place of a frame. */
 static bool try_past_pushes(struct stepper *stepper)
 {
 	for (uint64_t at = stepper->sp;
 	     stepper->arch == &arch_x86_64 && at < stepper->sp + 8ULL * PUSH_LIMIT; at += 8)
-		if (try_caller(stepper, word_at(stepper, at), at + 8, stepper->fp))
+		if (try_caller(stepper, word_at(stepper, at), at + 8, stepper->fp) ||
+		    is_caller_past_arguments(stepper))
 			return true;
 	return false;
 }
@@ -186,7 +198,8 @@ static bool try_leaving(struct stepper *stepper, const struct lookahead *ahead)
 	return sp &&
 	       set_caller(stepper, ahead->registers.pc, sp,
 			  register_ahead(ahead, stepper->arch->frame_pointer)) &&
-	       (!code_heap_at(stepper->jvm, ahead->registers.pc) || is_caller_sound(stepper));
+	       (!code_heap_at(stepper->jvm, ahead->registers.pc) || is_caller_sound(stepper) ||
+		is_caller_past_arguments(stepper));
 }
 
 static void add_places(struct jvm *jvm, struct place *const *places, size_t count)
