@@ -44,6 +44,7 @@ void jvm_end_walk(struct jvm *jvm, size_t cache_limit_bytes)
 {
 	jvm->walked.count = jvm->walked_places.count = 0;
 	jvm->has_read_methods = jvm->callee_is_java = jvm->is_at_poll = false;
+	jvm->has_pushed_classes = false;
 	if (cache_bytes(jvm) > cache_limit_bytes)
 		replace_cache(jvm, NEW(struct arena, 1));
 }

@@ -76,7 +76,7 @@ struct jvm {
 	VEC(struct place *) site_places;
 
 	struct process_memory *memory; /* of the walk in progress, as is the rest */
-	bool has_read_methods, is_at_poll, callee_is_java;
+	bool has_read_methods, is_at_poll, callee_is_java, has_pushed_classes;
 	VEC(struct walked_frame) walked;
 	VEC(struct place *) walked_places;
 };

@@ -26,7 +26,7 @@ struct stepper {
 	const struct arch *arch;
 	struct frame_registers *caller;
 	uint64_t pc, sp, fp;
-	bool is_return;
+	bool is_return, has_pushed_classes;
 };
 
 static uint64_t word_at(const struct stepper *stepper, uint64_t address)
@@ -124,8 +124,11 @@ static bool is_caller_past_arguments(struct stepper *stepper)
 	const struct blob *blob = blob_returned_to(stepper, stepper->caller->pc);
 	uint64_t sp = stepper->caller->value[stepper->arch->stack_pointer] + SUBTYPE_ARGUMENT_BYTES;
 
-	return blob && blob->kind == BLOB_COMPILED && blob->tier == TIER_C1 &&
-	       blob_returned_to(stepper, word_at(stepper, sp + blob->frame_bytes - 8));
+	if (!blob || blob->kind != BLOB_COMPILED || blob->tier != TIER_C1 ||
+	    !blob_returned_to(stepper, word_at(stepper, sp + blob->frame_bytes - 8)))
+		return false;
+	stepper->jvm->has_pushed_classes = true;
+	return true;
 }
 
 /* Some stubs push a few registers in place of a frame. */
@@ -375,6 +378,9 @@ static bool step_in_blob(struct stepper *stepper, bool callee_is_java, bool is_a
 	jvm->is_at_poll = blob->kind == BLOB_SAFEPOINT;
 	if (stepper->pc == jvm->call_stub_return)
 		return stepper->fp >= stepper->sp && leave_frame_ending(stepper, stepper->fp + 16);
+	if (stepper->has_pushed_classes)
+		return leave_frame_ending(stepper,
+					  stepper->sp + SUBTYPE_ARGUMENT_BYTES + blob->frame_bytes);
 	if (stepper->is_return &&
 	    (blob->kind == BLOB_SAFEPOINT || (blob->kind == BLOB_COMPILED && callee_is_java) ||
 	     site.is_exact))
@@ -391,7 +397,8 @@ enum generated_step jvm_step(struct jvm *jvm, struct machine *machine, bool is_r
 	};
 	bool callee_is_java = jvm->callee_is_java && is_return, is_at_poll = jvm->is_at_poll;
 
-	jvm->callee_is_java = jvm->is_at_poll = false;
+	stepper.has_pushed_classes = jvm->has_pushed_classes && is_return;
+	jvm->callee_is_java = jvm->is_at_poll = jvm->has_pushed_classes = false;
 	if (!code_heap_at(jvm, stepper.pc))
 		return GENERATED_UNKNOWN;
 	stepper.sp = machine->registers.value[arch->stack_pointer];
