@@ -48,9 +48,10 @@ TIMED = """look() { sleep 0.25; cat /proc/$PPID/schedstat
         sort -k2nr | head -1; }
 "$1" --version; look; "$@"; look"""
 # A /tmp of their own takes the JVM's maps away with it.
-LOADS = f"""mount -t tmpfs tmpfs /tmp; cd /tmp; javac -d . {PROGRAMS}/runtimes/Chain.java
-node --expose-gc {PROGRAMS}/runtimes/scenes.js churn 600 &
-{PYTHONS[0]} {LIBRARY_MIX}.py 600 &
+LOADS = f"""cd {PROGRAMS}/runtimes; mount -t tmpfs tmpfs /tmp; cp * /tmp; cd /tmp
+javac Chain.java
+node --expose-gc scenes.js churn 600 &
+{PYTHONS[0]} library_mix.py 600 &
 while :; do java Chain; done"""
 
 
