@@ -4,7 +4,7 @@
 
 enum {
 	UNPACKED_LIMIT_BYTES = 256 << 20,
-	LEVEL = 16,
+	LEVEL = 10, /* with tables this small, 16 takes four times as long and is no smaller */
 	/* The level's own tables would take 30 MiB. */
 	WINDOW_LOG = 21,
 	TABLE_LOG = 17,
