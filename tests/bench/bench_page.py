@@ -85,14 +85,7 @@ def week(browser: Any) -> None:
     def date(day: float) -> str:
         return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(first_s + day * bench_store.DAY_S))
 
-    store, first_s = bench_store.RECORDINGS / "week", 20000 * bench_store.DAY_S
-    if not store.exists():
-        if not (recording := bench_store.RECORDINGS / "make").exists():
-            bench_store.day("make")
-        # As in a daemon's store, the last hour is not packed yet.
-        bench_store.repeat(recording, store, first_s, bench_store.WEEK_WINDOWS - 60)
-        measure([PLUMBLINE, "compact", "--store", store])
-        bench_store.repeat(recording, store, first_s + 7 * bench_store.DAY_S - 3600, 60)
+    store, first_s = bench_store.week_store(), bench_store.WEEK_START_S
     heading("A week's store, served by `open`")
     peer = measure([PLUMBLINE, "report", "--store", store, "--from", date(7 - 1 / 24)])
     with served("--store", store) as address:

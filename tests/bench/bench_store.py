@@ -24,6 +24,7 @@ from peers import OWN_PID_NAMESPACE
 
 RECORDINGS = ROOT / "build/bench"
 DAY_S, WEEK_WINDOWS = 86400, 10080
+WEEK_START_S = 20000 * DAY_S
 # Windows, speed, and MB a day. Redis does the same throughout, so an hour's samples are taken 100
 # times as fast. A pack of a few minutes shares less than one of an hour, so make's errs upward.
 DAYS = {"make": (int(os.environ.get("MINUTES", 15)), 1, 50), "redis": (60, 100, 20)}
@@ -71,10 +72,11 @@ def day(name: str) -> None:
                   f"and {status_mib(pid, 'VmHWM'):.0f} MiB")
         os.killpg(load.pid, signal.SIGKILL)
         load.wait()
-        shutil.rmtree(RECORDINGS / name, ignore_errors=True)
+        for stale in [name, "week"] if name == "make" else [name]:
+            shutil.rmtree(RECORDINGS / stale, ignore_errors=True)
         shutil.copytree(daemon.store, RECORDINGS / name)
         store, scale = folder / "day", cpus * DAY_S / (busy_s * speed) / 1e6
-        repeat(RECORDINGS / name, store, 20000 * DAY_S, len(os.listdir(RECORDINGS / name)))
+        repeat(RECORDINGS / name, store, WEEK_START_S, len(os.listdir(RECORDINGS / name)))
         print(f"       MB a day as windows: {size_bytes(RECORDINGS / name) * scale:.1f}")
         measure([PLUMBLINE, "compact", "--store", store])
         target("MB a day, packed", size_bytes(store) * scale, at_most=at_most)
@@ -104,31 +106,41 @@ def slowdown() -> None:
     target("with waits on", median(ratios), at_most=1.02)
 
 
+def week_store() -> Path:
+    """Made once. As in a daemon's store, the last hour is not packed yet."""
+    store = RECORDINGS / "week"
+    if not store.exists():
+        if not (RECORDINGS / "make").exists():
+            day("make")
+        unfinished = RECORDINGS / "unfinished"
+        shutil.rmtree(unfinished, ignore_errors=True)
+        repeat(RECORDINGS / "make", unfinished, WEEK_START_S, WEEK_WINDOWS - 60)
+        packing = measure([PLUMBLINE, "compact", "--store", unfinished])
+        print(f"packing an hour: {packing.cpu_s / 167:.2f} s of CPU, "
+              f"{packing.peak_bytes / MIB:.0f} MiB")
+        repeat(RECORDINGS / "make", unfinished, WEEK_START_S + 7 * DAY_S - 3600, 60)
+        unfinished.rename(store)
+    return store
+
+
 def week() -> None:
     heading(f"A week of {WEEK_WINDOWS} windows, repeating those of make")
-    first_s = int(time.time()) // DAY_S * DAY_S - 8 * DAY_S
-    with tempfile.TemporaryDirectory() as name:
-        store, packing = Path(name), []
-        for number in range(7):
-            repeat(RECORDINGS / "make", store, first_s + number * DAY_S, WEEK_WINDOWS // 7)
-            packing.append(measure([PLUMBLINE, "compact", "--store", store]))
-        print(f"packing an hour: {sum(each.cpu_s for each in packing) / 168:.2f} s of CPU, "
-              f"{max(each.peak_bytes for each in packing) / MIB:.0f} MiB")
-        end = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(first_s + 7 * DAY_S))
+    store = week_store()
+    end = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(WEEK_START_S + 7 * DAY_S))
 
-        def ask(hours: float, *arguments: str) -> Usage:
-            return measure([PLUMBLINE, "report", "--store", store, "--to", end,
-                            f"--last={hours}h", *arguments])
+    def ask(hours: float, *arguments: str) -> Usage:
+        return measure([PLUMBLINE, "report", "--store", store, "--to", end,
+                        f"--last={hours}h", *arguments])
 
-        for question, arguments, limit_s in [
-                ("a function's trend", ["--show=trend", "--function=main"], 1),
-                ("each service's trend", ["--show=trend", "--group-by=service"], 1),
-                ("the top functions", ["--show=self,total"], 5), ("the whole report", [], 5)]:
-            whole, tenth = ask(168, *arguments), ask(16.8, *arguments)
-            target(f"{question}, s of CPU", whole.cpu_s, at_most=limit_s)
-            target("  MiB", whole.peak_bytes / MIB, at_most=150)
-            target("  memory, over that for a tenth of the range",
-                   whole.peak_bytes / tenth.peak_bytes, at_most=1.5)
+    for question, arguments, limit_s in [
+            ("a function's trend", ["--show=trend", "--function=main"], 1),
+            ("each service's trend", ["--show=trend", "--group-by=service"], 1),
+            ("the top functions", ["--show=self,total"], 5), ("the whole report", [], 5)]:
+        whole, tenth = ask(168, *arguments), ask(16.8, *arguments)
+        target(f"{question}, s of CPU", whole.cpu_s, at_most=limit_s)
+        target("  MiB", whole.peak_bytes / MIB, at_most=150)
+        target("  memory, over that for a tenth of the range",
+               whole.peak_bytes / tenth.peak_bytes, at_most=1.5)
 
 
 if __name__ == "__main__":
