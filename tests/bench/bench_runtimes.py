@@ -176,8 +176,8 @@ def compare_shares(folder: Path, interpreter: Interpreter, peer: Peer) -> None:
     """Both watch one run."""
     # rbspy refuses a patch release that is newer than itself.
     options = ["--force-version", "4.0.0"] if interpreter.name == "ruby4.0" else []
-    isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.folded", "--", *peer.command,
-              *options, "--", interpreter.path, peer.program, "4"], folder)
+    usage = isolated([PLUMBLINE, "record", "-q", "--no-off-cpu", "-o", "p.folded", "--",
+                      *peer.command, *options, "--", interpreter.path, peer.program, "4"], folder)
     spied = read_folded(folder / "spy.folded")
     # In a stripped Ruby, rbspy has no names for C methods.
     names = {bare_name(frame) for stack in spied for frame in stack.split(";")} - {"(unknown)"}
@@ -191,6 +191,12 @@ def compare_shares(folder: Path, interpreter: Interpreter, peer: Peer) -> None:
         worst = max(worst, abs(our_share - their_share) / error)
         print(f"{interpreter.name:12}{name:24}{our_share:10.1%}{their_share:10.1%}")
     target(f"{interpreter.name}: the largest difference, in standard errors", worst, at_most=3)
+    # Where the two differ, the program's own clock tells which is right.
+    if timed := re.search(r"share of spell: ([\d.]+)", usage.output):
+        our_share, their_share = (innermost(stacks, {"spell"})["spell"] / stacks.total()
+                                  for stacks in (recorded, spied))
+        print(f"{interpreter.name:12}{'spell, in total':24}{our_share:10.1%}{their_share:10.1%}"
+              f"{float(timed[1]):10.1%} by its own clock")
 
 
 def shares(folder: Path) -> None:
