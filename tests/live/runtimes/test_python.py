@@ -16,17 +16,15 @@ from support.tools import BUILD, build, isolated, plumbline, run
 ALL_SCENES = "names callback generator coroutine threads foreign forked churn deep".split()
 MODULE = r"^_start;.*;Py_RunMain;.*;<module>;"
 NAMES = MODULE + "names;names.<locals>.inner;Größe.測定;spin(;|$)"
-CALLING = r"(?:_?Py\w+|\w*(?:call|send|iternext)\w*)"
 SLEEP = "nanosleep|select;"
 every_version = pytest.mark.parametrize("version", VERSIONS)
 
 
 def spelled(version, pattern):
-    """Before 3.11, code has no qualified name, and C functions lead from each call to the next."""
+    """Before 3.11, code has no qualified name."""
     if version not in ("3.9", "3.10"):
         return pattern
-    plain = re.sub(r"(\w+\.<locals>|Größe|Thread|BaseEventLoop|Handle|run;Runner)\.", "", pattern)
-    return re.sub(r"(?<=[\w>+]);(?=[\w(]|\)\{)", lambda _: f";(?:{CALLING};)*", plain)
+    return re.sub(r"(\w+\.<locals>|Größe|Thread|BaseEventLoop|Handle|run;Runner)\.", "", pattern)
 
 
 @pytest.fixture(scope="module")

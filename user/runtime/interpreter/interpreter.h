@@ -53,11 +53,16 @@ struct interpreter_file {
 	uint64_t facts[INTERPRETER_FACT_WORDS];
 	/* The code of the loop, for runs that have no mark. The first is needed in any case. */
 	struct relative_range loops[INTERPRETER_LOOP_LIMIT];
+	/* Functions that only set up a call of the loop, and are replaced along with it. */
+	struct relative_range entries[INTERPRETER_LOOP_LIMIT];
 	/* Each may be empty. The first is called by the loop, and is replaced along with it. */
 	struct relative_range inner_loop;
 	struct relative_range stack_switch; /* there, the frames may be another fiber's */
 };
 
+/* Sets `entries` to this function and those that it calls, which may be nameless. */
+void interpreter_find_entries(struct interpreter_file *file, const struct object *object,
+			      const char *name);
 /* Adds to `loops` the parts that the compiler has split off from them, which may be nameless. */
 void interpreter_add_split_parts(struct interpreter_file *file, const struct object *object);
 

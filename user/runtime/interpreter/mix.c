@@ -66,15 +66,22 @@ static bool is_in(const struct mixer *mixer, size_t index, struct relative_range
 					  mixer->stack->process->bias);
 }
 
+static bool is_in_any(const struct mixer *mixer, size_t index, const struct relative_range *ranges)
+{
+	for (size_t i = 0; i < INTERPRETER_LOOP_LIMIT && ranges[i].end; i++)
+		if (is_in(mixer, index, ranges[i]))
+			return true;
+	return false;
+}
+
 /* Generated code that runs in the loop's frame stands for it, unless called by more such code. */
 static bool is_in_loop(const struct mixer *mixer, size_t index)
 {
 	const struct interpreter_file *file = &mixer->stack->process->file;
 	const struct unwind_frame *frame = &mixer->native.frames[index];
 
-	for (size_t i = 0; i < INTERPRETER_LOOP_LIMIT && file->loops[i].end; i++)
-		if (is_in(mixer, index, file->loops[i]))
-			return true;
+	if (is_in_any(mixer, index, file->loops))
+		return true;
 	return file->file.lent_frame && is_generated(frame) && frame->region->is_shared &&
 	       (index + 1 == mixer->native.frame_count || !is_generated(frame + 1));
 }
@@ -159,6 +166,9 @@ static bool place_run(struct mixer *mixer, size_t until)
 
 		take_native(mixer, inner);
 		mixer->native_done = holder + 1;
+		while (is_in_any(mixer, mixer->native_done, mixer->stack->process->file.entries) &&
+		       !is_in_loop(mixer, mixer->native_done))
+			mixer->native_done++;
 		mixer->is_position_stale = is_generated(&mixer->native.frames[inner]) &&
 					   mixer->stack->process->file.interpreter->has_compiler &&
 					   !mixer->blocks_done;

@@ -51,8 +51,10 @@ static bool examine(const struct object *object, struct interpreter_file *out)
 	memcpy(out->facts, &facts, sizeof(facts));
 	out->loops[0] = (struct relative_range){ loop.relative_address,
 						 loop.relative_address + loop.size_bytes };
-	if (facts.layout.runs == PYTHON_RUNS_SINGLE)
+	if (facts.layout.runs == PYTHON_RUNS_SINGLE) {
 		interpreter_add_split_parts(out, object);
+		interpreter_find_entries(out, object, "_PyFunction_Vectorcall");
+	}
 	return true;
 }
 
