@@ -31,9 +31,9 @@ def lint(cpu_s: int) -> None:
     """The recorded load: two linters, each with more work than it can do in this much CPU time."""
     sources = sorted(map(str, (ROOT / "user").glob("*/*.c")))
     commands = [
-        ["clang-tidy", "--quiet", *sources * 5, "--", "-D_GNU_SOURCE", "-Iuser", "-Iinclude",
+        ["clang-tidy", "--quiet", *sources * 10, "--", "-D_GNU_SOURCE", "-Iuser", "-Iinclude",
          "-Iarch", "-Ibuild/generated"],
-        [sys.executable, "-m", "flake8", "--jobs=1", *[sysconfig.get_path("stdlib")] * 20],
+        [sys.executable, "-m", "flake8", "--jobs=1", *[sysconfig.get_path("stdlib")] * 60],
     ]
     for child in [subprocess.Popen(["prlimit", f"--cpu={cpu_s}", *command], cwd=ROOT,
                                    stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -49,9 +49,10 @@ def recording() -> Path:
     path = FOLDER / "linters.jslb"
     if not path.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
-        print("Recording the profile; this takes half a minute, once.", flush=True)
+        print("Recording the profile; this takes some minutes, once.", flush=True)
+        # At this rate such deep stacks are thinned, to about a quarter.
         measure([PLUMBLINE, "record", "-F", str(RATE_HZ), "-o", path, "--", sys.executable, "-B",
-                 __file__, str(round(0.65 * SAMPLES / RATE_HZ))])
+                 __file__, str(round(2.6 * SAMPLES / RATE_HZ))])
     return path
 
 
