@@ -1,6 +1,6 @@
 # `make` builds build/plumbline. The other targets are in mk/, one file a subject.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/sbin/bpftool) bpftool)

@@ -14,6 +14,8 @@ cd /tmp/fixture
 cp -r "$root"/{build/plumbline,include} "$root"/tests/programs/{spin.h,everyday.c,workload.c} .
 gcc -O2 -g -Iinclude -pthread everyday.c -o everyday
 gcc -O2 -g workload.c -o workload
+mkdir heap && cp "$root"/tests/programs/heap/steps.c heap
+gcc -O2 -g heap/steps.c -o steps
 mkdir -p out/sessions
 cp "$root"/configs/*.yaml out/sessions
 
@@ -22,6 +24,8 @@ echo 'labels: [{name: Serving, prefixes: [serve]}]' >labels.yaml
 	./everyday
 ./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/old.jslb.gz ./workload 300 0
 ./plumbline record -q --no-kernel-stacks --no-off-cpu -o out/new.jslb.gz ./workload 300 100
+echo leak hold drop | OTEL_SERVICE_NAME=shop ./plumbline record -q --no-kernel-stacks --heap \
+	-e page-faults -F 100 -o out/memory.jslb.gz ./steps >/dev/null
 setsid sh -c './workload 1000000 & while :; do ./workload 10 0; done' &
 ./plumbline daemon -q --no-kernel-stacks -p $! -F 100 --window 500ms -d 1200ms --store store \
 	--control-socket /tmp/fixture/control
@@ -47,7 +51,16 @@ done
 ../plumbline report --json -n 3 profile.json.gz >report.json
 ../plumbline report --json -n 3 --function serve profile.json.gz >function.json
 ../plumbline report --json -n 3 --diff old.jslb.gz new.jslb.gz >diff.json
-../plumbline convert profile.json.gz -o profile.folded
+../plumbline report --json -n 3 --measure retained --group-by service memory.jslb.gz >memory.json
+../plumbline report --json -n 3 --measure page-faults memory.jslb.gz >faults.json
+../plumbline convert profile.json.gz -o profile.folded -o profile.otlp.gz
+# Only hours that are over are packed.
+gcc -shared -fPIC "$root"/tests/programs/stepped_clock.c -o ../clock.so
+echo 7200 >step
+cp -r store packed && LD_PRELOAD=../clock.so ../plumbline compact --store packed
+cp -r store thinned && LD_PRELOAD=../clock.so ../plumbline compact --store thinned --thin-after 1s
+rm step
+../plumbline report --json --store packed --show trend --group-by service >trend.json
 ../plumbline extract --store store -o store.folded
 for session in sessions/*.yaml; do
 	../plumbline check -c "$session" >"${session%.yaml}.effective"

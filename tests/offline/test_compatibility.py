@@ -7,9 +7,10 @@ import shutil
 import pytest
 import yaml
 
-from support.tools import ROOT, plumbline
+from support.tools import ROOT, build, plumbline
 
 RELEASES = sorted(path for path in (ROOT / "tests/compat").iterdir() if path.is_dir())
+SINCE_0_2 = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda path: path.name)
 # Wording, and the estimates behind a verdict, may improve.
 ONLY_THE_TYPE = {"advice", "noise_ms", "scale", "scaled_new_ms", "change_ms", "change_share"}
 
@@ -58,10 +59,38 @@ def test_a_store_has_the_same_stacks(release, tmp_path):
 @pytest.mark.parametrize("flags", [[], ["--thin-after=1s"]], ids=["packed", "thinned"])
 def test_a_store_has_the_same_stacks_after_compaction(release, tmp_path, flags):
     store = shutil.copytree(release / "store", tmp_path / "store")
-    plumbline("compact", "--store", store, *flags)
+    (tmp_path / "step").write_text(str(10 * 365 * 86400))  # so that the fixtures' hour is over
+    clock = build("stepped_clock.c", tmp_path, "-shared", "-fPIC")
+    plumbline("compact", "--store", store, *flags, cwd=tmp_path, env={"LD_PRELOAD": str(clock)})
     assert {path.suffix for path in store.iterdir()} == {".pack"}
     plumbline("extract", "--store", store, "-o", tmp_path / "out.folded")
     assert lines(tmp_path / "out.folded") == lines(release / "store.folded")
+
+
+@SINCE_0_2
+@pytest.mark.parametrize("store", ["packed", "thinned"])
+def test_a_pack_has_the_same_stacks(release, store, tmp_path):
+    assert {path.suffix for path in (release / store).iterdir()} == {".pack"}
+    plumbline("extract", "--store", release / store, "-o", tmp_path / "out.folded")
+    assert lines(tmp_path / "out.folded") == lines(release / "store.folded")
+
+
+@SINCE_0_2
+def test_an_otlp_file_has_the_same_stacks_on_a_cpu(release, tmp_path):
+    for name in "otlp", "json":
+        plumbline("convert", release / f"profile.{name}.gz", "--no-off-cpu",
+                  "-o", tmp_path / f"{name}.folded")
+    assert lines(tmp_path / "otlp.folded") == lines(tmp_path / "json.folded")
+
+
+@SINCE_0_2
+@pytest.mark.parametrize("name, arguments", [
+    ("memory", "-n 3 --measure retained --group-by service memory.jslb.gz"),
+    ("faults", "-n 3 --measure page-faults memory.jslb.gz"),
+    ("trend", "--store packed --show trend --group-by service")])
+def test_measures_groups_and_trends_keep_their_json(release, name, arguments):
+    output = plumbline("report", "--json", *arguments.split(), cwd=release).stdout
+    assert_includes(json.loads(output), json.loads((release / f"{name}.json").read_text()))
 
 
 @pytest.mark.parametrize("name, arguments", [
