@@ -40,7 +40,10 @@ cd "$state"
 for series in $KERNELS; do
 	[[ $series == *-oldest ]] && line=1 || line='$'
 	kernel=$(apt-cache "${options[@]}" pkgnames "linux-image-${series%-oldest}." |
-		grep -e "-cloud-$arch-unsigned$" | sort --version-sort | sed -n "${line}p")
+		grep -e "-cloud-$arch-unsigned$" | sort --version-sort | sed -n "${line}p") || {
+		echo "apt's sources have no cloud kernel of Linux $series; add Debian's security updates" >&2
+		exit 1
+	}
 	apt-get "${options[@]}" download "$kernel"
 	dpkg --fsys-tarfile "$kernel"_*.deb |
 		tar --extract --to-stdout --wildcards './boot/vmlinuz-*' >"$folder/kernel-$series"
