@@ -56,7 +56,8 @@ def test_the_process_context_names_the_service_and_no_thread_can(served):
     assert set(groups(path, "secret")) == {None}
     assert set(groups(path, "service", "-p", "go")) == {"go"}
     assert set(groups(path, "app.service", "-p", "go")) == {"impostor", None}
-    assert set(groups(path, "key7", "-p", "go", "--where=tenant=small")) == {"value"}
+    # This is the eighth label. Only later ones can land in a map's overflow bucket.
+    assert set(groups(path, "key5", "-p", "go", "--where=tenant=small")) == {"value"}
 
 
 def test_allocations_and_events_have_attributes_too(tmp_path):
