@@ -23,8 +23,9 @@ SQL = """create table t(a integer primary key, b text, c real);
     insert into t select i, printf('%0*d', i % 200, i * 7919), i / 3.0 from n;
     create index by_b on t(b);
     select count(*), sum(length(upper(b) || c)) from t group by a % 3;"""
-ALLOCATORS = {"glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
-              "mimalloc": ["-lmimalloc"]}
+ALLOCATORS: dict[str, list[str]] = {
+    "glibc": [], "jemalloc": ["-ljemalloc"], "tcmalloc": ["-ltcmalloc_minimal"],
+    "mimalloc": ["-lmimalloc"]}
 
 # Bytes by stack, whose functions are innermost first.
 Bytes = Counter[tuple[str, ...]]
@@ -61,7 +62,8 @@ def bare(name: str) -> str:
 
 def heaptrack_bytes(folder: Path) -> tuple[Bytes, Bytes]:
     """Allocated and leaked. heaptrack_print gives no allocated bytes, so this reads its file."""
-    strings, functions, traces, kinds = [""], [""], [(0, 0)], []
+    strings, functions, traces = [""], [""], [(0, 0)]
+    kinds: list[tuple[int, int]] = []
     made: Counter[int] = Counter()
     freed: Counter[int] = Counter()
     for line in measure(["zstd", "-dc", "peer.zst"], folder).output.splitlines():

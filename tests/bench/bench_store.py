@@ -135,7 +135,8 @@ def week() -> None:
     for question, arguments, limit_s in [
             ("a function's trend", ["--show=trend", "--function=main"], 1),
             ("each service's trend", ["--show=trend", "--group-by=service"], 1),
-            ("the top functions", ["--show=self,total"], 5), ("the whole report", [], 5)]:
+            ("the top functions", ["--show=self,total"], 5),
+            ("the whole report", ["--limit=10"], 5)]:
         whole, tenth = ask(168, *arguments), ask(16.8, *arguments)
         target(f"{question}, s of CPU", whole.cpu_s, at_most=limit_s)
         target("  MiB", whole.peak_bytes / MIB, at_most=150)

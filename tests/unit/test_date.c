@@ -56,11 +56,16 @@ TEST(each_spelling_gives_its_moment)
 TEST(an_unclear_or_impossible_time_is_refused)
 {
 	static const char *const cases[][2] = {
-		{ "2026-10-25 02:30", "came twice" }, { "2026-03-29 02:30", "was skipped" },
-		{ "2026-02-30", "is no time" },	      { "25:00", "is no time" },
-		{ "9999-01-01", "is no time" },	      { "01/02/2026", "is not a time" },
-		{ "15m", "is not a time" },	      { "", "is not a time" },
-		{ "-", "is not a duration" },	      { "-soon", "is not a duration" },
+		{ "2026-10-25 02:30", "came twice" },
+		{ "2026-03-29 02:30", "was skipped" },
+		{ "2026-02-30", "is not a time between" },
+		{ "25:00", "is not a time between" },
+		{ "9999-01-01", "is not a time between" },
+		{ "01/02/2026", "is not a time" },
+		{ "15m", "is not a time" },
+		{ "", "is not a time" },
+		{ "-", "is not a duration" },
+		{ "-soon", "is not a duration" },
 	};
 	int64_t unix_ns;
 
