@@ -1,19 +1,12 @@
 #include "collect/notices.h"
 
-#include "process/service.h"
-
-static char *service_of(const struct process *process)
-{
-	AUTO_FREE char *unit = service_unit(process->cgroup);
-
-	return service_of_unit(unit) ?: service_of_command(process->name, process->command_line);
-}
+#include "collect/owners.h"
 
 static void tell(struct collector *collector, struct process *process, enum notice_kind kind)
 {
 	if (!collector->listener.hear)
 		return;
-	AUTO_FREE char *service = service_of(process);
+	AUTO_FREE char *service = owners_service(collector, process);
 
 	collector->listener.hear(collector->listener.context,
 				 &(struct process_notice){ kind, process->pid, process->name,

@@ -156,20 +156,28 @@ static struct container *container_of(const struct collector *collector, const c
 }
 
 /* What runs beside us, such as the recorded command, is not a part of our own unit or container. */
-static char *name_service(const struct collector *collector, const struct profile_process *row,
-			  const char *cgroup, const char *unit, const struct container *container)
+static char *name_service(const struct collector *collector, const char *name,
+			  const char *command_line, const char *cgroup)
 {
-	const struct profile *profile = collector->chunk->profile;
+	const struct container *container = container_of(collector, cgroup);
 	bool is_ours =
 		cgroup && collector->own_cgroup && strcmp(cgroup, collector->own_cgroup) == 0;
+	AUTO_FREE char *unit = service_unit(cgroup);
 	char *service = is_ours ? NULL : service_of_unit(unit);
 
 	if (!service && !is_ours && container)
 		return container->names.service ? xstrdup(container->names.service)
 						: xstrndup(container->id.text, SHORT_ID_LENGTH);
-	return service
-		       ?: service_of_command(profile_string(profile, row->name),
-					     profile_string(profile, row->command_line));
+	return service ?: service_of_command(name, command_line);
+}
+
+char *owners_service(const struct collector *collector, const struct process *process)
+{
+	const char *own = process->context.service ?: process->service;
+
+	return own && *own ? xstrdup(own)
+			   : name_service(collector, process->name, process->command_line,
+					  process->cgroup);
 }
 
 static void describe_row(struct collector *collector, struct profile_process *row)
@@ -181,7 +189,9 @@ static void describe_row(struct collector *collector, struct profile_process *ro
 	AUTO_FREE char *unit = service_unit(cgroup);
 
 	if (profile_attribute(profile, row->attributes, ATTRIBUTE_SERVICE) == NO_INDEX) {
-		AUTO_FREE char *service = name_service(collector, row, cgroup, unit, container);
+		AUTO_FREE char *service =
+			name_service(collector, profile_string(profile, row->name),
+				     profile_string(profile, row->command_line), cgroup);
 
 		set(profile, &row->attributes, ATTRIBUTE_SERVICE, service);
 	}

@@ -55,6 +55,12 @@ def test_growth_fires_but_neither_a_steady_level_nor_a_mapped_file_does(server):
     assert cause.startswith("process ") and "(python3) grew by" in cause
 
 
+def test_a_service_is_watched_under_the_name_that_reports_give_it(server):
+    server.start(f"triggers: {{services: [checkout], cpu: 3%, memory_growth: 1GiB, {QUICK}}}")
+    server.spawn("env", "OTEL_SERVICE_NAME=checkout", build("chain.c", server.folder), "600")
+    assert "of service checkout" in eventually(lambda: causes(server), timeout_s=30)[0]
+
+
 def test_only_the_named_service_fires(server):
     server.spawn(build("chain.c", server.folder, name="other"), "600")
     grow(server, "leak.py", 100)
