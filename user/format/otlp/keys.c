@@ -10,7 +10,7 @@ static const struct {
 	{ ATTRIBUTE_THREAD, "thread.name" },
 	{ ATTRIBUTE_CGROUP, "process.linux.cgroup" },
 	{ ATTRIBUTE_CONTAINER, "container.id" },
-	{ "container_name", "container.name" },
+	{ ATTRIBUTE_CONTAINER_NAME, "container.name" },
 	{ ATTRIBUTE_POD, "k8s.pod.name" },
 	{ ATTRIBUTE_NAMESPACE, "k8s.namespace.name" },
 };

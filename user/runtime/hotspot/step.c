@@ -119,7 +119,7 @@ static bool try_frame_pointer(struct stepper *stepper)
 }
 
 /* On x86_64, C1 pushes two classes below its frame before it calls the check for a subtype. */
-static bool is_caller_past_arguments(struct stepper *stepper)
+static bool try_past_classes(struct stepper *stepper)
 {
 	const struct blob *blob = blob_returned_to(stepper, stepper->caller->pc);
 	uint64_t sp = stepper->caller->value[stepper->arch->stack_pointer] + SUBTYPE_ARGUMENT_BYTES;
@@ -137,7 +137,7 @@ static bool try_past_pushes(struct stepper *stepper)
 	for (uint64_t at = stepper->sp;
 	     stepper->arch == &arch_x86_64 && at < stepper->sp + 8ULL * PUSH_LIMIT; at += 8)
 		if (try_caller(stepper, word_at(stepper, at), at + 8, stepper->fp) ||
-		    is_caller_past_arguments(stepper))
+		    try_past_classes(stepper))
 			return true;
 	return false;
 }
@@ -202,7 +202,7 @@ static bool try_leaving(struct stepper *stepper, const struct lookahead *ahead)
 	       set_caller(stepper, ahead->registers.pc, sp,
 			  register_ahead(ahead, stepper->arch->frame_pointer)) &&
 	       (!code_heap_at(stepper->jvm, ahead->registers.pc) || is_caller_sound(stepper) ||
-		is_caller_past_arguments(stepper));
+		try_past_classes(stepper));
 }
 
 static void add_places(struct jvm *jvm, struct place *const *places, size_t count)
