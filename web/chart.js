@@ -24,7 +24,7 @@ class Chart {
   plot = element("plot", HTMLElement);
   /** @type {{view: View, span: Span, trend: Trend, key: string, rateName: string} | null} */
   state = null;
-  /** @type {{x: number, prefix: string} | null} */
+  /** @type {{x: number, y: number, prefix: string, isSideways: boolean} | null} */
   drag = null;
 
   /** @param {Source} source @param {Navigate} navigate */
@@ -35,8 +35,16 @@ class Chart {
     plot.addEventListener("pointerdown", (event) => {
       if (event.button || event.target instanceof HTMLButtonElement) return;
       plot.setPointerCapture(event.pointerId);
-      this.drag = { x: event.clientX, prefix: this.prefixFor(event) };
+      const { clientX: x, clientY: y } = event;
+      this.drag = { x, y, prefix: this.prefixFor(event), isSideways: false };
     });
+    // Left to the browser, a quick drag ends in an unseen fling, and the next tap only stops that.
+    plot.addEventListener("touchmove", (event) => {
+      const [{ drag }, { clientX, clientY }] = [this, event.touches[0]];
+      if (!drag || !event.cancelable) return;
+      drag.isSideways ||= Math.abs(clientX - drag.x) > Math.abs(clientY - drag.y);
+      if (drag.isSideways) event.preventDefault();
+    }, { passive: false });
     plot.addEventListener("pointermove", (event) => {
       if (this.drag) this.place(`${this.drag.prefix}range`, this.dragged(this.drag.x, event));
       if (event.pointerType !== "touch") this.hover(event);

@@ -4,6 +4,7 @@ from unittest.mock import ANY
 
 import pytest
 
+from support.daemon import eventually
 from support.made_up import MadeUp, frame, pseudo_frame
 from support.page import Page, reported_functions
 from support.reports import changed, diff, report
@@ -104,12 +105,31 @@ def test_a_phone_can_tap_drag_and_search_without_scrolling_sideways(show, browse
     assert page.fragment.startswith("from=0.0") and "&to=0.5" in page.fragment
     page.click("#whole")
     page.zoom(2, 0.2, "touch")
+    eventually(lambda: page.fragment == "zoom=main&zoom=parse")
     page.enter("#search", "lex")
     assert page.text("#status").startswith("parse 400.0 ms")
     assert page.text("#matches") == "Matched: 50.0% of the zoom"
     for part in "#status", "#matches":
         assert page.bounds(part)["width"] > 100 and page.bounds(part)["right"] <= 375
     assert page.read("document.documentElement.scrollWidth") == 375
+
+
+def test_a_tap_right_after_a_quick_drag_is_not_lost(show, browser):
+    browser.emulate(375, 700, touch=True)
+    page = show(two_processes())
+    place = page.place(2, 0.2)
+    page.drag_chart(0.01, 0.95, "touch")
+    browser.drag(place, place, "touch")
+    eventually(lambda: "&zoom=main&zoom=parse" in page.fragment)
+
+
+def test_a_finger_that_moves_up_the_chart_scrolls_the_page(show, browser):
+    browser.emulate(375, 700, touch=True)
+    page = show(two_processes())
+    bottom = page.bounds("#plot")["bottom"]
+    browser.drag((200, bottom - 20), (205, bottom - 120), "touch")
+    eventually(lambda: page.bounds("#plot")["bottom"] < bottom - 20)
+    assert page.fragment == ""
 
 
 def test_a_search_counts_a_sample_once_and_narrows_the_table(show):
