@@ -1,6 +1,9 @@
 /* Does argv[1] rounds of a fixed amount of work, with argv[2] percent more of it in encode(). */
 #include "spin.h"
 
+/* A loop that straddles two cache lines really is slower while a neighbour shares its core. */
+#define STAGE FRAME __attribute__((aligned(64)))
+
 ALWAYS_INLINE void work(long steps)
 {
 	unsigned long value = 1;
@@ -11,22 +14,22 @@ ALWAYS_INLINE void work(long steps)
 	}
 }
 
-static FRAME void parse(long steps)
+static STAGE void parse(long steps)
 {
 	work(steps);
 }
 
-static FRAME void check(long steps)
+static STAGE void check(long steps)
 {
 	work(steps);
 }
 
-static FRAME void encode(long steps)
+static STAGE void encode(long steps)
 {
 	work(steps);
 }
 
-static FRAME void store(long steps)
+static STAGE void store(long steps)
 {
 	work(steps);
 }
