@@ -143,7 +143,7 @@ enum {
 struct cpu_seat {
 	uint32_t slots[SCRATCH_CONTEXT_COUNT]; /* 0 for none */
 	uint16_t stack_ring;
-	uint16_t has_changed; /* it may have gone offline, or come online */
+	uint16_t is_leaving; /* it has taken a step towards offline, so its events may be dead */
 };
 
 /* A run of absent pages. */

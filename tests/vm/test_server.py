@@ -9,6 +9,7 @@ import pytest
 from support.guest import Job
 from support.profiles import Profile, assert_stacks
 from support.programs import Program
+from support.reports import report
 from support.stack_cases import PLAIN
 from support.tools import need
 
@@ -56,7 +57,7 @@ def test_perf_record_works_beside_the_daemon(folder):
     assert re.search(r"chain +\[\.\] leaf", (folder / "report").read_text())
 
 
-# Each copy of the program stays on one CPU, and starts once all eight have their two perf events.
+# Each copy of the program stays on one CPU, and starts once all that are online have three events.
 @pytest.mark.guest(Job("""
     cat > add <<'END'
     cpus=/sys/devices/system/cpu
@@ -66,22 +67,26 @@ def test_perf_record_works_beside_the_daemon(folder):
         for try in $(seq 60); do [ -e $cpus/cpu$n/online ] || sleep 0.5; done
         echo 1 > $cpus/cpu$n/online
     done
-    run_on() { for n; do cp chain /tmp/$label$n; taskset -c $n /tmp/$label$n 1 & done; wait; }
-    until [ $(ls -l /proc/$PPID/fd | grep -c perf_event) = 16 ]; do sleep 0.2; done
+    run_on() { for n; do cp chain /tmp/$label$n; taskset -c $n /tmp/$label$n 2 & done; wait; }
+    await() { until [ $(ls -l /proc/$PPID/fd | grep -c perf_event) = $1 ]; do sleep 0.2; done; }
+    await 24
     label=added run_on 1 4 7
     echo 0 > $cpus/cpu5/online
+    await 21
     label=meanwhile run_on 6
     echo 1 > $cpus/cpu5/online
-    until [ $(ls -l /proc/$PPID/fd | grep -c perf_event) = 16 ]; do sleep 0.2; done
+    await 24
     label=back run_on 5
     cat $cpus/online > cpus
 END
-    $PLUMBLINE record -F 100 --readers 4 -- timeout 300 sh -e add""", (CHAIN,)), server=True)
+    $PLUMBLINE record -F 100 --readers 4 -e page-faults -- timeout 300 sh -e add""", (CHAIN,)),
+                   server=True)
 @pytest.mark.parametrize("name", ["added1", "added4", "added7", "meanwhile6", "back5"])
 def test_cpus_that_are_added_or_come_back_are_sampled(name, folder):
     assert (folder / "cpus").read_text() == "0-7\n"
     assert_stacks(Profile(folder / "profile.json.gz").stacks(f"^{name}$"), PLAIN, among="leaf",
                   at_least=5)
+    assert report(folder / "profile.json.gz", "--measure", "page-faults", "--process", name)["self"]
 
 
 @pytest.mark.guest(Job("""

@@ -19,8 +19,10 @@ struct sampler {
 	void (*load)(struct sampler *sampler);
 	/* Before any target is found. */
 	struct error *(*attach)(struct sampler *sampler);
-	/* As sampling begins, and again whenever the rate or the set of CPUs changes. */
+	/* As sampling begins, and again whenever the rate changes. */
 	struct error *(*start)(struct sampler *sampler, uint32_t rate_hz);
+	/* While sampling, a CPU has come or gone, and any perf event on it must be opened again. */
+	struct error *(*follow_cpu)(struct sampler *sampler, int cpu);
 	void (*stop)(struct sampler *sampler);
 	/* Lets go of all that it holds in the kernel. It may come at any time, and twice. */
 	void (*detach)(struct sampler *sampler);

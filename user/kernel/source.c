@@ -81,26 +81,41 @@ static void report_losses(struct source *source)
 	source->handle(source->context, &(struct record){ &loss.header, sizeof(loss) }, 1);
 }
 
-static struct error *watch_cpus(struct source *source)
+/* Adds to `changed` each CPU whose ring it opens or closes. */
+static struct error *watch_cpus(struct source *source, struct u32_vec *changed)
 {
 	struct cpu_seat *seats = source->programs->bss->cpu_seats;
 
-	for (uint32_t cpu = 0; cpu < source->mappings.rings.count; cpu++)
-		if (__atomic_exchange_n(&seats[cpu].has_changed, false, __ATOMIC_ACQ_REL) ||
-		    !source->mappings.rings.items[cpu].buffer)
-			TRY(mapping_rings_reopen(&source->mappings, cpu));
+	for (uint32_t cpu = 0; cpu < source->mappings.rings.count; cpu++) {
+		const struct mapping_ring *ring = &source->mappings.rings.items[cpu];
+		bool was_open = ring->buffer;
+
+		if (!__atomic_exchange_n(&seats[cpu].is_leaving, false, __ATOMIC_ACQ_REL) &&
+		    was_open)
+			continue;
+		TRY(mapping_rings_reopen(&source->mappings, cpu));
+		if (was_open || ring->buffer)
+			vec_push(changed, cpu);
+	}
 	return loader_seat_cpus(&source->loader) ?: scratch_settle(&source->loader.scratch);
 }
 
-/* A CPU that came online has made mappings unwatched. */
+/* A CPU that came or went has made mappings unwatched. Most of its steps change nothing for us. */
 static struct error *follow_hotplug(struct source *source)
 {
 	uint64_t since_ns =
 		__atomic_exchange_n(&source->status->cpus_changed_ns, 0, __ATOMIC_ACQ_REL);
+	CLEANUP(vec_free) struct u32_vec changed = { 0 };
 
-	TRY(watch_cpus(source));
-	mapping_rings_note_loss(&source->mappings, since_ns, 0);
-	return source->is_sampling ? source_set_rate(source, source->rate_hz) : NULL;
+	TRY(watch_cpus(source, &changed));
+	if (changed.count && since_ns)
+		mapping_rings_note_loss(&source->mappings, since_ns, 0);
+	if (!source->is_sampling)
+		return NULL;
+	vec_for_each(cpu, &changed)
+		samplers_with(follow_cpu, sampler, source->samplers)
+			TRY(sampler->follow_cpu(sampler, (int)*cpu));
+	return NULL;
 }
 
 /* Mappings are fetched between batches too, as their rings are small. */
@@ -213,7 +228,7 @@ struct error *source_create(const struct source_options *options, struct source 
 	samplers_with(attach, sampler, source->samplers)
 		TRY(sampler->attach(sampler));
 	TRY(attach_lifetime_hooks(source->programs));
-	TRY(watch_cpus(source));
+	TRY(follow_hotplug(source));
 	return source->has_older_targets ? walk(source, true, 0) : NULL;
 }
 

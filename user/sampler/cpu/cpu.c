@@ -166,6 +166,11 @@ static struct error *start(struct sampler *sampler, uint32_t rate_hz)
 			    bpf_program__fd(programs->progs.on_sample), rate_hz);
 }
 
+static struct error *follow_cpu(struct sampler *sampler, int cpu)
+{
+	return timers_follow_cpu(&((struct cpu_sampler *)sampler)->timers, cpu);
+}
+
 static void stop(struct sampler *sampler)
 {
 	timers_stop(&((struct cpu_sampler *)sampler)->timers);
@@ -182,6 +187,7 @@ struct sampler *cpu_sampler_create(const struct sampler_options *options)
 		.load = load,
 		.attach = attach,
 		.start = start,
+		.follow_cpu = follow_cpu,
 		.stop = stop,
 		.detach = stop,
 		.handle = handle,

@@ -24,28 +24,50 @@ static int open_sampler(uint32_t rate_hz, int cpu)
 	return perf_event_open_on_cpu(&attributes, cpu);
 }
 
+static struct error *open_timer(struct timers *timers, int cpu)
+{
+	int *fd = &timers->fds.items[cpu];
+
+	*fd = open_sampler(timers->rate_hz, cpu);
+	if (*fd >= 0 || perf_event_cpu_is_absent())
+		return NULL;
+	return perf_event_error("the sampling event", cpu);
+}
+
+static struct error *enable_timer(const struct timers *timers, int fd)
+{
+	if (fd >= 0 && (ioctl(fd, PERF_EVENT_IOC_SET_BPF, timers->program_fd) ||
+			ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
+		return error_errno(errno, "cannot start the sampling event");
+	return NULL;
+}
+
 struct error *timers_start(struct timers *timers, int cpu_count, int program_fd, uint32_t rate_hz)
 {
-	timers_stop(timers);
-	for (int cpu = 0; cpu < cpu_count; cpu++) {
-		int fd = open_sampler(rate_hz, cpu);
+	bool has_any = false;
 
-		if (fd >= 0)
-			vec_push(&timers->fds, fd);
-		else if (!perf_event_cpu_is_absent())
-			return perf_event_error("the sampling event", cpu);
+	timers_stop(timers);
+	*timers = (struct timers){ .program_fd = program_fd, .rate_hz = rate_hz };
+	for (int cpu = 0; cpu < cpu_count; cpu++) {
+		vec_push(&timers->fds, -1);
+		TRY(open_timer(timers, cpu));
+		has_any |= timers->fds.items[cpu] >= 0;
 	}
 	vec_for_each(fd, &timers->fds)
-		if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program_fd) ||
-		    ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0))
-			return error_errno(errno, "cannot start the sampling event");
-	return timers->fds.count ? NULL : error_new("no CPU offers a sampling event");
+		TRY(enable_timer(timers, *fd));
+	return has_any ? NULL : error_new("no CPU offers a sampling event");
+}
+
+struct error *timers_follow_cpu(struct timers *timers, int cpu)
+{
+	closep(&timers->fds.items[cpu]);
+	return open_timer(timers, cpu) ?: enable_timer(timers, timers->fds.items[cpu]);
 }
 
 void timers_stop(struct timers *timers)
 {
 	vec_for_each(fd, &timers->fds)
-		close(*fd);
+		closep(fd);
 	vec_free(&timers->fds);
 }
 

@@ -70,68 +70,96 @@ struct error *counter_check(const struct counter *counter)
 }
 
 /* Nobody reads the ring. It is there to be woken, and being read-only it never fills. */
-static struct error *attach(struct counter *counter, int fd, const struct bpf_program *program)
+static struct error *attach(const struct counter *counter, struct counter_on_cpu *opened)
 {
 	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = counter->number);
-	struct counter_on_cpu *opened = vec_extend(&counter->cpus, 1);
 
-	opened->fd = fd;
 	if (counter_interrupts(counter)) {
 		void *ring = mmap(NULL, RING_PAGES * (size_t)getpagesize(), PROT_READ, MAP_SHARED,
-				  fd, 0);
+				  opened->fd, 0);
 
 		if (ring == MAP_FAILED)
 			return error_errno(errno, "cannot map a buffer for %s", counter->name);
 		opened->ring = ring;
 	}
-	opened->link = bpf_program__attach_perf_event_opts(program, fd, &options);
+	opened->link = bpf_program__attach_perf_event_opts(counter->program, opened->fd, &options);
 	return opened->link ? NULL : error_errno(errno, "cannot start sampling %s", counter->name);
+}
+
+static void add_reading(struct counter_totals *sum, const struct counter_on_cpu *cpu)
+{
+	struct counter_totals part;
+
+	if (cpu->fd < 0 || read(cpu->fd, &part, sizeof(part)) != sizeof(part))
+		return;
+	sum->count += part.count;
+	sum->enabled_ns += part.enabled_ns;
+	sum->running_ns += part.running_ns;
+}
+
+static void disable(const struct counter_on_cpu *cpu)
+{
+	if (cpu->fd >= 0)
+		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* Once it is disabled. */
+static void close_on_cpu(struct counter *counter, struct counter_on_cpu *cpu)
+{
+	add_reading(&counter->closed, cpu);
+	if (cpu->ring)
+		munmap(cpu->ring, RING_PAGES * (size_t)getpagesize());
+	if (cpu->link)
+		bpf_link__destroy(cpu->link);
+	else
+		closep(&cpu->fd);
+}
+
+struct error *counter_follow_cpu(struct counter *counter, int cpu)
+{
+	struct counter_on_cpu *own = &counter->cpus.items[cpu];
+
+	disable(own);
+	close_on_cpu(counter, own);
+	counter->lacking_cpu_count -= own->lacks_event;
+	*own = (struct counter_on_cpu){ .fd = open_on_cpu(counter, cpu, counter->rate_hz) };
+	if (own->fd >= 0)
+		return attach(counter, own);
+	own->lacks_event = cpu_lacks_event();
+	counter->lacking_cpu_count += own->lacks_event;
+	return own->lacks_event || perf_event_cpu_is_absent()
+		       ? NULL
+		       : perf_event_error(counter->name, cpu);
 }
 
 struct error *counter_open(struct counter *counter, const struct bpf_program *program,
 			   uint32_t rate_hz)
 {
 	counter_close(counter);
+	counter->program = program;
+	counter->rate_hz = rate_hz;
 	counter->lacking_cpu_count = 0;
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++) {
-		int fd = open_on_cpu(counter, cpu, rate_hz);
-
-		if (fd >= 0)
-			TRY(attach(counter, fd, program));
-		else if (cpu_lacks_event())
-			counter->lacking_cpu_count++;
-		else if (!perf_event_cpu_is_absent())
-			return perf_event_error(counter->name, cpu);
+		vec_push(&counter->cpus, (struct counter_on_cpu){ .fd = -1 });
+		TRY(counter_follow_cpu(counter, cpu));
 	}
 	return NULL;
 }
 
 struct counter_totals counter_total(const struct counter *counter)
 {
-	struct counter_totals sum = counter->closed, part;
+	struct counter_totals sum = counter->closed;
 
-	vec_for_each(cpu, &counter->cpus) {
-		if (read(cpu->fd, &part, sizeof(part)) != sizeof(part))
-			continue;
-		sum.count += part.count;
-		sum.enabled_ns += part.enabled_ns;
-		sum.running_ns += part.running_ns;
-	}
+	vec_for_each(cpu, &counter->cpus)
+		add_reading(&sum, cpu);
 	return sum;
 }
 
 void counter_close(struct counter *counter)
 {
 	vec_for_each(cpu, &counter->cpus)
-		ioctl(cpu->fd, PERF_EVENT_IOC_DISABLE, 0);
-	counter->closed = counter_total(counter);
-	vec_for_each(cpu, &counter->cpus) {
-		if (cpu->ring)
-			munmap(cpu->ring, RING_PAGES * (size_t)getpagesize());
-		if (cpu->link)
-			bpf_link__destroy(cpu->link);
-		else
-			close(cpu->fd);
-	}
+		disable(cpu);
+	vec_for_each(cpu, &counter->cpus)
+		close_on_cpu(counter, cpu);
 	vec_free(&counter->cpus);
 }

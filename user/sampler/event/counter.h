@@ -13,18 +13,22 @@ struct counter_totals {
 	uint64_t count, enabled_ns, running_ns;
 };
 
+struct counter_on_cpu {
+	struct bpf_link *link; /* owns the descriptor */
+	int fd;		       /* or -1 */
+	void *ring;	       /* may be NULL */
+	bool lacks_event;
+};
+
 struct counter {
 	const char *name; /* borrowed */
 	uint32_t number;
 	struct perf_event_attr attributes;
-	VEC(struct counter_on_cpu {
-		struct bpf_link *link; /* owns the descriptor */
-		int fd;
-		void *ring; /* may be NULL */
-	})
-	cpus;
-	uint32_t lacking_cpu_count;   /* online, but of a kind that does not have the event */
-	struct counter_totals closed; /* the sum of those that have been closed */
+	const struct bpf_program *program;
+	uint32_t rate_hz;
+	VEC(struct counter_on_cpu) cpus; /* each possible one, while it is open */
+	uint32_t lacking_cpu_count;	 /* online, but of a kind that does not have the event */
+	struct counter_totals closed;	 /* the sum of those that have been closed */
 };
 
 /* Whether its samples come from an interrupt at the sampling rate, and not at each hit. */
@@ -34,6 +38,8 @@ struct error *counter_check(const struct counter *counter);
 /* Closes it first, if it is open. */
 struct error *counter_open(struct counter *counter, const struct bpf_program *program,
 			   uint32_t rate_hz);
+/* Replaces the event of one CPU that has come or gone. */
+struct error *counter_follow_cpu(struct counter *counter, int cpu);
 void counter_close(struct counter *counter);
 /* Since it was first opened, over all CPUs. */
 struct counter_totals counter_total(const struct counter *counter);

@@ -81,6 +81,13 @@ static struct error *start(struct sampler *sampler, uint32_t rate_hz)
 	return NULL;
 }
 
+static struct error *follow_cpu(struct sampler *sampler, int cpu)
+{
+	vec_for_each(event, &((struct event_sampler *)sampler)->events)
+		TRY(counter_follow_cpu(&event->counter, cpu));
+	return NULL;
+}
+
 static void stop(struct sampler *sampler)
 {
 	vec_for_each(event, &((struct event_sampler *)sampler)->events)
@@ -203,6 +210,7 @@ struct sampler *event_sampler_create(const struct sampler_options *options)
 		.load = load,
 		.attach = attach,
 		.start = start,
+		.follow_cpu = follow_cpu,
 		.stop = stop,
 		.detach = detach,
 		.handle = handle,
