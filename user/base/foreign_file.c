@@ -127,6 +127,13 @@ static int open_location(int root_fd, const char *path, uint64_t resolve)
 	return (int)syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 }
 
+bool foreign_file_cached_status(const char *path, struct stat *status)
+{
+	AUTO_CLOSE int fd = open_location(AT_FDCWD, path, RESOLVE_CACHED);
+
+	return fd >= 0 && foreign_file_status(fd, status);
+}
+
 /* A message of one descriptor. */
 union passed_fd {
 	struct cmsghdr header;

@@ -14,9 +14,11 @@
 int foreign_file_find(int root_fd, const char *path);
 /* What the kernel last heard of the file. */
 bool foreign_file_status(int path_fd, struct stat *status);
+/* The same by path, if the kernel can follow that without asking any file system. */
+bool foreign_file_cached_status(const char *path, struct stat *status);
 /* For reading: the file or its copy. Anything but an ordinary file fails with EINVAL. */
 int foreign_file_read(int path_fd, const char *name);
-/* The first and the last in one. */
+/* foreign_file_find() and foreign_file_read() in one. */
 int foreign_file_open(int root_fd, const char *path);
 /* If `fd` is a copy, adds what the file has gained since. */
 bool foreign_file_catch_up(int path_fd, int fd, const char *name);

@@ -74,13 +74,18 @@ static void look_at_file(struct job *job, void *tool)
 {
 	struct file_request *request = (struct file_request *)job;
 	const struct collector_options *options = request->options;
+	const struct stat *known =
+		request->known.module == NO_INDEX ? NULL : &request->known.status;
+
+	(void)tool;
+	request->errno_value = 0;
+	if (known && mapped_file_is_unchanged(&request->mapping, &request->mapper, known))
+		return;
 	AUTO_FREE char *path = path_without_deleted(request->mapping.path);
 	AUTO_CLOSE int fd = mapped_file_find(&request->mapping, &request->mapper, &request->status);
 
-	(void)tool;
 	request->errno_value = fd < 0 ? errno : 0;
-	if (fd < 0 || (request->known.module != NO_INDEX &&
-		       !memcmp(&request->status, &request->known.status, sizeof(struct stat))))
+	if (fd < 0 || (known && !memcmp(&request->status, known, sizeof(*known))))
 		return;
 	request->object = mapped_file_read(fd, path, &request->mapper);
 	if (!request->object) {

@@ -77,6 +77,18 @@ int mapped_file_find(const struct mapping *mapping, const struct mapper *mapper,
 	return -1;
 }
 
+/* Most mappings are of the same few files, and each new process's part of /proc is slow to enter.
+ */
+bool mapped_file_is_unchanged(const struct mapping *mapping, const struct mapper *mapper,
+			      const struct stat *known)
+{
+	struct stat status;
+
+	return known->st_dev == mapping->device && mapped_file_is_as_mapped(known, mapper) &&
+	       foreign_file_cached_status(mapping->path, &status) &&
+	       !memcmp(&status, known, sizeof(status));
+}
+
 static bool differs_from_ours(struct task task, const char *link)
 {
 	AUTO_CLOSE int their_fd = proc_open(task, link, O_PATH);
