@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "base/errand.h"
 #include "base/regular_file.h"
@@ -243,7 +244,7 @@ static off_t room_for_copy_bytes(void)
 {
 	AUTO_FREE char *available_kib = find_line("/proc/meminfo", "MemAvailable:");
 	AUTO_FREE char *cgroup = find_line("/proc/self/cgroup", "0::");
-	AUTO_FREE char *limit_path = xasprintf("/sys/fs/cgroup%s/memory.max", cgroup);
+	AUTO_FREE char *limit_path = cgroup_file(cgroup, "memory.max");
 	AUTO_FREE char *limit = find_line(limit_path, "");
 	off_t room = MIN(strtoll(available_kib, NULL, 10) * 1024,
 			 strtoll(limit, NULL, 10) ?: INT64_MAX) /

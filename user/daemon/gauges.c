@@ -2,10 +2,8 @@
 
 #include <errno.h>
 
+#include "base/cgroup.h"
 #include "base/clock.h"
-#include "base/text.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup"
 
 static const struct {
 	const char *name, *path, *file_of_cgroup;
@@ -49,19 +47,9 @@ static bool read_cpu_use(const char *path, struct gauge_reading *reading)
 	return true;
 }
 
-/* Beside cgroups of version 1, those of version 2 are in a folder of their own. */
-static char *path_in_cgroup(const char *cgroup, const char *file)
-{
-	if (text_starts_with(cgroup, CGROUP_MOUNT "/"))
-		return xasprintf("%s/%s", cgroup, file);
-	return xasprintf(CGROUP_MOUNT "%s/%s/%s",
-			 access(CGROUP_MOUNT "/cgroup.procs", F_OK) ? "/unified" : "",
-			 cgroup + strspn(cgroup, "/"), file);
-}
-
 struct error *gauge_read(enum gauge gauge, const char *cgroup, struct gauge_reading *reading)
 {
-	AUTO_FREE char *path = cgroup ? path_in_cgroup(cgroup, gauges[gauge].file_of_cgroup)
+	AUTO_FREE char *path = cgroup ? cgroup_file(cgroup, gauges[gauge].file_of_cgroup)
 				      : xstrdup(gauges[gauge].path);
 
 	reading->whole = clock_ns(CLOCK_MONOTONIC) / NS_PER_US;

@@ -6,10 +6,9 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/cgroup.h"
 #include "base/text.h"
 #include "kernel/glob.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup/"
 
 enum {
 	KERNEL_MINOR_BITS = 20,
@@ -88,7 +87,7 @@ static struct error *add_pattern(struct filters *filters, struct cgroup_key star
 /* People give the directory, or the path that /proc/PID/cgroup and systemctl show. */
 static struct error *add_cgroup(struct filters *filters, const char *name, enum verdict verdict)
 {
-	static const char *const prefixes[] = { "", CGROUP_MOUNT, CGROUP_MOUNT "unified/" };
+	static const char *const prefixes[] = { "", CGROUP_MOUNT "/", CGROUP_HYBRID_MOUNT "/" };
 	struct cgroup_key key;
 	const char *rest;
 
@@ -104,9 +103,9 @@ static struct error *add_cgroup(struct filters *filters, const char *name, enum 
 			verdict == VERDICT_EXCLUDE ? "left out" : "recorded");
 	if ((rest = find_mount(name, &key)))
 		return add_pattern(filters, key, rest, false, verdict);
-	name += text_starts_with(name, CGROUP_MOUNT) ? strlen(CGROUP_MOUNT) : 0;
+	name += text_starts_with(name, CGROUP_MOUNT "/") ? strlen(CGROUP_MOUNT) : 0;
 	/* In a namespace of cgroups, the mounted root is not the true one. Either may be meant. */
-	if ((find_cgroup(CGROUP_MOUNT, &key) || find_cgroup(CGROUP_MOUNT "unified", &key)) &&
+	if ((find_cgroup(CGROUP_MOUNT, &key) || find_cgroup(CGROUP_HYBRID_MOUNT, &key)) &&
 	    key.inode != ROOT_CGROUP_INODE)
 		TRY(add_pattern(filters, key, name, false, verdict));
 	return add_pattern(filters, (struct cgroup_key){ 0 }, name, false, verdict);

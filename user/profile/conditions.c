@@ -3,9 +3,7 @@
 #include <fnmatch.h>
 #include <sys/param.h>
 
-#include "base/text.h"
-
-#define CGROUP_MOUNT "/sys/fs/cgroup"
+#include "base/cgroup.h"
 
 bool name_matches(const char *pattern, const char *name)
 {
