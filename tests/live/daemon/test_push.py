@@ -66,12 +66,13 @@ def test_every_measure_arrives(server, receiver):
 def test_a_refused_service_costs_the_others_nothing(tmp_path, status, count):
     with own_server(tmp_path) as server, StandIn(flush_s=0.5) as receiver:
         receiver.refused = {"service7": status}
-        receiver.serve()
         run_all = make_services(tmp_path, count)
         server.start(push_to(receiver), rest="sampling: {rate: 2000}", window="10m")
         server.spawn("sh", "-c", run_all).wait()
         server.signal(signal.SIGHUP)
         eventually(lambda: server.log().count("Sampling at") == 2)
+        # Only now, since a reload gives up on slow requests and sends them again.
+        receiver.serve()
         stored = stored_services(server)
         del stored["service7"]
         assert len(stored) >= 0.9 * count
