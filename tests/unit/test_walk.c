@@ -247,6 +247,25 @@ TEST(a_stack_that_is_cut_short_gives_its_inner_frames_and_says_so)
 	for_many_stacks(check_cut);
 }
 
+static void check_absent_start(struct world *world)
+{
+	const struct unwind_input input = {
+		.registers = &world->registers,
+		.regions = &world->region,
+		.region_count = 1,
+		.is_whole = true,
+	};
+	struct unwind_result result = unwinder_walk(world->unwinder, &input);
+
+	assert_frames_are_true(world, result);
+	assert_int_equal(result.stop, UNWIND_ABSENT_PAGE);
+}
+
+TEST(a_stack_whose_first_page_is_absent_is_not_called_unknown)
+{
+	for_many_stacks(check_absent_start);
+}
+
 static void check_gap(struct world *world)
 {
 	size_t start = random_used_word(world);

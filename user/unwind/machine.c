@@ -48,15 +48,28 @@ static bool is_in_hole(const struct unwind_input *input, uint64_t runtime_addres
 	return false;
 }
 
+static enum unwind_stop reason_for_lack(const struct machine *machine, uint64_t runtime_address)
+{
+	const struct unwind_input *input = machine->input;
+
+	if (is_in_hole(input, runtime_address))
+		return UNWIND_ABSENT_PAGE;
+	if (!input->is_whole)
+		return UNWIND_STACK_CUT;
+	/* A copy begins at the stack pointer, unless the kernel is just then moving that page. */
+	uint64_t sp =
+		input->registers->value[machine->arch == &arch_i386 ? X86_RSP
+								    : machine->arch->stack_pointer];
+
+	return machine_segment(machine, sp, 1) ? UNWIND_UNKNOWN_STACK : UNWIND_ABSENT_PAGE;
+}
+
 bool machine_read(struct machine *machine, uint64_t runtime_address, size_t size, uint64_t *value)
 {
 	const struct stack_segment *segment = machine_segment(machine, runtime_address, size);
 
 	if (!segment)
-		return machine_fail(machine, is_in_hole(machine->input, runtime_address)
-						     ? UNWIND_ABSENT_PAGE
-					     : machine->input->is_whole ? UNWIND_UNKNOWN_STACK
-									: UNWIND_STACK_CUT);
+		return machine_fail(machine, reason_for_lack(machine, runtime_address));
 	const uint8_t *bytes = segment->bytes.data + (runtime_address - segment->runtime_address);
 
 	*value = 0;
