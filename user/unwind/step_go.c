@@ -46,6 +46,21 @@ static bool return_to_system_stack(struct walk *walk, const struct rule *rule)
 	       machine_read(machine, *sp + slot_offset, sizeof(*sp), &walk->goroutine.system_sp);
 }
 
+/* On aarch64 it makes a call between saving its caller and leaving the stack, with no frame. */
+static bool has_overwritten_link(const struct walk *walk)
+{
+	enum {
+		REST_OF_SWITCH_BYTES = 32
+	};
+	const struct frame_registers *registers = &walk->machine.registers;
+	const struct arch *arch = walk->machine.arch;
+
+	return arch->link_register != NO_REGISTER &&
+	       registers->value[arch->stack_pointer] == walk->goroutine.saved_sp &&
+	       (walk->position.kind == SITE_RETURN ||
+		registers->pc - registers->value[arch->link_register] < REST_OF_SWITCH_BYTES);
+}
+
 bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt)
 {
 	struct goroutine *goroutine = &walk->goroutine;
@@ -67,7 +82,7 @@ bool try_go_switch(struct walk *walk, struct rule *rule, struct attempt *attempt
 			return false;
 		break;
 	case RULE_SWITCH_SAVES_CALLER:
-		if (!on_goroutine)
+		if (!on_goroutine || has_overwritten_link(walk))
 			return try_saved_caller(walk, attempt);
 		break;
 	case RULE_SWITCH_CALLS_BACK:
