@@ -59,14 +59,15 @@ class Profile:
     def folded(self, stack, kernel=False):
         return ";".join(name for name, kind in self.frames(stack) if kernel or kind != "Kernel")
 
-    def stacks(self, thread="", idle=False, kernel=False):
+    def stacks(self, thread="", idle=False, kernel=False, weighted=True):
         """Weights by `outermost;...;leaf`: of samples on a CPU or, with `idle`, of the others."""
         weights = Counter()
         for each in self.threads(thread):
             for sample in rows(each["samples"]):
                 stack = sample["stack"]
                 if stack is not None and (self.frames(stack)[-1][1] == "Idle") == idle:
-                    weights[self.folded(stack, kernel)] += sample.get("weight", 1)
+                    weight = sample.get("weight", 1) if weighted else 1
+                    weights[self.folded(stack, kernel)] += weight
         del weights[""]
         return weights
 

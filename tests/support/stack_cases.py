@@ -37,11 +37,17 @@ class StackCase:
     def command(self):
         return f"./{self.name} {self.arguments}"
 
-    def check(self, profile, scarcity=1):
-        """`scarcity` divides the numbers of samples that there must be."""
+    def check(self, profile):
         stacks = profile.stacks(f"^{self.name}$")
         for each in self.expectations:
-            assert_stacks(stacks, each.pattern, each.among, each.share, each.at_least // scarcity)
+            assert_stacks(stacks, each.pattern, each.among, each.share, each.at_least)
+
+    def check_emulated(self, profile):
+        """There are few samples, so chance counts for more, and a stall gives one much weight."""
+        stacks = profile.stacks(f"^{self.name}$", weighted=False)
+        for each in self.expectations:
+            assert_stacks(stacks, each.pattern, each.among, each.share - 0.02 * (each.share < 1),
+                          each.at_least // 20)
 
 
 def chain(name, sources, arguments, pattern, only_on="", **options):

@@ -29,4 +29,4 @@ def parameters():
 
 @pytest.mark.parametrize("case", parameters())
 def test_every_sample_has_its_true_stack(case, folder):
-    case.check(Profile(folder / "profile.json.gz"), scarcity=20)
+    case.check_emulated(Profile(folder / "profile.json.gz"))
