@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -74,10 +75,12 @@ static FRAME void map(void)
 	       MAPPED_BYTES);
 }
 
+/* Naps of one length, or with slack, would fall into step with the sampler's timer. */
 static FRAME void fidget(void)
 {
+	prctl(PR_SET_TIMERSLACK, 1);
 	count(20000);
-	usleep(100);
+	usleep(10 + lrand48() % 60);
 }
 
 /* The same work in long turns under either frame. Prints the time under each. */

@@ -67,7 +67,7 @@ def test_a_preempted_loop_and_its_preemptor_agree_with_the_kernel_or_say_how_far
     # Other programs that wake on its CPU move time too, and then the profile says so.
     excess_ms = sampled_ms(profile, "mapper") - mapper_ms
     assert -60 < excess_ms + stated_ms(profile, "mapper") < 60 + stolen_ms() - before_ms
-    assert excess_ms < 110 + stolen_ms() - before_ms
+    assert excess_ms < 80 + stolen_ms() - before_ms
     missing_ms = stated_ms(profile, "fidget")
     assert sampled_ms(profile, "fidget") + missing_ms == pytest.approx(fidget_ms, rel=0.09)
     assert bool(missing_ms) == bool(re.search("The kernel counted .* in fidget", profile.stderr))
