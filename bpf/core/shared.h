@@ -67,6 +67,7 @@ struct task_state {
 	uint64_t stash_position;
 	uint32_t stash_capacity, stash_size;
 	uint32_t wait_stride; /* how many short waits this one stands for; may be 0 */
+	uint32_t capture_ns;  /* what capturing it added to its length */
 	bool is_newborn;      /* it has not run yet, so it has no stack */
 	bool is_settled; /* the open wait was sampled as it was woken, and stands for this long: */
 	uint64_t settled_ns;

@@ -80,6 +80,7 @@ __noinline int open_wait(struct task_state *state, bool is_runnable, uint64_t no
 	state->departure_cpu_ns = task->se.sum_exec_runtime;
 	state->stash_size = 0;
 	state->wait_stride = 1;
+	state->capture_ns = 0;
 	state->is_settled = false;
 	if (settings.spares_waits) {
 		if (is_calm)
@@ -116,6 +117,8 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 	if (!budget || !slot)
 		return;
 	if (treatment != WAIT_UNCAPTURED) {
+		uint64_t opening_ns = bpf_ktime_get_ns() - now_ns; /* which every wait has */
+
 		begin_capture(slot, EVENT_WAIT_BEGIN, state, now_ns);
 		if (treatment == WAIT_IN_DETAIL && settings.kernel_stacks)
 			capture_own_kernel(slot, context);
@@ -130,7 +133,10 @@ static __always_inline void begin_wait(void *context, struct task_struct *task,
 		}
 		if (state->sent_wait_ns != now_ns)
 			put_in_stash(state, slot);
-		learn_cost(cost_ns, charge_capture(budget, now_ns));
+		uint64_t spent_ns = charge_capture(budget, now_ns);
+
+		learn_cost(cost_ns, spent_ns);
+		state->capture_ns = spent_ns - opening_ns;
 	}
 	if (state->sent_wait_ns == now_ns)
 		return;
@@ -167,15 +173,16 @@ static __always_inline uint64_t quantum_ns(struct switch_budget *budget,
 /*
  * How much of a wait to report, such that over many waits the reports add up to their lengths. A
  * short wait gets a whole quantum with a chance in proportion to its length, and otherwise nothing.
+ * The waits that it stands for were not captured, so `capture_ns` of its length counts only once.
  */
-static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uint64_t stride,
-				       uint64_t quantum)
+static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uint64_t capture_ns,
+				       uint64_t stride, uint64_t quantum)
 {
 	if (length_ns >= quantum)
 		return length_ns;
 	if (settings.spares_waits && stride)
 		*owed_ns = random_debt_ns(quantum);
-	*owed_ns += (int64_t)(length_ns * stride);
+	*owed_ns += (int64_t)(length_ns * stride - at_most(capture_ns, length_ns) * (stride - 1));
 	if (!stride || *owed_ns < (int64_t)(quantum / 2))
 		return 0;
 	uint64_t paid_ns = (*owed_ns + quantum / 2) / quantum * quantum;
@@ -187,7 +194,7 @@ static __always_inline uint64_t settle(int64_t *owed_ns, uint64_t length_ns, uin
 static __always_inline uint64_t settle_blocked(struct task_state *state, uint64_t quantum)
 {
 	return settle(&state->owed_blocked_ns, state->wait.woken_ns - state->wait.begin_ns,
-		      state->wait_stride, quantum);
+		      state->capture_ns, state->wait_stride, quantum);
 }
 
 /*
@@ -205,6 +212,7 @@ __noinline int begin_share(struct task_state *state, uint64_t now_ns)
 	uint64_t blocked_ns =
 		state->is_settled ? state->settled_ns : settle_blocked(state, quantum);
 	uint64_t runnable_ns = settle(&state->owed_runnable_ns, now_ns - wait->woken_ns,
+				      wait->reason == WAIT_CPU ? state->capture_ns : 0,
 				      state->wait_stride, quantum);
 	struct scratch *slot = blocked_ns || runnable_ns ? scratch_for(SCRATCH_SCHEDULER) : NULL;
 

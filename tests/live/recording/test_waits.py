@@ -136,6 +136,16 @@ def test_a_storm_keeps_totals_and_cpu_samples_but_few_markers(tmp_path, waits):
         assert thread["markers"]["length"] < 20000
 
 
+def test_the_cost_of_capturing_a_wait_is_not_multiplied_by_its_weight(tmp_path, waits):
+    def share_of_life():
+        profile = record(tmp_path, "taskset", "-c", "0", waits, "ask", 200000)
+        threads = profile.threads("^(waits|server)$")
+        return (sum(sum(thread["samples"]["weight"]) for thread in threads) /
+                sum(thread["unregisterTime"] - thread["registerTime"] for thread in threads))
+    # By chance, a wait that a neighbour made longer may be the one that stands for many.
+    assert any(0.9 < share_of_life() < 1.025 for _ in range(4))
+
+
 def test_a_thread_that_stops_for_good_after_a_storm_has_its_stack(tmp_path, waits):
     isolated(f"""
         mkfifo said
