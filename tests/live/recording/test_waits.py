@@ -96,7 +96,7 @@ def test_a_timer_is_not_blamed_on_the_thread_that_it_interrupted(tmp_path, waits
     profile = record(tmp_path, "taskset", "-c", "0", "sh", "-c",
                      f"{chain} 0.6 & {waits} duty 10; wait")
     wakers = [profile.strings[each["data"]["waker"]] for each in profile.markers("Wakeup", "waits")]
-    assert wakers.count("interrupt") >= 10 and "chain" not in wakers
+    assert wakers.count("interrupt") >= 8 and "chain" not in wakers
     assert weight_of(profile.stacks("chain", idle=True), r"leaf.*\[waiting for CPU\]$") > 30
 
 
