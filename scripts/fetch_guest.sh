@@ -4,29 +4,24 @@
 #   FOLDER/kernel-SERIES   Debian's newest cloud kernel of each series in KERNELS, or for 6.1-oldest its oldest
 #   FOLDER/modules-SERIES  its virtio drivers
 #   FOLDER/root            busybox and, for a foreign architecture, Python and the libraries to build against
-#
-# apt runs with a state of its own and this machine's sources, so nothing is installed.
 set -euo pipefail
+# shellcheck source=scripts/private_apt.sh
+source "$(dirname "$0")/private_apt.sh"
 
 arch=$1
 mkdir -p "$2"
 folder=$(realpath "$2")
 state=$folder/apt
-rm -rf "$state" "$folder/root"
-mkdir -p "$state"/{lists,archives}/partial "$folder/root"
-touch "$state/status"
-options=(-qq -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
-	-o "APT::Architecture=$arch" -o "APT::Architectures=$arch" -o APT::Sandbox::User="$(id -un)")
-
-# A source that has nothing for us may fail; a package that is then missing is the error.
-apt-get "${options[@]}" update || true
+rm -rf "$folder/root"
+mkdir "$folder/root"
+private_apt "$state" "$arch"
 
 packages=(busybox-static)
 if [[ $arch != "$(dpkg --print-architecture)" ]]; then
 	mapfile -t -O 1 packages < <(grep -e '-dev$' "$(dirname "$0")/packages/build.txt")
 	packages+=(python3.11-minimal)
 fi
-apt-get "${options[@]}" install --download-only --no-install-recommends --yes "${packages[@]}"
+download_with_dependencies "${packages[@]}"
 for package in "$state"/archives/*.deb; do
 	dpkg --extract "$package" "$folder/root"
 done

@@ -2,23 +2,19 @@
 # fetch_guest_runtime.sh FOLDER SUITE PACKAGE: unpacks a runtime of a Debian suite for aarch64 into
 # FOLDER/root, with the libraries that it needs, and installs nothing. A JVM is linked as /jvm.
 set -euo pipefail
+# shellcheck source=scripts/private_apt.sh
+source "$(dirname "$0")/private_apt.sh"
 
 mkdir -p "$1"
 cd "$1"
-rm -rf apt root
-mkdir -p apt/{lists,archives}/partial root/{dev,proc,tmp}
-# shellcheck disable=SC2016 # apt expands it
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >apt/sources
-apt=(apt-get -qq -o "Dir::State=$PWD/apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$PWD/apt"
-	-o "Dir::Etc::SourceList=$PWD/apt/sources" -o Dir::Etc::SourceParts=/dev/null
-	-o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)")
+rm -rf root
+mkdir -p root/{dev,proc,tmp}
+private_apt "$PWD/apt" arm64 "$2"
 
-"${apt[@]}" update
 if [[ $3 == openjdk-* ]]; then
-	(cd apt/archives && "${apt[@]}" download "$3" libc6 libstdc++6 libgcc-s1 zlib1g)
+	(cd apt/archives && apt-get "${options[@]}" download "$3" libc6 libstdc++6 libgcc-s1 zlib1g)
 else
-	"${apt[@]}" install --download-only --no-install-recommends --yes "$3"
+	download_with_dependencies "$3"
 fi
 for package in apt/archives/*.deb; do
 	dpkg --extract "$package" root

@@ -2,21 +2,19 @@
 # fetch_node.sh FOLDER: unpacks Debian's Node.js, which would conflict with one from elsewhere if it
 # were installed. FOLDER/bin/node runs it, as root, with its own /usr/share.
 set -euo pipefail
+# shellcheck source=scripts/private_apt.sh
+source "$(dirname "$0")/private_apt.sh"
 
 mkdir -p "$1"
 folder=$(realpath "$1")
 state=$folder/apt
-rm -rf "$state" "$folder/root"
-mkdir -p "$state"/{lists,archives}/partial "$folder"/{root,bin}
-touch "$state/status"
-options=(-qq -o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
-	-o APT::Sandbox::User="$(id -un)")
+rm -rf "$folder/root"
+mkdir -p "$folder"/{root,bin}
+private_apt "$state" "$(dpkg --print-architecture)"
 
-# A source that has nothing for us may fail; a package that is then missing is the error.
-apt-get "${options[@]}" update || true
 # Other sources have a nodejs too, but only Debian has the library.
 version=$(apt-cache "${options[@]}" show --no-all-versions libnode-dev | sed -n 's/^Version: //p')
-apt-get "${options[@]}" install --download-only --no-install-recommends --yes "nodejs=$version"
+download_with_dependencies "nodejs=$version"
 for package in "$state"/archives/{node,libnode,libuv,libc-ares,libicu,libnghttp2,libbrotli}*.deb; do
 	dpkg --extract "$package" "$folder/root"
 done
