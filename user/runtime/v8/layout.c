@@ -90,7 +90,7 @@ static void fill_gaps(struct v8_layout *layout)
 	layout->bytecode_positions = version < 1204 ? 32 : 24;
 	layout->code_data = version < 1204 ? 16 : 8;
 	layout->code_positions = layout->code_data + sizeof(uint64_t);
-	layout->regexp_kind = version < 1401 ? 3 : 4;
+	layout->regexp_kind = version < 1406 ? 3 : 4;
 	layout->literals_index = layout->literals_index ?: 2;
 	layout->inlinings_index = layout->inlinings_index ?: 7;
 	layout->owner_index = layout->inlinings_index - 1;
