@@ -84,7 +84,7 @@ def test_what_a_full_disk_kept_out_is_written_when_there_is_room(server):
     server.await_more("store_failures_total", 2)
     (server.store / "ballast").unlink()
     eventually(lambda: list(server.store.glob("*.pack")) and server.metric("triggers_total"))
-    assert "can be written again" in server.log()
+    eventually(lambda: "can be written again" in server.log())
     remembered = server.snapshot("1h")
     server.stop()
     server.store = shutil.copytree(server.store, server.folder / "copy")

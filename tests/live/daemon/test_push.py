@@ -122,6 +122,7 @@ def test_nothing_is_lost_in_a_short_outage(server, receiver, status):
         receiver.serve()
     server.start(push_to(receiver))
     server.await_more("push_failures_total", 2)
+    eventually(lambda: "http://" in server.log())  # a limit is logged once it is traced to a series
     receiver.status = 200
     if not status:
         receiver.serve()

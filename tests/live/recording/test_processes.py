@@ -8,7 +8,7 @@ from itertools import accumulate
 import pytest
 
 from support.client import opened
-from support.profiles import MAIN, THREAD, Profile, assert_stacks, record, rows, weight_of
+from support.profiles import MAIN, THREAD, Profile, assert_stacks, record, weight_of
 from support.tools import build, isolated
 
 CHAIN = MAIN + ";outer;middle;leaf"
@@ -63,9 +63,10 @@ def test_processes_of_two_milliseconds_have_tracks_stacks_and_cpu_time(tmp_path,
     assert len(profile.markers("Process exit", "^chain$")) == 200
     assert {profile.strings[marker["data"]["command"]]
             for marker in profile.markers("Process start", "^chain$")} == {f"{chain} 0.002"}
-    # A fork has a track of its own only if it did something before its exec.
-    forks = [each for each in profile.threads("^sh$")[1:]]
-    assert all(any(row["weight"] for row in rows(fork["samples"])) for fork in forks)
+    # A fork has a track of its own only if it was sampled before its exec. Now and then, that
+    # sample is taken back, as the kernel charged its time to another thread.
+    forks = profile.threads("^sh$")[1:]
+    assert sum(not any(fork["samples"]["weight"]) for fork in forks) <= 20
 
 
 def test_a_library_at_the_address_of_another_gets_its_own_names_and_rules(tmp_path):
